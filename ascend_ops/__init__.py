@@ -1,0 +1,1 @@
+"""Ascend C operators for PyTorch."""

@@ -1,0 +1,1 @@
+"""Drives the compilers. setup.py imports it without torch: keep to the standard library."""

@@ -1,0 +1,82 @@
+"""Incremental, parallel builds with the host's C++ compiler."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+
+class BuildError(RuntimeError):
+    """A compiler is missing or failed. The message holds its command and all that it printed."""
+
+
+def compiler() -> list[str]:
+    """The command that starts the host's C++ compiler."""
+    return shlex.split(os.environ.get("CXX") or "c++")
+
+
+def warning_flags() -> list[str]:
+    """Warnings for our own sources; fatal only on request, as users' compilers vary."""
+    fatal = ["-Werror"] if os.environ.get("ASCEND_OPS_WERROR") == "1" else []
+    return ["-Wall", "-Wextra", *fatal]
+
+
+def run(command: Sequence[str]) -> str:
+    """Runs a compiler and returns what it printed."""
+    try:
+        done = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        )
+    except FileNotFoundError:
+        raise BuildError(
+            f"the compiler {command[0]!r} was not found: install g++, or name a compiler in CXX"
+        ) from None
+    if done.returncode != 0:
+        raise BuildError(f"this command failed:\n{shlex.join(command)}\n{done.stdout}")
+    return done.stdout
+
+
+def compile_objects(jobs: Iterable[tuple[Path, Sequence[str]]], directory: Path) -> list[Path]:
+    """Compiles each (source, flags) that changed since the last build, and returns all objects."""
+    directory.mkdir(parents=True, exist_ok=True)
+
+    def compile_one(job: tuple[Path, Sequence[str]]) -> Path:
+        source, flags = job
+        output = directory / ("-".join(source.parts[-3:]) + ".o")
+        depfile = output.with_suffix(".d")
+        command = [*compiler(), "-fPIC", *flags, "-MMD", "-MF", str(depfile), "-c", str(source)]
+        _make(output, command, _read_depfile(depfile))
+        return output
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(compile_one, jobs))
+
+
+def link_library(objects: Sequence[Path], flags: Sequence[str], output: Path) -> None:
+    """Links a shared library that finds its siblings in its own directory."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    naming = [f"-Wl,-soname,{output.name}", "-Wl,-rpath,$ORIGIN"]
+    _make(output, [*compiler(), "-shared", *naming, *map(str, objects), *flags], objects)
+
+
+def _make(output: Path, command: Sequence[str], inputs: Sequence[Path]) -> None:
+    # The stamp is written last, so an interrupted step runs again.
+    stamp = output.with_name(f".{output.name}.command")
+    line = shlex.join(command)
+    if inputs and output.exists() and stamp.exists() and stamp.read_text() == line:
+        built = output.stat().st_mtime
+        if all(path.exists() and path.stat().st_mtime <= built for path in inputs):
+            return
+    stamp.unlink(missing_ok=True)
+    print(run([*command, "-o", str(output)]), end="")
+    stamp.write_text(line)
+
+
+def _read_depfile(depfile: Path) -> list[Path]:
+    if not depfile.exists():
+        return []
+    prerequisites = depfile.read_text().replace("\\\n", " ").partition(": ")[2]
+    return [Path(name.replace("\\ ", " ")) for name in re.findall(r"(?:\\ |\S)+", prerequisites)]

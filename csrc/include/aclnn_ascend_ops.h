@@ -1,0 +1,111 @@
+// The operators of ascend_ops as ACLNN two-stage calls, for programs without Python.
+//
+// Each operator has three functions:
+//   ...InferShape         gives the shape that `out` must have.
+//   ...GetWorkspaceSize   checks the call, plans it for the current device and makes an executor.
+//   the bare name         launches on `stream` and frees the executor, whether it succeeds or not.
+//
+// Inputs may have any non-negative strides and any offset. `out` must be contiguous and must not
+// overlap an input. Tensors must be in a plain format (ND, NCHW and the like), and their
+// descriptors may be destroyed as soon as the first stage returns. An executor is ours, not
+// CANN's: never pass it to aclSetAclOpExecutorRepeatable or aclDestroyAclOpExecutor.
+//
+// A function returns 0, or 161001 (a null argument), 161002 (a bad argument) or 361001 (the runtime
+// failed), and then aclnnAscendOpsGetLastError says why.
+#ifndef ACLNN_ASCEND_OPS_H_
+#define ACLNN_ASCEND_OPS_H_
+
+#include "aclnn/acl_meta.h"
+
+#define ASCEND_OPS_API __attribute__((visibility("default")))
+#define ASCEND_OPS_MAX_RANK 64
+
+extern "C" {
+
+typedef struct {
+  uint64_t rank;
+  int64_t dims[ASCEND_OPS_MAX_RANK];
+} aclnnAscendOpsShape;
+
+typedef enum {
+  ASCEND_OPS_ACTIVATION_NONE = 0,
+  ASCEND_OPS_ACTIVATION_RELU = 1,
+  ASCEND_OPS_ACTIVATION_LEAKY_RELU = 2,
+} aclnnAscendOpsActivation;
+
+// Why the calling thread's last failed call failed. Valid until its next failure.
+ASCEND_OPS_API const char* aclnnAscendOpsGetLastError(void);
+
+// The launches that an executor will make, as text. Valid as long as the executor.
+ASCEND_OPS_API const char* aclnnAscendOpsDescribePlan(aclOpExecutor* executor);
+
+// Frees an executor whose second stage will not be called.
+ASCEND_OPS_API void aclnnAscendOpsDestroyExecutor(aclOpExecutor* executor);
+
+// out = a + alpha * b, with broadcasting. Each tensor is float16, bfloat16, float32 or int32. The
+// operands are first converted to the type of `out`, which may be int32 only if both are.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAddInferShape(const aclTensor* a, const aclTensor* b,
+                                                             double alpha,
+                                                             aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAddGetWorkspaceSize(const aclTensor* a,
+                                                                   const aclTensor* b, double alpha,
+                                                                   aclTensor* out,
+                                                                   uint64_t* workspaceSize,
+                                                                   aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAdd(void* workspace, uint64_t workspaceSize,
+                                                   aclOpExecutor* executor, aclrtStream stream);
+
+// The same with a number as one operand: out = tensor + alpha * number, or, if `numberFirst`,
+// out = number + alpha * tensor.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAddScalarInferShape(const aclTensor* tensor,
+                                                                   double number, double alpha,
+                                                                   bool numberFirst,
+                                                                   aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAddScalarGetWorkspaceSize(
+    const aclTensor* tensor, double number, double alpha, bool numberFirst, aclTensor* out,
+    uint64_t* workspaceSize, aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsVectorAddScalar(void* workspace, uint64_t workspaceSize,
+                                                         aclOpExecutor* executor,
+                                                         aclrtStream stream);
+
+// out = x with two dimensions swapped; negative ones count from the end. Moves any type of 1, 2, 4
+// or 8 bytes, bit for bit.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsTransposeInferShape(const aclTensor* x, int64_t dim0,
+                                                             int64_t dim1,
+                                                             aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsTransposeGetWorkspaceSize(const aclTensor* x, int64_t dim0,
+                                                                   int64_t dim1, aclTensor* out,
+                                                                   uint64_t* workspaceSize,
+                                                                   aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsTranspose(void* workspace, uint64_t workspaceSize,
+                                                   aclOpExecutor* executor, aclrtStream stream);
+
+// Pairs are (height, width). The fields mean what they do in torch's conv2d and max_pool2d.
+typedef struct {
+  int64_t stride[2];
+  int64_t padding[4];  // top, bottom, left, right
+  int64_t dilation[2];
+  int64_t groups;
+  int64_t pool[2];  // {1, 1} with poolStride {1, 1} is a plain convolution
+  int64_t poolStride[2];
+  int64_t poolPadding[2];
+  int32_t ceilMode;
+  int32_t activation;  // an aclnnAscendOpsActivation
+  double negativeSlope;
+  int32_t fastMath;  // lets float32 use HF32 products
+} aclnnAscendOpsConv2dMaxPoolOptions;
+
+// out = max_pool2d(activation(conv2d(x, weight, bias))). x is NCHW or CHW, weight is OIHW, and bias
+// may be null. All are float16, all bfloat16 or all float32.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPoolInferShape(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias,
+    const aclnnAscendOpsConv2dMaxPoolOptions* options, aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPoolGetWorkspaceSize(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias,
+    const aclnnAscendOpsConv2dMaxPoolOptions* options, aclTensor* out, uint64_t* workspaceSize,
+    aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPool(void* workspace, uint64_t workspaceSize,
+                                                       aclOpExecutor* executor, aclrtStream stream);
+}
+
+#endif  // ACLNN_ASCEND_OPS_H_

@@ -1,0 +1,31 @@
+"""Builds the native libraries. They include no torch header, so torch is not needed here."""
+
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+ROOT = Path(__file__).resolve().parent
+# Importing the toolchain through its parent package would import torch.
+sys.path.append(str(ROOT / "ascend_ops"))
+
+from toolchain.libraries import LIBRARIES  # type: ignore[import-not-found]  # noqa: E402
+
+
+class BuildLibraries(build_ext):
+    """Builds plain shared libraries, loaded with ctypes, in the order they are listed."""
+
+    def get_ext_filename(self, fullname: str) -> str:
+        return str(Path(*fullname.split("."))) + ".so"
+
+    def build_extension(self, ext: Extension) -> None:
+        output = Path(self.get_ext_fullpath(ext.name)).resolve()
+        LIBRARIES[output.stem](ROOT / "csrc", ROOT / "build" / "objects" / output.stem, output)
+
+
+(ROOT / "ascend_ops" / "lib").mkdir(exist_ok=True)
+setup(
+    ext_modules=[Extension(f"ascend_ops.lib.{name}", sources=[]) for name in LIBRARIES],
+    cmdclass={"build_ext": BuildLibraries},
+)
