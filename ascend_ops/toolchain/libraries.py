@@ -3,5 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from . import simulator
+
 # Each builder takes csrc/, a directory for its objects, and the library to write.
-LIBRARIES: dict[str, Callable[[Path, Path, Path], None]] = {}
+LIBRARIES: dict[str, Callable[[Path, Path, Path], None]] = {
+    "libascend_ops_sim": simulator.build_simulator,
+    "libascend_ops_aclnn": simulator.build_operators,
+}

@@ -1,0 +1,37 @@
+// The simulator's interface for Python's ctypes. Returned strings last until the same thread
+// calls the same function again.
+#include <iterator>
+
+#include "sim/device.h"
+#include "sim/run.h"
+
+extern "C" {
+
+// The name of each chip in turn, then null.
+const char* ascend_sim_chip_name(int index) {
+  const bool known = index >= 0 && index < static_cast<int>(std::size(ascend_ops::kChips));
+  return known ? ascend_ops::kChips[index].name : nullptr;
+}
+
+// Returns 0, or -1 for an unknown chip.
+int ascend_sim_begin_run(const char* soc, int check, int strict, int compute) {
+  const ascend_ops::Chip* chip = ascend_ops::FindChip(soc);
+  if (!chip) return -1;
+  ascend_sim::BeginRun({chip, check != 0, strict != 0, compute != 0});
+  return 0;
+}
+
+void ascend_sim_end_run() { ascend_sim::EndRun(); }
+
+uint64_t ascend_sim_finding_count() { return ascend_sim::FindingCount(); }
+
+const char* ascend_sim_report() {
+  thread_local std::string json;
+  json = ascend_sim::ReportJson();
+  return json.c_str();
+}
+
+void ascend_sim_mark_uninitialized(void* device, uint64_t bytes) {
+  ascend_sim::MarkUninitialized(device, bytes);
+}
+}

@@ -1,0 +1,167 @@
+#include "sim/run.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <vector>
+
+#include "sim/text.h"
+
+namespace ascend_sim {
+namespace {
+
+constexpr int kExitAfterFinding = 1;
+constexpr int kExitBadEnvironment = 2;
+
+struct Finding {
+  FindingKind kind;
+  std::string message;
+};
+
+struct RunState {
+  Settings settings;
+  std::vector<LaunchRecord> launches;
+  std::vector<Finding> findings;
+};
+
+const char* Name(FindingKind kind) {
+  static constexpr const char* kNames[] = {"race",          "out-of-bounds", "capacity",
+                                           "misaligned",    "uninitialized", "deadlock",
+                                           "unpaired-flag", "bad-parameter", "unsupported"};
+  return kNames[static_cast<int>(kind)];
+}
+
+bool EnvironmentFlag(const char* name, bool otherwise) {
+  const char* value = std::getenv(name);
+  return value && *value ? std::strcmp(value, "0") != 0 : otherwise;
+}
+
+Settings SettingsFromEnvironment() {
+  Settings settings;
+  if (const char* soc = std::getenv("ASCEND_OPS_SIM_SOC"); soc && *soc) {
+    settings.chip = ascend_ops::FindChip(soc);
+    if (!settings.chip) {
+      std::fprintf(stderr, "ASCEND_OPS_SIM_SOC is '%s', which is not a known chip\n", soc);
+      std::_Exit(kExitBadEnvironment);
+    }
+  }
+  settings.check = EnvironmentFlag("ASCEND_OPS_SIM_CHECK", settings.check);
+  settings.strict = EnvironmentFlag("ASCEND_OPS_SIM_STRICT", settings.strict);
+  settings.compute = EnvironmentFlag("ASCEND_OPS_SIM_COMPUTE", settings.compute);
+  return settings;
+}
+
+struct Runs {
+  std::mutex mutex;
+  std::vector<RunState> stack{{SettingsFromEnvironment(), {}, {}}};
+  std::string report_path;
+  pid_t owner = getpid();
+};
+
+// Never destroyed: other libraries' exit handlers may still launch.
+Runs& AllRuns() {
+  static Runs* runs = new Runs;
+  return *runs;
+}
+
+template <typename Function>
+auto WithCurrentRun(Function function) {
+  std::lock_guard lock(AllRuns().mutex);
+  return function(AllRuns().stack.back());
+}
+
+std::string Json(const RunState& run) {
+  std::string json = Text("{\"soc\": ", JsonString(run.settings.chip->name), ",\n \"launches\": [");
+  const char* separator = "\n  ";
+  for (const LaunchRecord& launch : run.launches) {
+    json += Text(separator, "{\"kernel\": ", JsonString(launch.kernel),
+                 ", \"block_dim\": ", launch.block_dim,
+                 ", \"time_us\": null, \"instructions\": ", launch.instructions, "}");
+    separator = ",\n  ";
+  }
+  json += "],\n \"findings\": [";
+  separator = "\n  ";
+  for (const Finding& finding : run.findings) {
+    json += Text(separator, "{\"kind\": \"", Name(finding.kind),
+                 "\", \"message\": ", JsonString(finding.message), "}");
+    separator = ",\n  ";
+  }
+  return json + "]}\n";
+}
+
+bool WriteReport(const Runs& runs) {
+  if (runs.report_path.empty()) return true;
+  std::FILE* file = std::fopen(runs.report_path.c_str(), "w");
+  if (file) {
+    const bool written = std::fputs(Json(runs.stack.front()).c_str(), file) >= 0;
+    if (std::fclose(file) == 0 && written) return true;
+  }
+  std::fprintf(stderr, "cannot write the report %s: %s\n", runs.report_path.c_str(),
+               std::strerror(errno));
+  return false;
+}
+
+void FinishProcess(int status, void*) {
+  const Runs& runs = AllRuns();
+  if (runs.owner != getpid()) return;
+  const bool written = WriteReport(runs);
+  if (status == 0 && (!written || !runs.stack.front().findings.empty())) {
+    std::fflush(nullptr);
+    std::_Exit(kExitAfterFinding);
+  }
+}
+
+__attribute__((constructor)) void StartProcess() {
+  if (const char* path = std::getenv("ASCEND_OPS_SIM_REPORT")) AllRuns().report_path = path;
+  on_exit(FinishProcess, nullptr);
+}
+
+}  // namespace
+
+void BeginRun(const Settings& settings) {
+  std::lock_guard lock(AllRuns().mutex);
+  AllRuns().stack.push_back({settings, {}, {}});
+}
+
+void EndRun() {
+  std::lock_guard lock(AllRuns().mutex);
+  if (AllRuns().stack.size() > 1) AllRuns().stack.pop_back();
+}
+
+Settings CurrentSettings() {
+  return WithCurrentRun([](RunState& run) { return run.settings; });
+}
+
+void RecordLaunch(LaunchRecord launch) {
+  WithCurrentRun([&](RunState& run) { run.launches.push_back(std::move(launch)); });
+}
+
+void RecordFinding(FindingKind kind, std::string message) {
+  WithCurrentRun([&](RunState& run) {
+    run.findings.push_back({kind, std::move(message)});
+    if (AllRuns().stack.size() > 1) return;
+    std::fflush(stdout);
+    std::fprintf(stderr, "%s: %s\n", Name(kind), run.findings.back().message.c_str());
+    // A program may well crash on a faulty kernel's results, and then no exit handler runs.
+    if (run.findings.size() == 1) WriteReport(AllRuns());
+  });
+}
+
+uint64_t FindingCount() {
+  return WithCurrentRun([](RunState& run) { return run.findings.size(); });
+}
+
+std::string LastFinding() {
+  return WithCurrentRun([](RunState& run) {
+    if (run.findings.empty()) return std::string();
+    return Text(Name(run.findings.back().kind), ": ", run.findings.back().message);
+  });
+}
+
+std::string ReportJson() { return WithCurrentRun(Json); }
+
+}  // namespace ascend_sim

@@ -1,0 +1,58 @@
+// A run: the settings in force, and the record of launches and findings made under them.
+//
+// A process starts in a run that these environment variables describe:
+//   ASCEND_OPS_SIM_SOC      a chip's name (Ascend910B1)
+//   ASCEND_OPS_SIM_CHECK    0 or 1 (1)
+//   ASCEND_OPS_SIM_STRICT   0 or 1 (0)
+//   ASCEND_OPS_SIM_COMPUTE  0 or 1 (1)
+//   ASCEND_OPS_SIM_REPORT   a file that gets the JSON report when the process exits
+// That run prints its findings to stderr, and after one the process exits with a non-zero status.
+// Runs begun by BeginRun nest inside it and leave their findings to the caller.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "chip/chips.h"
+
+namespace ascend_sim {
+
+struct Settings {
+  const ascend_ops::Chip* chip = &ascend_ops::kChips[0];
+  bool check = true;    // look for races and uninitialised data; limits are always enforced
+  bool strict = false;  // assume no compiler-inserted synchronisation, and add the house rules
+  bool compute = true;  // false skips the arithmetic and leaves outputs unspecified
+};
+
+enum class FindingKind {
+  kRace,
+  kOutOfBounds,
+  kCapacity,
+  kMisaligned,
+  kUninitialized,
+  kDeadlock,
+  kUnpairedFlag,
+  kBadParameter,
+  kUnsupported,
+};
+
+struct LaunchRecord {
+  std::string kernel;
+  int64_t block_dim = 0;
+  uint64_t instructions = 0;
+};
+
+void BeginRun(const Settings& settings);
+// Returns to the enclosing run. The outermost run never ends.
+void EndRun();
+
+// These all refer to the innermost run.
+Settings CurrentSettings();
+void RecordLaunch(LaunchRecord launch);
+void RecordFinding(FindingKind kind, std::string message);
+uint64_t FindingCount();
+// "kind: message" of the newest finding, or empty.
+std::string LastFinding();
+std::string ReportJson();
+
+}  // namespace ascend_sim
