@@ -1,0 +1,58 @@
+"""Argument checks that the operators share. Each raises the exception type that torch would."""
+
+import operator
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def require_tensor(op: str, name: str, value: object) -> None:
+    if not isinstance(value, Tensor):
+        raise TypeError(f"{op}: {name} must be a Tensor, got {type(value).__name__}")
+    if value.layout != torch.strided or value.is_nested or value.is_quantized:
+        kind = "nested" if value.is_nested else "quantized" if value.is_quantized else value.layout
+        raise NotImplementedError(f"{op}: {name} must be a dense tensor, got a {kind} one")
+
+
+def require_same_device(op: str, name: str, value: Tensor, other_name: str, other: Tensor) -> None:
+    if value.device != other.device:
+        raise RuntimeError(
+            f"{op}: {name} must be on the device of {other_name} ({other.device}), "
+            f"got {value.device}"
+        )
+
+
+def integer(op: str, name: str, value: Any) -> int:
+    """Takes what torch takes for an int: also NumPy's integers and one-element tensors."""
+    if not _is_integer(value):
+        raise TypeError(f"{op}: {name} must be an int, got {value!r}")
+    return _to_int64(op, name, value)
+
+
+def pair(op: str, name: str, value: Any) -> tuple[int, int]:
+    """(height, width) from an int or a sequence of one or two."""
+    values = value if isinstance(value, (tuple, list)) else (value,)
+    for each in values:
+        if not _is_integer(each):
+            raise TypeError(f"{op}: {name} must be an int or a pair of ints, got {value!r}")
+    if len(values) not in (1, 2):
+        raise RuntimeError(f"{op}: {name} must be an int or a pair of ints, got {value!r}")
+    return _to_int64(op, name, values[0]), _to_int64(op, name, values[-1])
+
+
+def _is_integer(value: Any) -> bool:
+    if isinstance(value, Tensor):
+        return value.numel() == 1 and not (value.is_floating_point() or value.is_complex())
+    if isinstance(value, (int, torch.SymInt)):
+        return not isinstance(value, bool)
+    return hasattr(value, "__index__")
+
+
+def _to_int64(op: str, name: str, value: Any) -> Any:
+    if isinstance(value, torch.SymInt):
+        return value
+    value = operator.index(value)
+    if not -(2**63) <= value < 2**63:
+        raise ValueError(f"{op}: {name} must fit in 64 bits, got {value}")
+    return value

@@ -1,0 +1,130 @@
+"""fused_conv2d_maxpool and its derivatives in terms of ATen's operators."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from . import dispatch
+from .conv_geometry import NAME, ConvOptions, options_from_schema
+
+aten = torch.ops.aten
+
+
+def _pad_unevenly(x: Tensor, options: ConvOptions) -> tuple[Tensor, list[int]]:
+    """ATen pads both sides alike. Returns x with the excess added, and the padding left."""
+    top, bottom, left, right = options.padding
+    rows, columns = min(top, bottom), min(left, right)
+    if top != bottom or left != right:
+        x = F.pad(x, (left - columns, right - columns, top - rows, bottom - rows))
+    return x, [rows, columns]
+
+
+def _convolve(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
+    x, padding = _pad_unevenly(x, options)
+    # backward() may be called under autocast, and must keep the forward pass's dtype.
+    with torch._C._DisableAutocast():
+        return F.conv2d(x, weight, bias, options.stride, padding, options.dilation, options.groups)
+
+
+def _activate(z: Tensor, options: ConvOptions) -> Tensor:
+    if options.activation == "relu":
+        return z.relu_()  # in place: its derivative needs only the sign that survives
+    if options.activation == "leaky_relu":
+        return F.leaky_relu(z, options.negative_slope)
+    return z
+
+
+def _window(options: ConvOptions) -> tuple[Any, ...]:
+    return options.pool, options.pool_stride, options.pool_padding, (1, 1), options.ceil_mode
+
+
+def forward(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
+    y = _activate(_convolve(x, weight, bias, options), options)
+    return F.max_pool2d(y, *_window(options)) if options.pools else y
+
+
+def _through_activation(change: Tensor, z: Tensor, options: ConvOptions) -> Tensor:
+    if options.activation == "relu":
+        return aten.threshold_backward(change, z, 0)
+    if options.activation == "leaky_relu":
+        return aten.leaky_relu_backward(change, z, options.negative_slope, False)
+    return change
+
+
+def _batched(x: Tensor) -> Tensor:
+    return x if x.dim() == 4 else x.unsqueeze(0)
+
+
+def _recompute(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
+    """The convolution again. It only selects where derivatives go, so it has none itself."""
+    bias = None if bias is None else bias.detach()
+    return _convolve(x.detach(), weight.detach(), bias, options)
+
+
+def _through_pool_and_activation(grad: Tensor, z: Tensor, options: ConvOptions) -> Tensor:
+    if options.pools:
+        y = _activate(z, options)
+        indices = aten.max_pool2d_with_indices(y, *_window(options))[1]
+        grad = aten.max_pool2d_with_indices_backward(grad, y, *_window(options), indices)
+    return _through_activation(grad, z, options)
+
+
+class FusedConv2dMaxPool(dispatch.Derivatives):
+    """Saves the inputs alone, so that the convolution's output is not held until backward."""
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.save_for_backward(*inputs[:3])
+        ctx.save_for_forward(*inputs[:3])
+        ctx.options = options_from_schema(inputs[3:-1])
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        (given_x, weight, bias), options = ctx.saved_tensors, ctx.options
+        x, grad = _batched(given_x), _batched(grads[0])
+        if options.pools or options.activation:
+            grad = _through_pool_and_activation(grad, _recompute(x, weight, bias, options), options)
+        padded, padding = _pad_unevenly(x, options)
+        wanted = ctx.needs_input_grad[:3]
+        results = aten.convolution_backward(
+            grad,
+            padded,
+            weight,
+            None if bias is None else bias.shape,
+            options.stride,
+            padding,
+            options.dilation,
+            False,
+            (0, 0),
+            options.groups,
+            wanted,
+        )
+        grad_x, grad_weight, grad_bias = (
+            result if want else None for result, want in zip(results, wanted, strict=True)
+        )
+        if grad_x is not None and padded is not x:
+            grad_x = grad_x.narrow(2, options.padding[0] - padding[0], x.shape[2])
+            grad_x = grad_x.narrow(3, options.padding[2] - padding[1], x.shape[3])
+        if grad_x is not None and x is not given_x:
+            grad_x = grad_x.squeeze(0)
+        return grad_x, grad_weight, grad_bias, *[None] * (len(options) + 1)
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Tensor:
+        (x, weight, bias), options = ctx.saved_tensors, ctx.options
+        if options.pools and x.device.type == "npu":
+            raise NotImplementedError(
+                f"{NAME}: forward-mode derivatives through the pool are not available on the NPU, "
+                "where max_pool2d returns an opaque mask instead of indices"
+            )
+        change_x, change_weight, change_bias = tangents[:3]
+        change = _convolve(change_x, weight, change_bias, options)
+        change = change + _convolve(x, change_weight, None, options)
+        z = _recompute(x, weight, bias, options)
+        change = _through_activation(change, z, options)
+        if not options.pools:
+            return change
+        indices = aten.max_pool2d_with_indices(_activate(z.clone(), options), *_window(options))[1]
+        return change.flatten(-2).gather(-1, indices.flatten(-2)).reshape(indices.shape)

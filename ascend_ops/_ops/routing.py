@@ -1,0 +1,42 @@
+"""Chooses what computes a checked call on CPU tensors."""
+
+import threading
+from typing import TYPE_CHECKING, Protocol
+
+from torch import Tensor
+
+if TYPE_CHECKING:
+    from .conv_geometry import ConvOptions
+
+Number = bool | int | float | complex
+
+
+class Kernels(Protocol):
+    """Each call fills a non-empty `out` and returns True, or returns False to leave it to ATen."""
+
+    def add(self, a: Tensor, b: Tensor | Number, alpha: Number, out: Tensor) -> bool: ...
+
+    def transpose(self, x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool: ...
+
+    def conv2d_maxpool(
+        self, x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
+    ) -> bool: ...
+
+
+class _ThreadState(threading.local):
+    # Set inside simulate(). It is given empty outputs too, so that it refuses what an NPU would.
+    simulator: Kernels | None = None
+
+
+_thread = _ThreadState()
+_native: Kernels | None = None
+
+
+def kernels_for(out: Tensor) -> Kernels | None:
+    return _thread.simulator or (_native if out.numel() else None)
+
+
+def swap_simulator(simulator: Kernels | None) -> Kernels | None:
+    """Routes this thread's calls to `simulator`, and returns the one it replaces."""
+    previous, _thread.simulator = _thread.simulator, simulator
+    return previous
