@@ -4,11 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// Declares an ACL call. Its symbol is ascend_sim_<name>, so that in a process that also holds the
-// real CANN neither runtime can take the other's calls.
-#define ASCEND_SIM_ACL(result, name, ...)                                             \
-  extern "C" __attribute__((visibility("default"))) result name(__VA_ARGS__) __asm__( \
-      "ascend_sim_" #name)
+#include "ascend_sim/acl_symbol.h"
 
 using aclError = int;
 using aclFloat16 = uint16_t;

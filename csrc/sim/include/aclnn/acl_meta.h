@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "acl/acl_base.h"
+#include "ascend_sim/acl_symbol.h"
 
 struct aclOpExecutor;
 struct aclTensor;
