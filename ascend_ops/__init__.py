@@ -1,7 +1,9 @@
 """Ascend C operators for PyTorch, with a simulator and native CPU kernels."""
 
+from ._compare import compare
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
 from ._ops.transpose import transpose
 from ._ops.vector_add import vector_add
+from ._simulator.run import KernelError, simulate
 
-__all__ = ["fused_conv2d_maxpool", "transpose", "vector_add"]
+__all__ = ["KernelError", "compare", "fused_conv2d_maxpool", "simulate", "transpose", "vector_add"]

@@ -41,6 +41,11 @@ def _window(options: ConvOptions) -> tuple[Any, ...]:
 
 
 def forward(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
+    if x.is_cpu and x.dtype in (torch.float16, torch.bfloat16):
+        # Round once, after the activation.
+        return forward(
+            x.float(), weight.float(), None if bias is None else bias.float(), options
+        ).to(x.dtype)
     y = _activate(_convolve(x, weight, bias, options), options)
     return F.max_pool2d(y, *_window(options)) if options.pools else y
 

@@ -1,0 +1,100 @@
+"""What each operator should return, from torch.nn.functional in float64, and the error allowed.
+
+Nothing here uses the operators' own argument handling, so that it can judge that too.
+"""
+
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+# The factor of S, the same sum over absolute values, that fast_math allows.
+FAST_MATH_FACTOR = {"cpu": 1e-4, "npu": 2e-3}
+
+
+class Expectation(NamedTuple):
+    values: Tensor
+    dtype: torch.dtype
+    tolerance: Tensor | None  # None asks for the same bits
+
+
+def ulp(values: Tensor, dtype: torch.dtype) -> Tensor:
+    """The spacing of `dtype`'s numbers around each of the float64 `values`."""
+    info = torch.finfo(dtype)
+    magnitude = _finite(values).clamp(min=info.smallest_normal)
+    return info.eps * torch.exp2(torch.frexp(magnitude).exponent.double() - 1)
+
+
+def vector_add(a: Tensor, b: Any, *, alpha: Any = 1) -> Expectation:
+    result = torch.add(a, b, alpha=alpha)
+    dtype = result.dtype
+    if alpha == 1 or not dtype.is_floating_point:
+        return Expectation(result, dtype, None)
+    b = b if isinstance(b, Tensor) else torch.tensor(b, dtype=torch.float64)
+    product = alpha * b.to(dtype).double()
+    exact = _overflowed(a.to(dtype).double() + product, dtype)
+    # torch itself may round alpha, and then the product, to the dtype.
+    rounding = torch.finfo(dtype).eps * _finite(product)
+    return Expectation(exact, dtype, ulp(exact, dtype) + rounding)
+
+
+def transpose(x: Tensor, dim0: int = -2, dim1: int = -1) -> Expectation:
+    return Expectation(x.transpose(dim0, dim1).contiguous(), x.dtype, None)
+
+
+def unfused(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    pool: Any = 2,
+    *,
+    pool_stride: Any = None,
+    pool_padding: Any = 0,
+    ceil_mode: bool = False,
+    activation: str | None = None,
+    negative_slope: float = 0.01,
+    fast_math: bool = False,
+    **conv: Any,
+) -> Tensor:
+    """The calls that fused_conv2d_maxpool replaces, with its signature."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Using padding='same' with even kernel")
+        y = F.conv2d(x, weight, bias, **conv)
+    if activation is not None:
+        y = F.relu(y) if activation == "relu" else F.leaky_relu(y, negative_slope)
+    return F.max_pool2d(y, pool, pool_stride, pool_padding, ceil_mode=ceil_mode)
+
+
+def fused_conv2d_maxpool(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    pool: Any = 2,
+    *,
+    hardware: str = "cpu",
+    **options: Any,
+) -> Expectation:
+    """One ulp plus c * S, with S the largest sum of absolute values in the image and channel."""
+    tensors = [tensor.double() for tensor in (x, weight, bias) if tensor is not None]
+    exact = _overflowed(unfused(*tensors, pool=pool, **options), x.dtype)  # type: ignore[misc]
+    conv = {k: options[k] for k in ("stride", "padding", "dilation", "groups") if k in options}
+    sums = unfused(*map(_finite, tensors), pool=1, **conv)  # type: ignore[misc]
+    factor = 1e-5 if x.element_size() == 2 else 1e-6 * max(1, math.sqrt(weight[0].numel()) / 12)
+    if options.get("fast_math"):
+        factor = FAST_MATH_FACTOR[hardware]
+    if options.get("activation") == "leaky_relu":
+        factor *= max(1, abs(options.get("negative_slope", 0)))
+    allowed = ulp(exact, x.dtype) + factor * sums.amax((-2, -1), keepdim=True)
+    return Expectation(exact, x.dtype, allowed)
+
+
+def _finite(values: Tensor) -> Tensor:
+    return values.abs().nan_to_num(0, 0, 0)
+
+
+def _overflowed(exact: Tensor, dtype: torch.dtype) -> Tensor:
+    rounded = exact.to(dtype)
+    return torch.where(rounded.isinf(), rounded.double(), exact)

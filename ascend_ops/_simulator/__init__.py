@@ -1,0 +1,1 @@
+"""simulate(): the Ascend kernels on CPU tensors, through the simulator's libraries."""

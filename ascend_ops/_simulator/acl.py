@@ -1,0 +1,145 @@
+"""The simulator's ACL runtime and run control, through ctypes."""
+
+import ctypes
+import functools
+import itertools
+from collections.abc import Sequence
+from contextlib import ExitStack
+from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_ALIGNMENT_BYTES = 512
+_HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
+_FORMAT_ND = 2
+_OUT_OF_MEMORY = 207001
+
+DATA_TYPES = {
+    torch.float32: 0,
+    torch.float16: 1,
+    torch.int8: 2,
+    torch.int32: 3,
+    torch.uint8: 4,
+    torch.int16: 6,
+    torch.uint16: 7,
+    torch.uint32: 8,
+    torch.int64: 9,
+    torch.uint64: 10,
+    torch.float64: 11,
+    torch.bool: 12,
+    torch.complex64: 16,
+    torch.complex128: 17,
+    torch.bfloat16: 27,
+}
+
+_DIMS = POINTER(c_int64)
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
+    "chip_name": (c_char_p, c_int),
+    "begin_run": (c_int, c_char_p, c_int, c_int, c_int),
+    "end_run": (None,),
+    "finding_count": (c_uint64,),
+    "report": (c_char_p,),
+    "aclGetRecentErrMsg": (c_char_p,),
+    "aclrtGetDevice": (c_int, POINTER(c_int)),
+    "aclrtSetDevice": (c_int, c_int),
+    "aclrtMalloc": (c_int, POINTER(c_void_p), c_size_t, c_int),
+    "aclrtFree": (c_int, c_void_p),
+    "aclrtMemcpy": (c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_int),
+    "aclrtSynchronizeStream": (c_int, c_void_p),
+    "aclCreateTensor": (
+        *(c_void_p, _DIMS, c_uint64, c_int, _DIMS, c_int64),
+        *(c_int, _DIMS, c_uint64, c_void_p),
+    ),
+    "aclDestroyTensor": (c_int, c_void_p),
+}
+
+
+@functools.cache
+def library(name: str) -> ctypes.CDLL:
+    path = Path(__file__).parents[1] / "lib" / f"{name}.so"
+    try:
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        raise RuntimeError(
+            f"simulate: cannot load the simulator ({error}); `pip install .` builds it"
+        ) from error
+
+
+@functools.cache
+def function(name: str) -> Any:
+    found = getattr(library("libascend_ops_sim"), f"ascend_sim_{name}")
+    found.restype, *found.argtypes = _SIGNATURES[name]
+    return found
+
+
+def call(name: str, *args: Any) -> None:
+    if status := function(name)(*args):
+        message = (function("aclGetRecentErrMsg")() or b"").decode(errors="replace")
+        kind = torch.OutOfMemoryError if status == _OUT_OF_MEMORY else RuntimeError
+        raise kind(f"simulate: {name} failed with status {status}: {message}")
+
+
+@functools.cache
+def chip_names() -> tuple[str, ...]:
+    names = itertools.takewhile(bool, map(function("chip_name"), itertools.count()))
+    return tuple(name.decode() for name in names)
+
+
+def ensure_device() -> None:
+    """ACL's current device is per thread."""
+    if function("aclrtGetDevice")(byref(c_int())):
+        call("aclrtSetDevice", 0)
+
+
+class Resources(ExitStack):
+    """The device memory and descriptors of one call, released together."""
+
+    def allocate(self, size_bytes: int) -> int | None:
+        """Never rounds up, so that the checker reports the first byte out of bounds."""
+        if size_bytes == 0:
+            return None
+        address = c_void_p()
+        call("aclrtMalloc", byref(address), size_bytes, 0)
+        self.callback(function("aclrtFree"), address)
+        return address.value
+
+    def upload(self, x: Tensor) -> int | None:
+        """Copies all that the view spans, gaps included, to where `describe` will look for it."""
+        lead_bytes = _offset_elems(x) * x.element_size()
+        span_bytes = _span_elems(x) * x.element_size()
+        base = self.allocate(lead_bytes + span_bytes)
+        if base is not None:
+            start = base + lead_bytes
+            call("aclrtMemcpy", start, span_bytes, x.data_ptr(), span_bytes, _HOST_TO_DEVICE)
+        return base
+
+    def describe(self, x: Tensor, base: int | None) -> c_void_p:
+        """An aclTensor with the shape and strides of `x`, and the alignment of its offset."""
+        offset = _offset_elems(x)
+        view = (_dims(x.shape), x.dim(), DATA_TYPES[x.dtype], _dims(x.stride()), offset)
+        storage = (_FORMAT_ND, _dims([offset + _span_elems(x)]), 1, base)
+        descriptor = c_void_p(function("aclCreateTensor")(*view, *storage))
+        self.callback(function("aclDestroyTensor"), descriptor)
+        return descriptor
+
+
+def download(out: Tensor, address: int | None) -> None:
+    """Fills the contiguous `out` from device memory."""
+    if out.numel():
+        call("aclrtMemcpy", out.data_ptr(), out.nbytes, address, out.nbytes, _DEVICE_TO_HOST)
+
+
+def _dims(values: Sequence[int]) -> Any:
+    return (c_int64 * len(values))(*values)
+
+
+def _offset_elems(x: Tensor) -> int:
+    return int(x.storage_offset()) % (_ALIGNMENT_BYTES // x.element_size()) if x.numel() else 0
+
+
+def _span_elems(x: Tensor) -> int:
+    steps = zip(x.shape, x.stride(), strict=True)
+    return 1 + sum((size - 1) * stride for size, stride in steps) if x.numel() else 0

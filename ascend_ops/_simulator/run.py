@@ -1,0 +1,167 @@
+"""The simulate() block, and the record of what ran in it."""
+
+import json
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from .._ops import routing
+from . import acl
+from .aclnn import Executor, TwoStageKernels
+
+DEFAULT_SOC = "Ascend910B1"
+
+
+class Finding(NamedTuple):
+    kind: str
+    message: str
+
+
+class KernelError(RuntimeError):
+    """The simulator's checker found a fault in a kernel. `findings` has each kind and message."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        super().__init__(findings)
+        self.findings = tuple(findings)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{kind}: {message}" for kind, message in self.findings)
+
+
+class Launch(SimpleNamespace):
+    """One kernel launch, with every field that the simulator reports for it."""
+
+    kernel: str
+    block_dim: int
+    time_us: float | None
+
+
+class Run:
+    """What a `simulate()` block launched. It can be read inside the block and after it.
+
+    Attributes:
+        soc: the chip's name.
+        plans: for each call, the host planner's description of its launches.
+        workspace_bytes: the largest workspace that a call asked for.
+    """
+
+    def __init__(self, soc: str, check: bool, compute: bool) -> None:
+        if soc not in acl.chip_names():
+            known = ", ".join(acl.chip_names())
+            raise ValueError(f"simulate: soc must be one of {known}, got {soc!r}")
+        self.soc = soc
+        self.plans: list[str] = []
+        self.workspace_bytes = 0
+        self._check, self._compute = bool(check), bool(compute)
+        self._earlier_launches: list[Launch] = []
+
+    @property
+    def launches(self) -> list[Launch]:
+        """Each launch in order, with `.kernel`, `.block_dim` and `.time_us`."""
+        with _device.lock:
+            return self._earlier_launches + (_device.launches() if _device.run is self else [])
+
+    @property
+    def time_us(self) -> float | None:
+        """The modelled device time of all launches, or None if the simulator gives none."""
+        times = [launch.time_us for launch in self.launches]
+        return None if None in times else sum(filter(None, times), 0.0)
+
+    def _record(self, executor: Executor) -> None:
+        self.plans.append(executor.plan)
+        self.workspace_bytes = max(self.workspace_bytes, executor.workspace_bytes)
+
+    def __repr__(self) -> str:
+        return (
+            f"Run(soc={self.soc!r}, launches={len(self.launches)}, time_us={self.time_us}, "
+            f"workspace_bytes={self.workspace_bytes})"
+        )
+
+
+class _Device:
+    """The process's one simulated chip. Runs take it a call at a time, so none waits on a block."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self.run: Run | None = None
+
+    @contextmanager
+    def held_by(self, run: Run) -> Iterator[None]:
+        """Raises the findings made meanwhile, in place of the failed ACL call they lead to."""
+        with self.lock:
+            if self.run is not run:
+                self.release(self.run)
+                acl.call("begin_run", run.soc.encode(), run._check, True, run._compute)
+                self.run = run
+            acl.ensure_device()
+            seen = acl.function("finding_count")()
+            try:
+                yield
+            finally:
+                if acl.function("finding_count")() > seen:
+                    new = self._report()["findings"][seen:]
+                    raise KernelError([Finding(f["kind"], f["message"]) for f in new]) from None
+
+    def release(self, run: Run | None) -> None:
+        with self.lock:
+            if run is not None and run is self.run:
+                run._earlier_launches += self.launches()
+                acl.function("end_run")()
+                self.run = None
+
+    def launches(self) -> list[Launch]:
+        return [Launch(**fields) for fields in self._report()["launches"]]
+
+    def _report(self) -> Any:
+        return json.loads(acl.function("report")().decode(errors="replace"))
+
+
+_device = _Device()
+
+
+class _SimulatedKernels(TwoStageKernels):
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def execute(self, operator: str, arguments: Sequence[Any], out: Tensor) -> None:
+        result = out if out.is_contiguous() else out.new_empty(out.shape)
+        with _device.held_by(self._run), acl.Resources() as resources:
+            inputs = [
+                resources.describe(each, resources.upload(each))
+                if isinstance(each, Tensor)
+                else each
+                for each in arguments
+            ]
+            address = resources.allocate(result.nbytes)
+            executor = Executor(operator, [*inputs, resources.describe(result, address)], resources)
+            self._run._record(executor)
+            executor.launch(resources.allocate(executor.workspace_bytes))
+            if self._run._compute:
+                acl.download(result, address)
+        if result is not out:
+            out.copy_(result)
+
+
+@contextmanager
+def simulate(soc: str = DEFAULT_SOC, check: bool = True, compute: bool = True) -> Iterator[Run]:
+    """Runs this thread's operator calls on CPU tensors as Ascend kernels, on the simulator.
+
+    Like `torch.no_grad()`, it holds for the calling thread alone. Blocks may nest, and a call
+    belongs to the innermost. Backward passes use ATen, as they do on an NPU.
+
+    Args:
+        soc: the chip to simulate.
+        check: whether to look for races and uninitialised data. A finding raises `KernelError`.
+        compute: False skips the arithmetic, and leaves the outputs' values unspecified.
+    """
+    run = Run(soc, check, compute)
+    enclosing = routing.swap_simulator(_SimulatedKernels(run))
+    try:
+        yield run
+    finally:
+        routing.swap_simulator(enclosing)
+        _device.release(run)
