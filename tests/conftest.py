@@ -1,0 +1,53 @@
+"""Options and fixtures for all tests.
+
+pytest tests/parity --backend sim-910B1 -k "conv and lenet"    one back end, some cases
+pytest tests/parity --long --examples 1000                     full sizes, more random shapes
+"""
+
+import hypothesis
+import pytest
+import torch
+
+pytest.register_assert_rewrite("parity")
+
+from parity import backends  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        action="append",
+        help="only the back ends whose names start with this: cpu, sim, torch_npu, npu",
+    )
+    parser.addoption("--long", action="store_true", help="also run the full-size cases")
+    parser.addoption("--examples", type=int, default=30, help="random examples per test")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long")
+    hypothesis.settings.register_profile(
+        "seeded",
+        max_examples=config.getoption("--examples"),
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    hypothesis.settings.load_profile("seeded")
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        chosen = backends.available(metafunc.config.getoption("--backend"))
+        metafunc.parametrize("backend", chosen, ids=lambda backend: backend.name)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture(autouse=True)
+def _seed():
+    torch.manual_seed(0)

@@ -1,0 +1,1 @@
+"""One list of cases, judged by one oracle, on every back end."""

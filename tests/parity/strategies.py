@@ -1,0 +1,86 @@
+"""Random calls within the stated limits."""
+
+import torch
+from hypothesis import strategies as st
+
+from . import add_cases, transpose_cases
+from .conv_cases import conv_call
+from .data import FLOATS, VIEWS, Call, as_view, random_bits
+
+views = st.just("contiguous") | st.sampled_from((*VIEWS, "channels_last"))
+
+
+def _pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
+@st.composite
+def _shapes(draw, min_rank):
+    """Up to five dimensions; each is as large as the ones drawn before leave room for."""
+    shape, room = [], 40_000
+    for _ in range(draw(st.integers(min_rank, 5))):
+        shape.append(draw(st.integers(1, min(room, 9)) | st.integers(1, min(room, 700))))
+        room //= shape[-1]
+    return tuple(draw(st.permutations(shape)))
+
+
+@st.composite
+def add_calls(draw):
+    torch.manual_seed(draw(st.integers(0, 2**16)))
+    shape, dtype = draw(_shapes(0)), draw(st.sampled_from(add_cases.DTYPES))
+    operands = []
+    for each_dtype in (dtype, draw(st.just(dtype) | st.sampled_from(add_cases.DTYPES))):
+        own = shape
+        if draw(st.booleans()):
+            kept = shape[draw(st.integers(0, len(shape))) :]
+            own = tuple(draw(st.sampled_from((size, 1))) for size in kept)
+        values = (torch.randn(own) * 100).to(each_dtype)
+        operands.append(as_view(values, draw(views)))
+    return Call("vector_add", *operands, alpha=draw(st.sampled_from((1, 1, -1, 5))))
+
+
+@st.composite
+def transpose_calls(draw):
+    torch.manual_seed(draw(st.integers(0, 2**16)))
+    shape, dtype = draw(_shapes(2)), draw(st.sampled_from(transpose_cases.ONE_OF_EACH_WIDTH))
+    dims = draw(st.permutations(range(len(shape))))
+    x = as_view(random_bits(shape, dtype), draw(views))
+    return Call("transpose", x, dims[0], dims[1] - len(shape))
+
+
+@st.composite
+def conv_calls(draw):
+    torch.manual_seed(draw(st.integers(0, 2**16)))
+    size = draw(st.just((3, 3)) | _pairs(1, 5) | _pairs(1, 15))
+    stride = draw(st.just((1, 1)) | _pairs(1, 3) | _pairs(1, 8))
+    dilation = draw(st.sampled_from(((1, 1),) * 6 + ((2, 2), (1, 3), (8, 2))))
+    padding = draw(_pairs(0, 3))
+    pool = draw(st.just((2, 2)) | _pairs(1, 3) | _pairs(1, 8))
+    pool_padding = tuple(draw(st.integers(0, window // 2)) for window in pool)
+    image = []
+    for axis in (0, 1):
+        outputs = pool[axis] + draw(st.integers(0, 20))
+        spanned = (outputs - 1) * stride[axis] + dilation[axis] * (size[axis] - 1) + 1
+        image.append(max(1, spanned - 2 * padding[axis] + draw(st.integers(0, stride[axis] - 1))))
+    groups = draw(st.sampled_from((1, 1, 1, 2, 5)))
+    most_channels = 80 // groups if size[0] * size[1] <= 9 and max(stride) <= 2 else 9
+    channels, filters = (groups * count for count in draw(_pairs(1, most_channels)))
+    return conv_call(
+        (*draw(st.sampled_from(((1,), (2,), (3,), ()))), channels, *image),
+        filters,
+        size,
+        draw(st.sampled_from(FLOATS)),
+        bias=draw(st.booleans()),
+        views=draw(st.tuples(views, views, views)),
+        stride=stride,
+        padding=padding,
+        dilation=dilation,
+        groups=groups,
+        pool=pool,
+        pool_stride=draw(st.none() | _pairs(1, 4)),
+        pool_padding=pool_padding,
+        ceil_mode=draw(st.booleans()),
+        activation=draw(st.sampled_from((None, "relu", "leaky_relu"))),
+        negative_slope=draw(st.sampled_from((0.01, 0.2, -1.0))),
+        fast_math=draw(st.sampled_from((False, False, False, True))),
+    )

@@ -1,0 +1,27 @@
+"""Every listed case, and seeded random ones, on every back end."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from . import add_cases, conv_cases, strategies, transpose_cases
+from .judge import check
+
+CASES = [*add_cases.CASES, *transpose_cases.CASES, *conv_cases.CASES]
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(c, id=c.name, marks=[pytest.mark.long] * c.long) for c in CASES]
+)
+def test_case(case, backend):
+    check(case.build(), backend, case.exact)
+
+
+@pytest.mark.parametrize("op", ["add", "transpose", "conv"])
+@given(data=st.data())
+def test_random(op, backend, data):
+    check(data.draw(getattr(strategies, f"{op}_calls")()), backend)
+
+
+def test_case_names_are_unique():
+    assert len({case.name for case in CASES}) == len(CASES)
