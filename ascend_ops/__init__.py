@@ -1,5 +1,6 @@
 """Ascend C operators for PyTorch, with a simulator and native CPU kernels."""
 
+from . import _autoload  # noqa: F401  (must import torch before anything else does)
 from ._compare import compare
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
 from ._ops.transpose import transpose

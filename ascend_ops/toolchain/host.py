@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -22,6 +23,11 @@ def warning_flags() -> list[str]:
     """Warnings for our own sources; fatal only on request, as users' compilers vary."""
     fatal = ["-Werror"] if os.environ.get("ASCEND_OPS_WERROR") == "1" else []
     return ["-Wall", "-Wextra", *fatal]
+
+
+def announce(what: str) -> None:
+    """Explains a wait that the user did not ask for."""
+    print(f"ascend_ops: building {what}; this happens once", file=sys.stderr, flush=True)
 
 
 def run(command: Sequence[str]) -> str:
@@ -60,6 +66,11 @@ def link_library(objects: Sequence[Path], flags: Sequence[str], output: Path) ->
     output.parent.mkdir(parents=True, exist_ok=True)
     naming = [f"-Wl,-soname,{output.name}", "-Wl,-rpath,$ORIGIN"]
     _make(output, [*compiler(), "-shared", *naming, *map(str, objects), *flags], objects)
+
+
+def library_flags(directory: Path, name: str) -> list[str]:
+    """Links a library that is then always looked for in `directory`."""
+    return [f"-L{directory}", "-Xlinker", f"-rpath={directory}", f"-l{name}"]
 
 
 def _make(output: Path, command: Sequence[str], inputs: Sequence[Path]) -> None:

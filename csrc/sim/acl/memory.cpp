@@ -57,13 +57,6 @@ aclError CheckCount(uint64_t count, uint64_t limit) {
               Text("count is ", count, " bytes, but the destination holds ", limit));
 }
 
-std::string FreedTooEarly() {
-  RecordFinding(FindingKind::kOutOfBounds,
-                "memory was freed before the copy or fill that uses it had finished; synchronise "
-                "the stream first");
-  return LastFinding();
-}
-
 struct Copy {
   void* destination;
   const void* source;
@@ -123,6 +116,12 @@ aclError OutOfMemory(size_t size) {
 }
 
 }  // namespace
+
+std::string ascend_sim::acl::FreedTooEarly() {
+  RecordFinding(FindingKind::kOutOfBounds,
+                "memory was freed while a stream still had work to do on it; synchronise first");
+  return LastFinding();
+}
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy) {
   Context context;

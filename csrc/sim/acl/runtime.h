@@ -44,6 +44,9 @@ aclError Enqueue(aclrtStream stream, Task task);
 // Fails if this thread's capture mode forbids blocking copies and fills just now.
 aclError CheckMayBlock(const char* call = __builtin_FUNCTION());
 
+// Records the finding for a task whose memory is gone, and returns its text.
+std::string FreedTooEarly();
+
 // Like Handles::Find, for a handle that a caller gave.
 template <typename Object>
 aclError Find(void* handle, const char* noun, std::shared_ptr<Object>* object) {

@@ -1,0 +1,37 @@
+"""The command line: `python -m ascend_ops COMMAND`."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+
+from ._commands import build, info, simulate
+from .toolchain.host import BuildError
+
+# A command is a module with a docstring, add_arguments(parser) and run(arguments) -> exit status.
+COMMANDS = {"info": info, "build": build, "simulate": simulate}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m ascend_ops", description="Ascend C operators for PyTorch."
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        subparser = commands.add_parser(
+            name, help=summary, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(subparser)
+    arguments = parser.parse_args(argv)
+    try:
+        return COMMANDS[arguments.command].run(arguments)
+    except (BuildError, OSError) as error:
+        print(f"ascend_ops {arguments.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,148 @@
+"""Run an Ascend C program or a torch_npu script on the simulator.
+
+PROGRAM is a .asc file with its own main, or a Python script, in which x.npu() then works. The exit
+status is the program's, or 1 if that was 0 and the checker found something.
+"""
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from .. import _launcher
+from ..toolchain import chips
+from ..toolchain.host import BuildError
+from . import options
+
+# Python notices Ctrl-C only between calls, and one call may simulate for minutes.
+_SECONDS_TO_STOP = 2
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--soc", type=options.chip, default=chips.DEFAULT, help="the chip (default: %(default)s)")
+    add("--strict", action="store_true", help="assume no synchronisation from the compiler")
+    add(
+        "--debug",
+        action="store_true",
+        help="build a .asc program for gdb, and print how to start it",
+    )
+    add("--report", type=Path, metavar="FILE.json", help="write the launches and findings here")
+    add(
+        "-D",
+        dest="defines",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="a macro for a .asc program",
+    )
+    add(
+        "-I",
+        dest="include_dirs",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="a header directory for a .asc program",
+    )
+    # One list, as argparse would drop a `--` that follows a separate PROGRAM.
+    add(
+        "program",
+        nargs=argparse.PARSER,
+        metavar="PROGRAM [ARG]",
+        help="a .asc or Python file, and its own arguments",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    report: dict[str, Any] = {"soc": arguments.soc, "launches": [], "findings": []}
+    name, *program_arguments = arguments.program[arguments.program[0] == "--" :]
+    program = Path(name)
+    if not program.exists():
+        raise BuildError(f"{name}: no such file")
+    if arguments.report and arguments.report.exists() and arguments.report.samefile(program):
+        raise BuildError(f"--report must not name the program itself, got {arguments.report}")
+    # A path that cannot be written fails now, and no earlier run's report outlives a failed build.
+    _write(report, arguments.report)
+    command, environment = _prepare(program, arguments)
+    command += program_arguments
+    settings = {
+        "ASCEND_OPS_SIM_SOC": arguments.soc,
+        "ASCEND_OPS_SIM_STRICT": str(int(arguments.strict)),
+    }
+    if arguments.debug and program.suffix.lower() == ".asc":
+        variables = [f"{name}={value}" for name, value in settings.items()]
+        print("to debug:", *variables, shlex.join(["gdb", "--args", *command]), file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="ascend_ops-") as reports:
+        status = _wait_for(command, environment | settings | {"ASCEND_OPS_SIM_REPORT": reports})
+        _merge(Path(reports), report)
+    _write(report, arguments.report)
+    return status or int(bool(report["findings"]))
+
+
+def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
+    if program.suffix.lower() == ".asc":
+        from ..toolchain.program import build_program  # type: ignore
+
+        executable = build_program(
+            program,
+            defines=arguments.defines,
+            include_dirs=arguments.include_dirs,
+            debug=arguments.debug,
+        )
+        return [str(executable)], dict(os.environ)
+    if program.suffix.lower() in (".c", ".cc", ".cpp", ".cu", ".h"):
+        raise BuildError(f"PROGRAM must be a .asc file or a Python script, got {program}")
+    if arguments.defines or arguments.include_dirs:
+        raise BuildError(f"-D and -I are for .asc programs, got {program}")
+    python = [sys.executable, *(["-X", "faulthandler"] if arguments.debug else [])]
+    return [*python, "--", str(program)], _launcher.script_environment()
+
+
+def _wait_for(command: list[str], environment: dict[str, str]) -> int:
+    """Runs the program with our files, and returns its status as a shell would."""
+    child = subprocess.Popen(command, env=environment, close_fds=False)
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        # Ctrl-C has reached the child already, through the terminal.
+        if number != signal.SIGINT:
+            child.send_signal(signal.SIGKILL if number == signal.SIGALRM else number)
+        signal.alarm(_SECONDS_TO_STOP)
+
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
+    previous = {number: signal.signal(number, stop) for number in signals}
+    try:
+        status = child.wait()
+    finally:
+        signal.alarm(0)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    if status < 0:
+        print(
+            f"ascend_ops simulate: the program ended with: {signal.strsignal(-status)}",
+            file=sys.stderr,
+        )
+    return 128 - status if status < 0 else status
+
+
+def _merge(directory: Path, report: dict[str, Any]) -> None:
+    """Each process of the program leaves a report. Lists are joined, oldest process first."""
+    for path in sorted(directory.glob("*.json"), key=lambda path: (len(path.name), path.name)):
+        try:
+            part = json.loads(path.read_text(errors="replace"))
+        except ValueError:
+            continue  # The process was killed as it wrote, and its status says so.
+        for name, value in part.items():
+            report[name] = report.get(name, []) + value if isinstance(value, list) else value
+
+
+def _write(report: dict[str, Any], path: Path | None) -> None:
+    if path:
+        path.write_text(json.dumps(report, indent=1) + "\n")

@@ -1,0 +1,32 @@
+"""Loads the torch_npu binding, which the first call on an NPU tensor asks for."""
+
+import threading
+
+import torch
+
+from .toolchain import binding, chips, host, standins
+
+_lock = threading.Lock()
+_loaded = False
+
+
+def chip_name() -> str:
+    """The current NPU's chip, which must be one that we have kernels for."""
+    try:
+        return chips.resolve(torch.get_device_module("npu").get_device_name())
+    except ValueError as error:
+        raise host.BuildError(f"this NPU is not supported: {error}") from None
+
+
+def load() -> None:
+    """Registers the operators' NPU kernels, building them first if the cache lacks them."""
+    global _loaded
+    with _lock:
+        if _loaded:
+            return
+        if standins.are_in_use():
+            library = binding.build_for_simulator()
+        else:
+            library = binding.build_for_device(chip_name())
+        torch.ops.load_library(str(library))
+        _loaded = True

@@ -1,0 +1,34 @@
+"""The chips of csrc/chip/chips.h, by their names as people type them."""
+
+import difflib
+import functools
+import re
+
+from .layout import CSRC
+
+DEFAULT = "Ascend910B1"
+
+
+@functools.cache
+def architectures() -> dict[str, str]:
+    """Each chip's name, and its architecture as bisheng's --npu-arch takes it."""
+    rows = re.findall(r'\{"(Ascend[\w-]+)", kDav(\d+),', (CSRC / "chip" / "chips.h").read_text())
+    return {name: f"dav-{number}" for name, number in rows}
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+
+
+def resolve(name: str) -> str:
+    """The full name of the chip that `name` means: `910B4`, `ascend910b4` and `9382` all work."""
+    known = {_plain(chip): chip for chip in architectures()}
+    typed = _plain(name)
+    # npu-smi prints only the last four digits of an Atlas A3 chip's name.
+    if chip := known.get(typed) or (len(typed) == 4 and known.get(f"910{typed}")):
+        return chip
+    near = [plain for plain in known if typed and plain.startswith(typed)]
+    near = near or difflib.get_close_matches(typed, known, cutoff=0.75)
+    hint = "the nearest are" if near else "the supported chips are"
+    choices = ", ".join(known[plain] for plain in near or known)
+    raise ValueError(f"soc must be an Atlas A2 or A3 chip, got {name!r}; {hint} {choices}")

@@ -1,0 +1,87 @@
+"""Builds a directory that torch_npu takes for a CANN installation, with the simulator behind it."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import cache, host, wheels
+from .layout import CSRC, LIB
+
+_MARKER = "simulated"
+SIMULATOR_HEADERS = [f"-idirafter{CSRC / 'sim' / 'include'}"]  # torch_npu's own ACL headers win
+SIMULATOR_LIBRARY = host.library_flags(LIB, "ascend_ops_sim")
+
+# torch_npu loads these by name. All their symbols are in libascendcl.so, which each depends on.
+_EMPTY_LIBRARIES = ("hccl", "acl_op_compiler", "ge_runner", "graph", "acl_tdt_channel", "nnopbase")
+_CANN_SYMBOL = re.compile(r"acl|rt[A-Z]|Msprof|Hccl|_ZNK?(2ge|4gert)")
+
+
+def are_in_use() -> bool:
+    """Whether this process was started by `python -m ascend_ops simulate`."""
+    home = os.environ.get("ASCEND_HOME_PATH")
+    return bool(home and Path(home, _MARKER).exists())
+
+
+def build(torch_npu: wheels.Wheel) -> Path:
+    """Returns the directory to use as ASCEND_HOME_PATH. Its libraries are in lib64."""
+    simulated = sorted(
+        name.removeprefix("ascend_sim_")
+        for name in _symbols("--defined-only", [LIB / "libascend_ops_sim.so"])
+        if name.startswith("ascend_sim_acl")
+    )
+    key: list[str | Path] = [wheels.torch().cache_key, torch_npu.cache_key, str(LIB), *simulated]
+    key += [Path(__file__), CSRC / "npu/builtins", CSRC / "sim/acl/standins"]
+    key += [CSRC / "sim/acl/host_task.h", Path(wheels.__file__)]
+
+    def fill(home: Path) -> None:
+        host.announce("the simulated device's libraries for torch_npu")
+        (home / _MARKER).touch()
+        for directory in ("compiler", "runtime", "opp", "lib64"):
+            (home / directory).mkdir()
+        _build_runtime(torch_npu, simulated, home / "lib64")
+        runtime = [f"-L{home / 'lib64'}", "-Wl,--no-as-needed", "-lascendcl"]
+        for name in _EMPTY_LIBRARIES:
+            host.link_library([], runtime, home / "lib64" / f"lib{name}.so")
+        wheels.build_library(
+            torch_npu,
+            sorted(CSRC.glob("npu/builtins/*.cpp")),
+            SIMULATOR_HEADERS,
+            [*runtime, *SIMULATOR_LIBRARY],
+            home / "lib64" / "libopapi.so",
+        )
+
+    return cache.cached("standins", key, fill)
+
+
+def _build_runtime(torch_npu: wheels.Wheel, simulated: list[str], directory: Path) -> None:
+    flags = ["-std=c++17", "-O1", *host.warning_flags()]
+    scratch = directory.parent / "objects"
+    (written,) = host.compile_objects([(CSRC / "sim/acl/standins/ascendcl.cpp", flags)], scratch)
+    defined = _symbols("--defined-only", [written], dynamic=False)
+
+    # The wheel binds every symbol as it loads, so those that it will never call must exist too.
+    binaries = [*torch_npu.path.glob("lib/*.so"), *torch_npu.path.glob("_C*.so")]
+    wanted = set(filter(_CANN_SYMBOL.match, _symbols("--undefined-only", binaries)))
+    lines = ['extern "C" {', "void ascend_sim_refuse(const char*);"]
+    for name in sorted(wanted.union(simulated) - defined):
+        if name in simulated:
+            # An indirect function is another name for its target, whatever the signature.
+            lines += [
+                f"void ascend_sim_{name}();",
+                f"static auto find_{name}() -> void (*)() {{ return ascend_sim_{name}; }}",
+                f'void {name}() __attribute__((ifunc("find_{name}")));',
+            ]
+        else:
+            lines.append(f'void {name}() {{ ascend_sim_refuse("{name}"); }}')
+    source = scratch / "generated.cpp"
+    source.write_text("\n".join([*lines, "}\n"]))
+    (generated,) = host.compile_objects([(source, flags)], scratch)
+    linking = [*SIMULATOR_LIBRARY, "-ldl"]
+    host.link_library([written, generated], linking, directory / "libascendcl.so")
+
+
+def _symbols(which: str, files: Iterable[Path], dynamic: bool = True) -> set[str]:
+    table = "--dynamic" if dynamic else "--extern-only"
+    listing = host.run(["nm", "--portability", table, which, *map(str, files)])
+    return set(re.findall(r"^(\w+)(?:@\S+)? [A-Za-z]\b", listing, re.MULTILINE))
