@@ -13,7 +13,15 @@ SIMULATOR_HEADERS = [f"-idirafter{CSRC / 'sim' / 'include'}"]  # torch_npu's own
 SIMULATOR_LIBRARY = host.library_flags(LIB, "ascend_ops_sim")
 
 # torch_npu loads these by name. All their symbols are in libascendcl.so, which each depends on.
-_EMPTY_LIBRARIES = ("hccl", "acl_op_compiler", "ge_runner", "graph", "acl_tdt_channel", "nnopbase")
+_EMPTY_LIBRARIES = (
+    "mspti",
+    "hccl",
+    "acl_op_compiler",
+    "ge_runner",
+    "graph",
+    "acl_tdt_channel",
+    "nnopbase",
+)
 _CANN_SYMBOL = re.compile(r"acl|rt[A-Z]|Msprof|Hccl|_ZNK?(2ge|4gert)")
 
 
