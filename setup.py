@@ -1,10 +1,13 @@
 """Builds the native libraries. They include no torch header, so torch is not needed here."""
 
+import shutil
 import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 
 ROOT = Path(__file__).resolve().parent
 # Importing the toolchain through its parent package would import torch.
@@ -24,8 +27,26 @@ class BuildLibraries(build_ext):
         LIBRARIES[output.stem](ROOT / "csrc", ROOT / "build" / "objects" / output.stem, output)
 
 
+class ShipSources(build_py):
+    """Puts csrc inside the package: kernels and the binding are compiled on the user's machine."""
+
+    def run(self) -> None:
+        super().run()
+        if not self.editable_mode:
+            copy = Path(self.build_lib, "ascend_ops", "csrc")
+            shutil.rmtree(copy, ignore_errors=True)
+            shutil.copytree(ROOT / "csrc", copy)
+
+
+class AnyPythonWheel(bdist_wheel):
+    """The libraries do not link Python, so one wheel serves every version of it."""
+
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
 (ROOT / "ascend_ops" / "lib").mkdir(exist_ok=True)
 setup(
     ext_modules=[Extension(f"ascend_ops.lib.{name}", sources=[]) for name in LIBRARIES],
-    cmdclass={"build_ext": BuildLibraries},
+    cmdclass={"build_ext": BuildLibraries, "build_py": ShipSources, "bdist_wheel": AnyPythonWheel},
 )

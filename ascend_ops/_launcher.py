@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -15,7 +16,7 @@ def side_directory() -> Path:
     return Path(chosen).absolute() if chosen else Path(sys.prefix, "share", "ascend_ops")
 
 
-def install_command() -> list[str]:
+def _install_command() -> list[str]:
     """Puts the torch_npu that matches torch into the side directory."""
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--upgrade", "--target"]
     return [*pip, str(side_directory()), wheels.torch_npu_requirement(), "pyyaml"]
@@ -33,10 +34,20 @@ def obstacle() -> str | None:
         return conflict
     if torch_npu is None:
         return (
-            "simulating a script needs torch_npu. This installs it where only the simulator "
-            f"looks: {shlex.join(install_command())}"
+            "torch_npu is not installed. This puts it where only the simulator "
+            f"looks: {shlex.join(_install_command())}"
         )
     return None
+
+
+def install_torch_npu() -> None:
+    """For the Makefile: installs torch_npu aside unless there is one, or says why it cannot run."""
+    aside = _torch_npu()
+    stale = aside and aside != wheels.find("torch_npu") and wheels.conflict(aside)
+    if (aside is None or stale) and not wheels.conflict(None):
+        subprocess.run([*_install_command(), "--quiet"], check=False)
+    if reason := obstacle():
+        print(f"note: scripts that use x.npu() cannot be simulated, as {reason}", file=sys.stderr)
 
 
 def find_torch_npu() -> Path | None:

@@ -1,0 +1,59 @@
+# Every target works in .venv, which it creates and fills first if need be.
+#
+#   PYTHON       the interpreter to start from. If it has torch, .venv sees and uses that one.
+#   TORCH_INDEX  install torch from this index instead, e.g. PyTorch's index of CPU builds
+#   PYTEST_ARGS  more arguments for pytest
+
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+
+RUN := .venv/bin/python
+PIP := $(RUN) -m pip install --quiet
+HAS_TORCH := -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'
+CXX_SOURCES = $(shell find $(wildcard benchmarks csrc examples tests) \
+	-name '*.h' -o -name '*.cpp' -o -name '*.asc')
+
+.PHONY: demo test lint format build clean
+
+demo: build
+	$(RUN) -m ascend_ops demo
+
+test: build .venv/.has-test
+	$(RUN) -m pytest $(PYTEST_ARGS)
+
+lint: .venv/.has-lint .venv/.has-test
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	@.venv/bin/clang-format --dry-run --Werror $(CXX_SOURCES)
+
+format: .venv/.has-lint
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format
+	@.venv/bin/clang-format -i $(CXX_SOURCES)
+
+build: .venv/.has-package
+	$(RUN) setup.py --quiet build_ext --inplace
+
+clean:
+	rm -rf .venv build dist ascend_ops/lib ascend_ops.egg-info
+
+# --system-site-packages would miss a torch that is itself in a virtual environment.
+.venv/.has-torch:
+	$(PYTHON) -m venv .venv
+	@if [ -z '$(TORCH_INDEX)' ] && $(PYTHON) $(HAS_TORCH); then \
+		echo "Using the torch that $(PYTHON) has."; \
+		$(PYTHON) -c 'import sys; print(*sys.path[1:], sep="\n")' \
+			> "$$($(RUN) -c 'import site; print(site.getsitepackages()[0])')/outer.pth"; \
+	fi
+	$(RUN) $(HAS_TORCH) || $(PIP) '$(TORCH)' $(if $(TORCH_INDEX),--index-url '$(TORCH_INDEX)')
+	@touch $@
+
+.venv/.has-package: .venv/.has-torch pyproject.toml
+	$(PIP) 'setuptools>=70.1' --editable .
+	$(RUN) -c 'from ascend_ops import _launcher; _launcher.install_torch_npu()'
+	@touch $@
+
+.venv/.has-test .venv/.has-lint: .venv/.has-%: .venv/.has-package
+	$(PIP) --editable '.[$*]'
+	@touch $@
