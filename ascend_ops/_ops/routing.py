@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Protocol
 
 from torch import Tensor
 
+from .. import _cpu
+
 if TYPE_CHECKING:
     from .conv_geometry import ConvOptions
 
@@ -29,7 +31,7 @@ class _ThreadState(threading.local):
 
 
 _thread = _ThreadState()
-_native: Kernels | None = None
+_native: Kernels = _cpu
 
 
 def kernels_for(out: Tensor) -> Kernels | None:

@@ -1,0 +1,14 @@
+"""The native CPU kernels: one ctypes call per operator, which releases the GIL."""
+
+from .calls import add, conv2d_maxpool, plan_conv2d_maxpool, transpose
+from .library import instruction_set, instruction_sets, use_instruction_set
+
+__all__ = [
+    "add",
+    "conv2d_maxpool",
+    "instruction_set",
+    "instruction_sets",
+    "plan_conv2d_maxpool",
+    "transpose",
+    "use_instruction_set",
+]

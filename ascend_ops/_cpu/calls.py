@@ -1,0 +1,159 @@
+"""Packs checked calls into the structs of csrc/ops/*/cpu/call.h.
+
+Each operator fills a non-empty `out` and returns True, or returns False to leave the call to ATen.
+"""
+
+import functools
+import json
+import struct
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from .library import load
+
+if TYPE_CHECKING:
+    from .._ops.conv_geometry import ConvOptions
+
+# The values of DType in csrc/cpu/types.h, and of Activation.
+_FLOAT_DTYPES = {torch.float32: 0, torch.float16: 1, torch.bfloat16: 2}
+_ADD_DTYPES = {**_FLOAT_DTYPES, torch.int32: 3}
+_ACTIVATIONS = {None: 0, "relu": 1, "leaky_relu": 2}
+
+_EXACT_IN_A_DOUBLE = 2**53
+
+# Three tensors of rank 1, each as (address, rank, size, stride).
+_pack_flat_add = struct.Struct("qqdd" + "Pqqq" * 3).pack
+_pack_addresses = struct.Struct("PPPP").pack
+
+
+@functools.cache
+def _layout(header: str, *ranks: int) -> struct.Struct:
+    return struct.Struct(header + "".join(f"Pq{2 * rank}q" for rank in ranks))
+
+
+def _fields(x: Tensor) -> tuple[int, ...]:
+    return (_address(x), x.dim(), *x.shape, *x.stride())
+
+
+def _address(x: Tensor) -> int:
+    address = x.data_ptr()
+    if not address:
+        raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
+    return address
+
+
+def add(a: Tensor, b: Any, alpha: Any, out: Tensor) -> bool:
+    """`out` is dense in any order of dimensions; `b` is a tensor or a number."""
+    dtype = out.dtype
+    code = _ADD_DTYPES.get(dtype)
+    if code is None:
+        return False
+    threads = torch.get_num_threads()
+    # Like torch's own kernel, promote by converting whole operands first.
+    if a.dtype is not dtype:
+        a = a.detach().to(dtype)
+    if not isinstance(b, Tensor):
+        if isinstance(b, int) and abs(b) > _EXACT_IN_A_DOUBLE:
+            b = torch.tensor(b, device="cpu")
+        else:
+            layout = _layout("qqdd", a.dim(), 0, out.dim())
+            call = layout.pack(threads, code, alpha, b, *_fields(a), 0, 0, *_fields(out))
+            load().ascend_cpu_add(call)
+            return True
+    if b.dtype is not dtype:
+        b = b.detach().to(dtype)
+
+    size = out.numel()
+    if a.numel() == size == b.numel() and a.is_contiguous() and b.is_contiguous():
+        call = _pack_flat_add(
+            threads, code, alpha, 0,
+            _address(a), 1, size, 1,
+            _address(b), 1, size, 1,
+            out.data_ptr(), 1, size, 1,
+        )  # fmt: skip
+    else:
+        layout = _layout("qqdd", a.dim(), b.dim(), out.dim())
+        call = layout.pack(threads, code, alpha, 0, *_fields(a), *_fields(b), *_fields(out))
+    load().ascend_cpu_add(call)
+    return True
+
+
+def transpose(x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
+    """`out` is contiguous, and the dimensions are not negative."""
+    element_bytes = x.element_size()
+    if element_bytes > 8:
+        return False
+    header = (torch.get_num_threads(), element_bytes, dim0, dim1, out.data_ptr())
+    load().ascend_cpu_transpose(_layout("qqqqP", x.dim()).pack(*header, *_fields(x)))
+    return True
+
+
+@functools.lru_cache(maxsize=1024)
+def _conv_problem(
+    threads: int,
+    dtype: torch.dtype,
+    shapes: tuple[torch.Size, torch.Size, torch.Size],
+    strides: tuple[int, ...],
+    options: "ConvOptions",
+) -> bytes:
+    x, weight, out = shapes
+    axes: list[int] = []
+    for i in (0, 1):
+        size, taps, stride, dilation = (
+            x[2 + i],
+            weight[2 + i],
+            options.stride[i],
+            options.dilation[i],
+        )
+        before, after = options.padding[2 * i : 2 * i + 2]
+        conv_size = (size + before + after - dilation * (taps - 1) - 1) // stride + 1
+        axes += (size, taps, stride, dilation, before, conv_size)
+        axes += (options.pool[i], options.pool_stride[i], options.pool_padding[i], out[2 + i])
+    return struct.pack(
+        "41qd",
+        *(
+            threads,
+            _FLOAT_DTYPES[dtype],
+            x[0],
+            options.groups,
+            weight[1],
+            weight[0] // options.groups,
+        ),
+        *axes,
+        *strides,
+        *(_ACTIVATIONS[options.activation], options.fast_math, options.negative_slope),
+    )
+
+
+def _conv_call(
+    x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
+) -> bytes:
+    bias_address, bias_stride = (0, (0,)) if bias is None else (_address(bias), bias.stride())
+    addresses = _pack_addresses(_address(x), _address(weight), bias_address, out.data_ptr())
+    shapes = (x.shape, weight.shape, out.shape)
+    strides = x.stride() + weight.stride() + out.stride() + bias_stride
+    return addresses + _conv_problem(torch.get_num_threads(), x.dtype, shapes, strides, options)
+
+
+def conv2d_maxpool(
+    x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
+) -> bool:
+    """`x` and `out` are 4-D, and `out` is contiguous or channels_last."""
+    if x.dtype not in _FLOAT_DTYPES:
+        return False
+    if not load().ascend_cpu_conv2d_maxpool(_conv_call(x, weight, bias, options, out)):
+        raise MemoryError(
+            "fused_conv2d_maxpool: out of memory for the scratch space of weight of shape "
+            f"{tuple(weight.shape)} on {torch.get_num_threads()} threads"
+        )
+    return True
+
+
+def plan_conv2d_maxpool(
+    x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
+) -> Any:
+    """How the same call to `conv2d_maxpool` would run: its method, split and scratch memory."""
+    call = _conv_call(x, weight, bias, options, out)
+    return json.loads(load().ascend_cpu_describe_conv2d_maxpool(call))

@@ -1,0 +1,248 @@
+// The SIMD abstraction: the compiler's own vector types, plus the few operations they lack.
+//
+// Only files named *_simd.cpp include it. Each is compiled once per instruction set, with
+// ASCEND_OPS_ISA naming the namespace and one ASCEND_OPS_ISA_<NAME> macro defined.
+#ifndef ASCEND_OPS_CPU_SIMD_H_
+#define ASCEND_OPS_CPU_SIMD_H_
+
+#include <cstring>
+#include <type_traits>
+
+#include "cpu/types.h"
+
+#if defined(ASCEND_OPS_ISA_AVX512) || defined(ASCEND_OPS_ISA_AVX2)
+#include <immintrin.h>
+#elif defined(ASCEND_OPS_ISA_NEON)
+#include <arm_neon.h>
+#endif
+
+#define ASCEND_OPS_INLINE inline __attribute__((always_inline))
+// Full unrolling is what keeps an array of vectors in registers.
+#define ASCEND_OPS_UNROLL _Pragma("GCC unroll 16")
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+
+#if defined(ASCEND_OPS_ISA_AVX512)
+constexpr int kLanes = 16, kRegisters = 32;
+#elif defined(ASCEND_OPS_ISA_AVX2)
+constexpr int kLanes = 8, kRegisters = 16;
+#elif defined(ASCEND_OPS_ISA_NEON)
+constexpr int kLanes = 4, kRegisters = 32;
+#else
+constexpr int kLanes = 4, kRegisters = 16;
+#endif
+
+template <typename T, int kCount>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(sizeof(T) * kCount)));
+};
+template <typename T, int kCount = kLanes>
+using Vector = typename VectorOf<T, kCount>::Type;
+
+using Floats = Vector<float>;
+using Words = Vector<uint32_t>;
+using Shorts = Vector<uint16_t>;
+
+template <typename V>
+ASCEND_OPS_INLINE V LoadBits(const void* from) {
+  V value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename V>
+ASCEND_OPS_INLINE void StoreBits(void* to, V value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+// Subtracting zero, unlike adding it, keeps the sign of -0.
+ASCEND_OPS_INLINE Floats Splat(float value) { return value - Floats{}; }
+
+// a * b + c, fused wherever the instruction set can.
+ASCEND_OPS_INLINE Floats MulAdd(Floats a, Floats b, Floats c) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_fmadd_ps(a, b, c);
+#elif defined(ASCEND_OPS_ISA_NEON)
+  return vfmaq_f32(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+ASCEND_OPS_INLINE Words MulAdd(Words a, Words b, Words c) { return a * b + c; }
+
+// The larger value, or NaN if either is.
+ASCEND_OPS_INLINE Floats Max(Floats a, Floats b) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_or_ps(_mm256_max_ps(a, b), _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+#elif defined(ASCEND_OPS_ISA_NEON)
+  return vmaxq_f32(a, b);
+#else
+  return (Floats)((Words)(a > b ? a : b) | (Words)(a != a));
+#endif
+}
+
+ASCEND_OPS_INLINE bool AnyNan(Floats value) {
+  bool found = false;
+  for (int lane = 0; lane < kLanes; ++lane) found |= value[lane] != value[lane];
+  return found;
+}
+
+// Reads `count` <= kLanes lanes, and no byte past them. The other lanes are zero.
+template <typename V>
+ASCEND_OPS_INLINE V LoadFirstBits(const void* from, int64_t count) {
+  constexpr int kLaneBytes = sizeof(V) / kLanes;
+#if defined(ASCEND_OPS_ISA_AVX512)
+  const __mmask16 mask = (1u << count) - 1;
+  if constexpr (kLaneBytes == 4) return (V)_mm512_maskz_loadu_epi32(mask, from);
+  if constexpr (kLaneBytes == 2) return (V)_mm256_maskz_loadu_epi16(mask, from);
+#else
+#if defined(ASCEND_OPS_ISA_AVX2)
+  if constexpr (kLaneBytes == 4) {
+    const auto mask = Words{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<uint32_t>(count);
+    return (V)_mm256_maskload_ps(static_cast<const float*>(from), (__m256i)mask);
+  }
+#endif
+  if (count == kLanes) return LoadBits<V>(from);
+  V value{};
+  ASCEND_OPS_UNROLL
+  for (int lane = 0; lane < kLanes - 1; ++lane) {
+    using Lane = std::decay_t<decltype(value[0])>;
+    if (lane < count) {
+      value[lane] = LoadBits<Lane>(static_cast<const char*>(from) + lane * kLaneBytes);
+    }
+  }
+  return value;
+#endif
+}
+
+// Writes `count` <= kLanes lanes, and no byte past them.
+template <typename V>
+ASCEND_OPS_INLINE void StoreFirstBits(void* to, V value, int64_t count) {
+  constexpr int kLaneBytes = sizeof(V) / kLanes;
+#if defined(ASCEND_OPS_ISA_AVX512)
+  const __mmask16 mask = (1u << count) - 1;
+  if constexpr (kLaneBytes == 4) _mm512_mask_storeu_epi32(to, mask, (__m512i)value);
+  if constexpr (kLaneBytes == 2) _mm256_mask_storeu_epi16(to, mask, (__m256i)value);
+#else
+  if (count == kLanes) return StoreBits(to, value);
+  ASCEND_OPS_UNROLL
+  for (int lane = 0; lane < kLanes - 1; ++lane) {
+    if (lane < count) StoreBits(static_cast<char*>(to) + lane * kLaneBytes, value[lane]);
+  }
+#endif
+}
+
+// How each element type lies in memory (Bits), and converts to and from what we compute with.
+// Narrowing rounds to nearest, ties to even.
+template <typename T>
+struct Format {
+  using Bits = Vector<T>;
+  static ASCEND_OPS_INLINE Bits Widen(Bits bits) { return bits; }
+  static ASCEND_OPS_INLINE Bits Narrow(Bits value) { return value; }
+};
+
+ASCEND_OPS_INLINE Words ZeroExtend(Shorts bits) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return (Words)_mm512_maskz_cvtepu16_epi32(0xffff, (__m256i)bits);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return (Words)_mm256_cvtepu16_epi32((__m128i)bits);
+#else
+  return __builtin_convertvector(bits, Words);
+#endif
+}
+
+template <>
+struct Format<BFloat16> {
+  using Bits = Shorts;
+  static ASCEND_OPS_INLINE Floats Widen(Shorts bits) { return (Floats)(ZeroExtend(bits) << 16); }
+  static ASCEND_OPS_INLINE Shorts Narrow(Floats value) {
+    const Words bits = (Words)value;
+    const Words rounded = (bits + 0x7fff + ((bits >> 16) & 1)) >> 16;
+    const Words result = value == value ? rounded : Words{} + 0x7fc0;
+#if defined(ASCEND_OPS_ISA_AVX512)
+    return (Shorts)_mm512_maskz_cvtepi32_epi16(0xffff, (__m512i)result);
+#else
+    return __builtin_convertvector(result, Shorts);
+#endif
+  }
+};
+
+template <>
+struct Format<Half> {
+  using Bits = Shorts;
+  static ASCEND_OPS_INLINE Floats Widen(Shorts bits) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+    return _mm512_maskz_cvtph_ps(0xffff, (__m256i)bits);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+    return _mm256_cvtph_ps((__m128i)bits);
+#elif defined(ASCEND_OPS_ISA_NEON)
+    return vcvt_f32_f16((float16x4_t)bits);
+#else
+    const Words wide = ZeroExtend(bits), magnitude = wide & 0x7fff;
+    const Words normal = (magnitude << 13) + (112 << 23), not_finite = normal + (112 << 23);
+    // 0.5 has an ulp of 2^-24, the step of subnormal halves.
+    const Words subnormal = (Words)((Floats)(magnitude + (126 << 23)) - 0.5f);
+    const Words result = magnitude < 0x400 ? subnormal : magnitude < 0x7c00 ? normal : not_finite;
+    return (Floats)(result | ((wide & 0x8000) << 16));
+#endif
+  }
+  static ASCEND_OPS_INLINE Shorts Narrow(Floats value) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+    return (Shorts)_mm512_maskz_cvtps_ph(0xffff, value, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+    return (Shorts)_mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(ASCEND_OPS_ISA_NEON)
+    return (Shorts)vcvt_f16_f32(value);
+#else
+    const Words bits = (Words)value, magnitude = bits & 0x7fffffff;
+    const Words normal = (magnitude - (112 << 23) + 0xfff + ((magnitude >> 13) & 1)) >> 13;
+    const Words subnormal = (Words)((Floats)magnitude + 0.5f) - (126 << 23);
+    const Words not_finite = value == value ? Words{} + 0x7c00 : Words{} + 0x7e00;
+    const Words finite = magnitude < (113 << 23) ? subnormal : normal;
+    const Words result = magnitude < (143 << 23) ? finite : not_finite;
+    return __builtin_convertvector(result | ((bits >> 16) & 0x8000), Shorts);
+#endif
+  }
+};
+
+template <typename T>
+ASCEND_OPS_INLINE auto Load(const T* from) {
+  return Format<T>::Widen(LoadBits<typename Format<T>::Bits>(from));
+}
+
+template <typename T>
+ASCEND_OPS_INLINE auto LoadFirst(const T* from, int64_t count) {
+  return Format<T>::Widen(LoadFirstBits<typename Format<T>::Bits>(from, count));
+}
+
+// The first `count` lanes from elements `stride` apart.
+template <typename T>
+ASCEND_OPS_INLINE auto LoadStrided(const T* from, int64_t stride, int64_t count) {
+  if (stride == 1) return LoadFirst(from, count);
+  T gathered[kLanes] = {};
+  for (int64_t lane = 0; lane < count; ++lane) gathered[lane] = from[lane * stride];
+  return Load(gathered);
+}
+
+template <typename T, typename V>
+ASCEND_OPS_INLINE void Store(T* to, V value) {
+  StoreBits(to, Format<T>::Narrow(value));
+}
+
+template <typename T, typename V>
+ASCEND_OPS_INLINE void StoreFirst(T* to, V value, int64_t count) {
+  StoreFirstBits(to, Format<T>::Narrow(value), count);
+}
+
+// Starts loading a line into L2. The address is an integer because it may lie outside any object.
+ASCEND_OPS_INLINE void Prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
+
+#endif  // ASCEND_OPS_CPU_SIMD_H_

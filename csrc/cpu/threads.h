@@ -1,0 +1,38 @@
+// Runs work on torch's own OpenMP threads, so that the two never compete for cores.
+#ifndef ASCEND_OPS_CPU_THREADS_H_
+#define ASCEND_OPS_CPU_THREADS_H_
+
+#include <atomic>
+#include <cstdint>
+
+namespace ascend_ops::cpu {
+
+// Calls work(context, worker) once for each worker in [0, workers), in any order and possibly one
+// after the other. `threads` is torch's thread count, and at least `workers`.
+void RunWorkers(int threads, int workers, void (*work)(const void*, int), const void* context);
+
+// Calls body(item, worker) for each item in [0, items); `body` must not throw. Worker i starts on
+// item i, and the other items go to whoever is free.
+template <typename Body>
+void ParallelFor(int threads, int workers, int64_t items, const Body& body) {
+  if (items < workers) workers = static_cast<int>(items);
+  std::atomic<int64_t> next{workers};
+  const auto work = [&](int worker) {
+    for (int64_t item = worker; item < items; item = next.fetch_add(1, std::memory_order_relaxed)) {
+      body(item, worker);
+    }
+  };
+  RunWorkers(
+      threads, workers,
+      [](const void* context, int worker) { (*static_cast<decltype(&work)>(context))(worker); },
+      &work);
+}
+
+// How many of `threads` to use if each must get at least `grain` of `work`.
+constexpr int WorkersFor(int threads, double work, double grain) {
+  return work >= grain * threads ? threads : work < grain ? 1 : static_cast<int>(work / grain);
+}
+
+}  // namespace ascend_ops::cpu
+
+#endif  // ASCEND_OPS_CPU_THREADS_H_

@@ -1,0 +1,49 @@
+// Element types and integer helpers of the CPU kernels.
+#ifndef ASCEND_OPS_CPU_TYPES_H_
+#define ASCEND_OPS_CPU_TYPES_H_
+
+#include <cstdint>
+
+namespace ascend_ops::cpu {
+
+// The values are shared with ascend_ops/_cpu/calls.py.
+enum class DType : int64_t { kFloat32, kFloat16, kBFloat16, kInt32 };
+
+struct Half {
+  uint16_t bits;
+};
+struct BFloat16 {
+  uint16_t bits;
+};
+
+constexpr int64_t kCacheLineBytes = 64;
+
+constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
+
+struct Range {
+  int64_t begin, size;
+  constexpr int64_t end() const { return begin + size; }
+};
+
+// Part `index` of [0, total) cut into `parts` ranges whose sizes differ by one at most.
+constexpr Range EvenPart(int64_t total, int64_t parts, int64_t index) {
+  const int64_t size = total / parts, longer = total % parts;
+  return index < longer ? Range{index * (size + 1), size + 1} : Range{index * size + longer, size};
+}
+
+// Calls `body` with a value of the floating-point type that `dtype` names.
+template <typename Body>
+void WithFloatType(DType dtype, const Body& body) {
+  if (dtype == DType::kFloat32) {
+    body(float{});
+  } else if (dtype == DType::kFloat16) {
+    body(Half{});
+  } else {
+    body(BFloat16{});
+  }
+}
+
+}  // namespace ascend_ops::cpu
+
+#endif  // ASCEND_OPS_CPU_TYPES_H_

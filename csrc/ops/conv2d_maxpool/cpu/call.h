@@ -1,0 +1,51 @@
+#ifndef ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_CALL_H_
+#define ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_CALL_H_
+
+#include "cpu/types.h"
+
+namespace ascend_ops::cpu {
+
+enum class Activation : int64_t { kNone, kRelu, kLeakyRelu };
+
+// In elements. For the weight, `image` steps from filter to filter.
+struct Strides {
+  int64_t image, channel, row, column;
+};
+
+// The convolution and the pool along one spatial dimension.
+struct Axis {
+  int64_t in_size, taps, stride, dilation, padding_before, conv_size;
+  int64_t pool, pool_stride, pool_padding, out_size;
+};
+
+// All of a call but its addresses: what a plan depends on. Python has checked it.
+struct ConvProblem {
+  int64_t threads;
+  DType dtype;
+  int64_t images, groups, group_channels, group_filters;
+  Axis rows, columns;
+  Strides x, weight, out;  // out is dense along its columns or its channels
+  int64_t bias_stride;
+  Activation activation;
+  int64_t fast_math;
+  double negative_slope;
+
+  int64_t filters() const { return groups * group_filters; }
+  int64_t taps() const { return rows.taps * columns.taps; }
+  bool pools() const {
+    return rows.pool > 1 || columns.pool > 1 || rows.pool_stride > 1 || columns.pool_stride > 1;
+  }
+  bool x_is_channels_last() const { return x.channel == 1 && x.column != 1; }
+};
+
+struct ConvCall {
+  const void* x;
+  const void* weight;
+  const void* bias;  // may be null
+  void* out;
+  ConvProblem problem;
+};
+
+}  // namespace ascend_ops::cpu
+
+#endif  // ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_CALL_H_

@@ -1,0 +1,115 @@
+// Runs a plan: lays out scratch memory, packs the weights, and deals units to threads. Weights are
+// packed on every call, so nothing can go stale.
+#include <vector>
+
+#include "cpu/kernels.h"
+#include "cpu/threads.h"
+#include "ops/conv2d_maxpool/cpu/methods.h"
+#include "ops/conv2d_maxpool/cpu/multiply.h"
+#include "ops/conv2d_maxpool/cpu/pool.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+namespace {
+
+// Aligned so that no two threads write one cache line.
+template <typename Convolver>
+struct alignas(kCacheLineBytes) Worker {
+  Convolver convolver;
+  Pool pool;
+
+  Worker(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Arena& arena)
+      : convolver(call, plan, shared, arena), pool(call, plan, arena) {}
+
+  void RunUnit(const ConvProblem& problem, const Plan& plan, int64_t unit) {
+    const int64_t boxes = plan.units() / plan.block_parts, box = unit % boxes;
+    const Range blocks = EvenPart(plan.blocks(), plan.block_parts, unit / boxes);
+    const int64_t band = box / plan.columns.parts;
+    const Box out{plan.images.Part(problem.images, band / plan.rows.parts),
+                  plan.rows.Part(problem.rows.out_size, band % plan.rows.parts),
+                  plan.columns.Part(problem.columns.out_size, box % plan.columns.parts)};
+    const BoxGrid parts(
+        {out.images, ConvRange(problem.rows, out.rows), ConvRange(problem.columns, out.columns)},
+        plan.max_conv);
+    for (int64_t part = 0; part < parts.count(); ++part) {
+      const TilePlace place{out, parts[part], part == 0, part == parts.count() - 1};
+      for (int64_t block = blocks.begin; block < blocks.end();) {
+        const int64_t run_end = std::min(blocks.end(), RoundUp(block + 1, plan.blocks_per_group));
+        convolver.Prepare(place.conv, {block, run_end - block});
+        for (; block < run_end; ++block) pool.Consume(place, block, convolver.Convolve(block));
+      }
+    }
+  }
+};
+
+template <typename Convolver>
+SharedWeights TakeSharedWeights(const ConvProblem& problem, const Plan& plan, Arena& arena) {
+  if (!plan.shares_weights) return {};
+  const int64_t slab_rows = Convolver::SlabRows(problem, plan);
+  const int64_t block_floats = problem.group_channels * slab_rows * plan.max_width;
+  return {arena.Take<float>(plan.blocks() * block_floats), block_floats, slab_rows};
+}
+
+template <typename Convolver>
+int64_t ScratchBytes(const ConvCall& call, const Plan& plan) {
+  Arena shared, own;
+  Worker<Convolver>(call, plan, TakeSharedWeights<Convolver>(call.problem, plan, shared), own);
+  return shared.used_bytes() + plan.workers * own.used_bytes();
+}
+
+template <typename Convolver>
+void Run(const ConvCall& call, const Plan& plan) {
+  const ConvProblem& problem = call.problem;
+  const Scratch scratch(ScratchBytes<Convolver>(call, plan));
+  Arena arena(scratch.data());
+  const SharedWeights shared = TakeSharedWeights<Convolver>(problem, plan, arena);
+  std::vector<Worker<Convolver>> workers;
+  workers.reserve(plan.workers);
+  for (int i = 0; i < plan.workers; ++i) workers.emplace_back(call, plan, shared, arena);
+
+  if (plan.shares_weights) {
+    const int64_t slabs = CeilDiv(problem.group_channels, plan.slab_channels);
+    ParallelFor(problem.threads, plan.workers, plan.blocks() * slabs,
+                [&](int64_t item, int worker) {
+                  const int64_t index = item / slabs, first = item % slabs * plan.slab_channels;
+                  const FilterBlock block = plan.Block(index);
+                  workers[worker].convolver.PackSlab(
+                      block, Intersect({first, plan.slab_channels}, {0, problem.group_channels}),
+                      shared.Slab(index, block.width, first));
+                });
+  }
+  ParallelFor(problem.threads, plan.workers, plan.units(),
+              [&](int64_t unit, int worker) { workers[worker].RunUnit(problem, plan, unit); });
+}
+
+template <typename Convolver>
+struct Tag {
+  using Type = Convolver;
+};
+
+// Calls body(plan, tag of the plan's method).
+template <typename Body>
+auto WithPlan(const ConvProblem& problem, const Body& body) {
+  const Plan& plan = PlanFor(problem, {kLanes, kBlockVectors, L2Bytes()});
+  if (plan.method == Method::kWinograd) return body(plan, Tag<Winograd>());
+  if (plan.method == Method::kDepthwise) return body(plan, Tag<Depthwise>());
+  return body(plan, Tag<Direct>());
+}
+
+}  // namespace
+
+void Conv2dMaxPool(const ConvCall& call) {
+  const ConvProblem& problem = call.problem;
+  const int64_t element_bytes = problem.dtype == DType::kFloat32 ? 4 : 2;
+  AdviseHugePages(call.out, problem.images * problem.filters() * problem.rows.out_size *
+                                problem.columns.out_size * element_bytes);
+  WithPlan(problem,
+           [&](const Plan& plan, auto tag) { Run<typename decltype(tag)::Type>(call, plan); });
+}
+
+std::string DescribeConv2dMaxPool(const ConvCall& call) {
+  return WithPlan(call.problem, [&](const Plan& plan, auto tag) {
+    return Describe(plan, ScratchBytes<typename decltype(tag)::Type>(call, plan));
+  });
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -1,0 +1,20 @@
+// Rough cycle counts for the planner. They rank plans, and predict nothing.
+#ifndef ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_COST_H_
+#define ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_COST_H_
+
+#include "ops/conv2d_maxpool/cpu/plan.h"
+
+namespace ascend_ops::cpu {
+
+// One thread's time for the plan's method, whatever the split.
+double MethodCycles(const ConvProblem& problem, const Plan& plan);
+
+// The time until the last worker ends.
+double SplitCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan);
+
+// The transformed inputs and products of one Winograd tile.
+int64_t WinogradTileBytes(const ConvProblem& problem, const Plan& plan);
+
+}  // namespace ascend_ops::cpu
+
+#endif  // ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_COST_H_

@@ -1,0 +1,28 @@
+// The matrix kernel under the direct and Winograd methods.
+#ifndef ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_MULTIPLY_H_
+#define ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_MULTIPLY_H_
+
+#include "cpu/simd.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+
+constexpr int kBlockVectors = kRegisters == 32 ? 4 : 2;
+
+// A matrix that is never laid out as one: element (i, k) is data[row_offsets[i] +
+// depth_offsets[k]].
+struct GatheredMatrix {
+  const float* data;
+  const int64_t* row_offsets;
+  const int64_t* depth_offsets;
+  int64_t rows, depth;
+};
+
+// Sets `product` to a * panel, or adds that to it. `panel` and `product` are row-major and `width`
+// wide, at most kBlockVectors vectors. With `prefetch`, as many bytes again after the panel are
+// brought into L2 meanwhile. An element's value does not depend on the number of rows.
+void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
+              bool accumulate, bool prefetch);
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
+
+#endif  // ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_MULTIPLY_H_
