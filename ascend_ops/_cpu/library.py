@@ -6,9 +6,10 @@ import functools
 import itertools
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
-PATH = Path(__file__).resolve().parents[1] / "lib" / "libascend_ops_cpu.so"
+from ..toolchain import layout
+
+PATH = layout.LIB / "libascend_ops_cpu.so"
 _SETTING = "ASCEND_OPS_CPU_ISA"
 
 _SIGNATURES = {
