@@ -1,0 +1,98 @@
+"""Runs test functions in a process where torch_npu is on a simulated device.
+
+Starting one takes seconds, so tests share it, and each failure still shows under its own test.
+"""
+
+import atexit
+import functools
+import os
+import pickle
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import pytest
+
+from ascend_ops import _launcher
+
+TESTS = Path(__file__).resolve().parent
+
+
+def environment(**variables):
+    """For a child process that must import this checkout's package and tests."""
+    paths = [str(TESTS.parent), str(TESTS), os.environ.get("PYTHONPATH")]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths)), **variables}
+
+
+def require_torch_npu():
+    if reason := _launcher.obstacle():
+        pytest.skip(reason)
+
+
+class Worker:
+    def __init__(self, soc="Ascend910B1", env=None):
+        self._command = [sys.executable, "-m", "ascend_ops", "simulate", "--strict", "--soc", soc]
+        self._environment = environment(**(env or {}))
+        self._process = None
+
+    def call(self, function, *args):
+        """Returns `function(*args)`, or raises what it raised. All of them must pickle."""
+        request = pickle.dumps((function, args))
+        if self._process is None:
+            require_torch_npu()
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            self._process = subprocess.Popen(
+                [*self._command, __file__], env=self._environment, **pipes
+            )
+        try:
+            pickle.dump(request, self._process.stdin)
+            self._process.stdin.flush()
+            result, error, details = pickle.load(self._process.stdout)
+        except (EOFError, BrokenPipeError):
+            pytest.fail(f"the worker died with status {self.close()}", pytrace=False)
+        if error:
+            raise error from RuntimeError(f"in the worker:\n{details}")
+        return result
+
+    def close(self):
+        """Returns the exit status, which is 1 after a finding. A later call starts anew."""
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        process.communicate()
+        return process.returncode
+
+
+@functools.cache
+def shared():
+    worker = Worker()
+    atexit.register(worker.close)
+    return worker
+
+
+def _serve():
+    import torch
+
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What the tests print must not end up among the replies.
+    while sys.stdin.buffer.peek(1):
+        request = pickle.load(sys.stdin.buffer)
+        try:
+            function, args = pickle.loads(request)
+            torch.manual_seed(0)
+            reply = pickle.dumps((function(*args), None, None))
+            torch.npu.synchronize()
+        except (Exception, pytest.fail.Exception) as error:
+            sendable = (
+                error
+                if type(error).__module__ == "builtins" and isinstance(error, Exception)
+                else AssertionError(repr(error))
+            )
+            reply = pickle.dumps((None, sendable, traceback.format_exc()))
+        replies.write(reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()
