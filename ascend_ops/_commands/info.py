@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 import torch
 
-from .. import _autoload, _launcher, _npu
+from .. import _autoload, _cpu, _launcher, _npu
+from .._simulator import acl
 from ..toolchain import cache, cann, chips, host, standins, wheels
 from ..toolchain.host import BuildError
 
@@ -23,6 +24,10 @@ def run(arguments: argparse.Namespace) -> int:
         "torch": lambda: torch.__version__,
         "torch_npu": _torch_npu,
         "C++ compiler": lambda: host.run([*host.compiler(), "--version"]).partition("\n")[0],
+        "CPU kernels": lambda: (
+            f"{_cpu.instruction_set()} (of {', '.join(_cpu.instruction_sets())})"
+        ),
+        "simulator": lambda: f"{len(acl.chip_names())} chips, {chips.DEFAULT} by default",
         "CANN": _cann,
         "NPU": _device,
         "simulated NPU": _simulated_device,
@@ -31,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     for label, describe in rows.items():
         try:
             text = describe()
-        except (RuntimeError, OSError) as error:
+        except (RuntimeError, OSError, ValueError) as error:
             text = f"missing: {error}"
         print(f"{label:<15}{text}")
     return 0
@@ -72,4 +77,4 @@ def _device() -> str:
 def _simulated_device() -> str:
     if obstacle := _launcher.obstacle():
         raise BuildError(obstacle)
-    return f"{len(chips.architectures())} chips, with {_launcher.find_torch_npu()}"
+    return f"runs scripts with {_launcher.find_torch_npu()}"

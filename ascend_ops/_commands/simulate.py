@@ -108,22 +108,27 @@ def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], d
 
 def _wait_for(command: list[str], environment: dict[str, str]) -> int:
     """Runs the program with our files, and returns its status as a shell would."""
-    child = subprocess.Popen(command, env=environment, close_fds=False)
+    received: list[int] = []
 
     def stop(number: int, frame: FrameType | None) -> None:
-        # Ctrl-C has reached the child already, through the terminal.
-        if number != signal.SIGINT:
+        received.append(number)
+        # Ctrl-C has reached the program already, through the terminal.
+        if number != signal.SIGINT and child:
             child.send_signal(signal.SIGKILL if number == signal.SIGALRM else number)
         signal.alarm(_SECONDS_TO_STOP)
 
+    child = None
     signals = (signal.SIGINT, signal.SIGTERM, signal.SIGALRM)
     previous = {number: signal.signal(number, stop) for number in signals}
     try:
+        child = subprocess.Popen(command, env=environment, close_fds=False)
         status = child.wait()
     finally:
         signal.alarm(0)
         for number, handler in previous.items():
             signal.signal(number, handler)
+    if received and status < 0:
+        return 128 + received[0]
     if status < 0:
         print(
             f"ascend_ops simulate: the program ended with: {signal.strsignal(-status)}",

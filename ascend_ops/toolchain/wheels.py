@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,12 +94,14 @@ def build_library(
     third_party = theirs / "include" / "third_party"
     headers = [ours / "include", ours / "include/torch/csrc/api/include", theirs / "include"]
     headers += [third_party / name for name in ("acl/inc", "hccl/inc", "op-plugin")]
+    headers.append(Path(sysconfig.get_path("include")))
     objects = output.with_suffix(".o")
     host.run(
         [
             *host.compiler(),
             *("-std=c++20", "-O1", "-fPIC", "-fvisibility=hidden", *host.warning_flags()),
             f"-D_GLIBCXX_USE_CXX11_ABI={int(torch_module.compiled_with_cxx11_abi())}",
+            "-DCURRENT_VERSION=V{}R{}".format(*torch_npu.release),  # for OpPlugin's headers
             *(f"-isystem{path}" for path in headers),
             *(f"-I{CSRC}", f"-I{CSRC / 'include'}", *flags),
             *(part for source in sources[1:] for part in ("-include", str(source))),

@@ -1,5 +1,6 @@
 // OpPlugin's helpers for calling ACLNN operators. Wheels before torch_npu's 26.0 series, such as
-// those made for CANN 8.5, do not export them; there the same steps are spelled out.
+// those made for CANN 8.5, do not export them, and their header needs Python's. Failing either, the
+// same steps are spelled out.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -9,7 +10,8 @@
 
 #include "aclnn/acl_meta.h"
 
-#if __has_include("op_plugin/include/npu_cpp_extension.h") && !defined(ASCEND_OPS_OLD_TORCH_NPU)
+#if __has_include("op_plugin/include/npu_cpp_extension.h") && \
+                  __has_include(<Python.h>) && !defined(ASCEND_OPS_OLD_TORCH_NPU)
 
 #include "op_plugin/include/npu_cpp_extension.h"
 
