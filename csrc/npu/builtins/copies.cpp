@@ -33,8 +33,9 @@ at::ScalarType ScalarTypeOf(const aclTensor* tensor) {
       {ACL_COMPLEX32, at::kComplexHalf},
       {ACL_COMPLEX64, at::kComplexFloat},
       {ACL_COMPLEX128, at::kComplexDouble},
-      {ACL_FLOAT8_E5M2, at::kFloat8_e5m2},
-      {ACL_FLOAT8_E4M3FN, at::kFloat8_e4m3fn}};
+      // By number, because older wheels do not name them.
+      {aclDataType(35), at::kFloat8_e5m2},
+      {aclDataType(36), at::kFloat8_e4m3fn}};
   aclDataType dtype;
   aclGetDataType(tensor, &dtype);
   TORCH_CHECK(kTypes.count(dtype), "the simulated device cannot copy ACL data type ", dtype);
