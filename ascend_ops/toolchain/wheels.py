@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+import sys
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,7 +93,11 @@ def build_library(
 
     ours, theirs = torch().path, torch_npu.path
     third_party = theirs / "include" / "third_party"
-    headers = [ours / "include", ours / "include/torch/csrc/api/include", theirs / "include"]
+    # conda keeps torch's headers with the environment's.
+    include = (
+        ours / "include" if (ours / "include" / "torch").exists() else Path(sys.prefix, "include")
+    )
+    headers = [include, include / "torch/csrc/api/include", theirs / "include"]
     headers += [third_party / name for name in ("acl/inc", "hccl/inc", "op-plugin")]
     headers.append(Path(sysconfig.get_path("include")))
     objects = output.with_suffix(".o")

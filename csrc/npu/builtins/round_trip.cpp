@@ -7,7 +7,6 @@
 #include "npu/builtins/round_trip.h"
 
 #include <ATen/CPUGeneratorImpl.h>
-#include <ATen/Context.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
@@ -15,6 +14,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "npu/builtins/host_view.h"
+#include "torch_npu/csrc/aten/NPUGeneratorImpl.h"
 #include "torch_npu/csrc/core/npu/NPUStream.h"
 #include "torch_npu/csrc/framework/OpCommand.h"
 
@@ -104,8 +104,9 @@ Stack CallOnCpu(const c10::OperatorHandle& op, Stack stack) {
 Stack CallRandomOnCpu(const c10::OperatorHandle& op, const Stack& arguments, const Stack& on_cpu,
                       at::Device device) {
   const auto given = std::ranges::find_if(arguments, &IValue::isGenerator);
-  at::Generator npu = given != arguments.end() ? given->toGenerator()
-                                               : at::globalContext().defaultGenerator(device);
+  at::Generator npu = given != arguments.end()
+                          ? given->toGenerator()
+                          : at_npu::detail::getDefaultNPUGenerator(device.index());
   at::Generator cpu = at::detail::getDefaultCPUGenerator();
   const auto restore = c10::make_scope_exit([&, state = cpu.get_state()] { cpu.set_state(state); });
   cpu.set_current_seed(c10::get_hash(npu.current_seed(), npu.get_offset()));
