@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
     if program.suffix.lower() == ".asc":
-        from ..toolchain.program import build_program  # type: ignore
+        from ..toolchain.program import build_program
 
         executable = build_program(
             program,

@@ -1,5 +1,7 @@
 """Builds the simulator, and Ascend C sources against it."""
 
+import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +17,7 @@ def build_simulator(csrc: Path, objects: Path, output: Path) -> None:
     """libascend_ops_sim.so: the Ascend C API, the checker and the ACL runtime."""
     standins = csrc / "sim" / "acl" / "standins"
     sources = [path for path in sorted(csrc.glob("sim/**/*.cpp")) if standins not in path.parents]
-    flags = [*_library_flags(csrc), "-fno-semantic-interposition", "-fno-math-errno"]
+    flags = [*_library_flags(csrc), "-O3", "-fno-semantic-interposition", "-fno-trapping-math"]
     compiled = host.compile_objects([(source, flags) for source in sources], objects)
     # The library's exit handler must outlive any dlclose.
     linking = ["-pthread", "-ldl", "-lrt", "-Wl,-z,nodelete", "-Wl,-Bsymbolic-functions"]
@@ -28,23 +30,27 @@ def build_operators(csrc: Path, objects: Path, output: Path) -> None:
     sources = sorted([*csrc.glob("aclnn/*.cpp"), *csrc.glob("ops/*/*.cpp")])
     for kernel in sorted(csrc.glob("ops/*/*.asc")):
         translated = objects / kernel.parent.name / f"{kernel.name}.cpp"
-        write_translation(kernel, csrc, flags, translated)
+        _write_if_changed(translated, translated_source(kernel, csrc, flags))
         sources.insert(0, translated)
     compiled = host.compile_objects([(source, flags) for source in sources], objects)
     host.link_library(compiled, [f"-L{output.parent}", "-lascend_ops_sim", "-ldl"], output)
 
 
-def write_translation(source: Path, csrc: Path, flags: Sequence[str], output: Path) -> None:
-    """Preprocesses and translates an .asc file. An output that is up to date is left untouched."""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    expanded = output.with_suffix(".expanded")
+def translated_source(source: Path, csrc: Path, flags: Sequence[str]) -> bytes:
+    """An .asc file as preprocessed C++, whose line markers point at the original."""
     builtins = csrc / "sim" / "include" / "ascend_sim" / "language.h"
     command = [*host.compiler(), *flags, "-include", str(builtins), "-E", "-x", "c++", str(source)]
-    print(host.run([*command, "-o", str(expanded)]), end="")
-    text = translate(expanded.read_text(errors="surrogateescape")).encode(errors="surrogateescape")
-    expanded.unlink()
-    if not output.exists() or output.read_bytes() != text:
-        output.write_bytes(text)
+    with tempfile.TemporaryDirectory(prefix="ascend_ops-") as scratch:
+        expanded = Path(scratch) / "expanded.ii"
+        print(host.run([*command, "-o", str(expanded)]), end="", file=sys.stderr)
+        # Latin-1 carries any bytes through unchanged.
+        return translate(expanded.read_bytes().decode("latin-1")).encode("latin-1")
+
+
+def _write_if_changed(path: Path, contents: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_bytes() != contents:
+        path.write_bytes(contents)
 
 
 def _library_flags(csrc: Path) -> list[str]:

@@ -17,7 +17,8 @@ const char* ascend_sim_chip_name(int index) {
 int ascend_sim_begin_run(const char* soc, int check, int strict, int compute) {
   const ascend_ops::Chip* chip = ascend_ops::FindChip(soc);
   if (!chip) return -1;
-  ascend_sim::BeginRun({chip, check != 0, strict != 0, compute != 0});
+  const int timeout_s = ascend_sim::CurrentSettings().core_timeout_s;
+  ascend_sim::BeginRun({chip, check != 0, strict != 0, compute != 0, timeout_s});
   return 0;
 }
 

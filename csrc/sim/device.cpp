@@ -2,27 +2,79 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <cstring>
-#include <map>
 #include <mutex>
+
+#include "sim/check/house_rules.h"
+#include "sim/check/race_checker.h"
+#include "sim/core/call.h"
+#include "sim/core/execution.h"
+#include "sim/core/global_memory.h"
 
 namespace ascend_sim {
 namespace {
 
-std::mutex device_mutex;
-std::map<uintptr_t, uint64_t>& allocations = *new std::map<uintptr_t, uint64_t>;
-std::atomic<uint32_t> stream_count;
+// Filling touches every page, which a caching allocator's largest pools are spared.
+constexpr uint64_t kMostJunkBytes = uint64_t{256} << 20;
 
-bool Copy(void* destination, const void* source, uint64_t bytes) {
-  std::memmove(destination, source, bytes);
-  return true;
+std::mutex device_mutex;
+std::atomic<uint32_t> stream_count;
+std::atomic<LaunchHandler> launch_handler;
+uint32_t task_count;
+
+// While a launch is being described, where EnterKernel leaves the kernel's attributes.
+thread_local Kernel* described_kernel;
+
+Task StartTask(Stream& stream) {
+  stream.order.Add(stream.id, ++task_count);
+  return {stream, task_count};
+}
+
+struct DeviceRange {
+  DeviceRange(const void* device, uint64_t bytes) {
+    const auto address = reinterpret_cast<uintptr_t>(device);
+    Allocation* found = FindAllocation(address);
+    if (!found || !found->Holds(address, bytes)) return;
+    allocation = found;
+    span = {address - found->Address(), address - found->Address() + bytes};
+    memory = found->At(span.begin);
+  }
+  explicit operator bool() const { return allocation != nullptr; }
+
+  void Check(const char* call, Task task, Access access) const {
+    if (!CurrentSettings().check || span.begin == span.end) return;
+    Findings findings("");
+    CheckHostAccess(call, task, *allocation, span, access, findings);
+  }
+
+  Allocation* allocation = nullptr;
+  Span span = {};
+  Memory memory;
+};
+
+// Bytes that nobody ever wrote are no finding: copying an empty tensor is legal.
+void ReportUninitialized(const DeviceRange& range) {
+  const uint8_t* begin = range.memory.shadow;
+  const uint8_t* end = begin + (range.span.end - range.span.begin);
+  const auto was_stored = [](uint8_t shadow) {
+    return shadow != kNeverWritten && shadow != kInitialized;
+  };
+  if (AllInitialized(begin, end - begin)) return;
+  const uint8_t* first = std::find_if(begin, end, was_stored);
+  if (first == end) return;
+  const uint8_t* last = std::find_if(first, end, [&](uint8_t shadow) { return shadow != *first; });
+  const Span span{range.span.begin + (first - begin), range.span.begin + (last - begin)};
+  RecordFinding(
+      FindingKind::kUninitialized,
+      Text(StoreThatLeft(*first), " stored uninitialised data to bytes ", span, " of ",
+           *range.allocation, ", and the host copied it (", std::count_if(first, end, was_stored),
+           " such bytes in all). Initialise the source, or store only its valid part"));
 }
 
 }  // namespace
 
 void Order::Join(const Order& other) {
-  for (uint32_t id = 0; id < other.last_task_.size(); ++id) Add(id, other.last_task_[id]);
+  for (uint32_t id = other.last_task_.size(); id-- > 0;) Add(id, other.last_task_[id]);
 }
 
 void Order::Add(uint32_t stream_id, uint32_t task) {
@@ -34,52 +86,115 @@ Stream::Stream() : id(stream_count++) {}
 
 void* Allocate(uint64_t bytes) {
   std::lock_guard lock(device_mutex);
-  void* device = nullptr;
-  if (posix_memalign(&device, 512, bytes) != 0) return nullptr;
-  allocations[reinterpret_cast<uintptr_t>(device)] = bytes;
-  return device;
+  const Allocation* allocation = CreateAllocation(bytes);
+  if (!allocation) return nullptr;
+  const Settings settings = CurrentSettings();
+  if (settings.strict && settings.compute && bytes <= kMostJunkBytes) {
+    FillJunk({allocation->data.data(), nullptr}, bytes);
+  }
+  return allocation->data.data();
 }
 
 bool Free(void* device) {
   std::lock_guard lock(device_mutex);
-  if (!allocations.erase(reinterpret_cast<uintptr_t>(device))) return false;
-  std::free(device);
+  const DeviceRange range(device, 0);
+  if (!range || range.span.begin != 0) return false;
+  DestroyAllocation(range.allocation);
   return true;
 }
 
 bool IsDeviceMemory(const void* address, uint64_t bytes) {
   std::lock_guard lock(device_mutex);
-  const auto begin = reinterpret_cast<uintptr_t>(address);
-  auto next = allocations.upper_bound(begin);
-  if (next == allocations.begin()) return false;
-  --next;
-  return bytes <= next->second && begin - next->first <= next->second - bytes;
+  return static_cast<bool>(DeviceRange(address, bytes));
 }
 
-void MarkUninitialized(void*, uint64_t) {}
-
-bool CopyToDevice(void* device, const void* host, uint64_t bytes, Stream&) {
-  return IsDeviceMemory(device, bytes) && Copy(device, host, bytes);
+void MarkUninitialized(void* device, uint64_t bytes) {
+  std::lock_guard lock(device_mutex);
+  SetShadow(DeviceRange(device, bytes).memory, kNeverWritten, bytes);
 }
 
-bool CopyToHost(void* host, const void* device, uint64_t bytes, Stream&) {
-  return IsDeviceMemory(device, bytes) && Copy(host, device, bytes);
+bool CopyToDevice(void* device, const void* host, uint64_t bytes, Stream& stream) {
+  std::lock_guard lock(device_mutex);
+  const DeviceRange to(device, bytes);
+  if (!to) return false;
+  to.Check("copy to the device", StartTask(stream), Access::kWrite);
+  std::memmove(device, host, bytes);
+  SetShadow(to.memory, kInitialized, bytes);
+  return true;
 }
 
-bool CopyOnDevice(void* destination, const void* source, uint64_t bytes, Stream&) {
-  return IsDeviceMemory(destination, bytes) && IsDeviceMemory(source, bytes) &&
-         Copy(destination, source, bytes);
+bool CopyToHost(void* host, const void* device, uint64_t bytes, Stream& stream) {
+  std::lock_guard lock(device_mutex);
+  const DeviceRange from(device, bytes);
+  if (!from) return false;
+  from.Check("copy from the device", StartTask(stream), Access::kRead);
+  if (const Settings settings = CurrentSettings(); settings.check && settings.compute) {
+    ReportUninitialized(from);
+  }
+  std::memmove(host, device, bytes);
+  return true;
 }
 
-bool Memset(void* device, uint8_t value, uint64_t bytes, Stream&) {
-  return IsDeviceMemory(device, bytes) && std::memset(device, value, bytes);
+bool CopyOnDevice(void* destination, const void* source, uint64_t bytes, Stream& stream) {
+  std::lock_guard lock(device_mutex);
+  const DeviceRange to(destination, bytes), from(source, bytes);
+  if (!to || !from) return false;
+  const Task task = StartTask(stream);
+  from.Check("copy within the device", task, Access::kRead);
+  to.Check("copy within the device", task, Access::kWrite);
+  CopyBytes(to.memory, from.memory, bytes);
+  return true;
 }
 
-bool Run(const Launch&, Stream&) {
-  RecordFinding(FindingKind::kUnsupported, "the simulator has no cores to run a kernel on");
+bool Memset(void* device, uint8_t value, uint64_t bytes, Stream& stream) {
+  std::lock_guard lock(device_mutex);
+  const DeviceRange to(device, bytes);
+  if (!to) return false;
+  to.Check("memset", StartTask(stream), Access::kWrite);
+  FillElements(to.memory, value, 1, bytes);
+  return true;
+}
+
+bool Run(const Launch& launch, Stream& stream) {
+  std::lock_guard lock(device_mutex);
+  const Settings settings = CurrentSettings();
+  const Task task = StartTask(stream);
+  Findings findings(Text("kernel ", launch.kernel.name));
+  std::vector<std::unique_ptr<Observer>> observers;
+  if (settings.check) {
+    observers.push_back(MakeRaceChecker(launch.kernel.name, task, settings.strict, findings));
+    if (settings.strict) observers.push_back(MakeHouseRules(findings));
+  }
+  RecordLaunch(Execution(launch, settings, findings, std::move(observers)).Run());
+  return !findings.any();
+}
+
+void SetLaunchHandler(LaunchHandler handler) { launch_handler = handler; }
+
+bool EnterKernel(const Kernel& kernel, Site site) {
+  if (!described_kernel) {
+    RequireCore(kernel.name, site);
+    return true;
+  }
+  *std::exchange(described_kernel, nullptr) = kernel;
   return false;
 }
 
-void SetLaunchHandler(LaunchHandler) {}
+void Submit(const KernelCall* call, int64_t block_dim, void* stream, Site site) {
+  Launch launch{{}, block_dim, site, std::shared_ptr<const KernelCall>(call)};
+  if (current_core)
+    Call("<<<>>>", site).Fail(FindingKind::kUnsupported, "a kernel cannot launch one");
+  described_kernel = &launch.kernel;
+  call->Invoke();
+  if (std::exchange(described_kernel, nullptr)) {
+    RecordFinding(FindingKind::kBadParameter,
+                  Text(site, ": the function launched is not __global__"));
+  } else if (const LaunchHandler handler = launch_handler) {
+    handler(std::move(launch), stream);
+  } else {
+    static Stream& only_stream = *new Stream;
+    Run(launch, only_stream);
+  }
+}
 
 }  // namespace ascend_sim

@@ -1,5 +1,7 @@
 #include "sim/run.h"
 
+#include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -16,6 +18,7 @@ namespace {
 
 constexpr int kExitAfterFinding = 1;
 constexpr int kExitBadEnvironment = 2;
+constexpr int kMostSeconds = 1'000'000;
 
 struct Finding {
   FindingKind kind;
@@ -52,6 +55,17 @@ Settings SettingsFromEnvironment() {
   settings.check = EnvironmentFlag("ASCEND_OPS_SIM_CHECK", settings.check);
   settings.strict = EnvironmentFlag("ASCEND_OPS_SIM_STRICT", settings.strict);
   settings.compute = EnvironmentFlag("ASCEND_OPS_SIM_COMPUTE", settings.compute);
+  if (const char* timeout = std::getenv("ASCEND_OPS_SIM_TIMEOUT"); timeout && *timeout) {
+    char* end = nullptr;
+    const long seconds = std::strtol(timeout, &end, 10);
+    if (*end || seconds < 0 || seconds > kMostSeconds) {
+      std::fprintf(stderr,
+                   "ASCEND_OPS_SIM_TIMEOUT is '%s', not a whole number of seconds up to %d\n",
+                   timeout, kMostSeconds);
+      std::_Exit(kExitBadEnvironment);
+    }
+    settings.core_timeout_s = seconds;
+  }
   return settings;
 }
 
@@ -59,7 +73,7 @@ struct Runs {
   std::mutex mutex;
   std::vector<RunState> stack{{SettingsFromEnvironment(), {}, {}}};
   std::string report_path;
-  pid_t owner = getpid();
+  bool is_report_directory = false;
 };
 
 // Never destroyed: other libraries' exit handlers may still launch.
@@ -95,19 +109,19 @@ std::string Json(const RunState& run) {
 
 bool WriteReport(const Runs& runs) {
   if (runs.report_path.empty()) return true;
-  std::FILE* file = std::fopen(runs.report_path.c_str(), "w");
+  const std::string path =
+      runs.is_report_directory ? Text(runs.report_path, "/", getpid(), ".json") : runs.report_path;
+  std::FILE* file = std::fopen(path.c_str(), "w");
   if (file) {
     const bool written = std::fputs(Json(runs.stack.front()).c_str(), file) >= 0;
     if (std::fclose(file) == 0 && written) return true;
   }
-  std::fprintf(stderr, "cannot write the report %s: %s\n", runs.report_path.c_str(),
-               std::strerror(errno));
+  std::fprintf(stderr, "cannot write the report %s: %s\n", path.c_str(), std::strerror(errno));
   return false;
 }
 
 void FinishProcess(int status, void*) {
   const Runs& runs = AllRuns();
-  if (runs.owner != getpid()) return;
   const bool written = WriteReport(runs);
   if (status == 0 && (!written || !runs.stack.front().findings.empty())) {
     std::fflush(nullptr);
@@ -115,8 +129,21 @@ void FinishProcess(int status, void*) {
   }
 }
 
+// A forked child answers for its own launches only.
+void StartChild() {
+  Runs& runs = AllRuns();
+  runs.stack.front().launches.clear();
+  runs.stack.front().findings.clear();
+  if (!runs.is_report_directory) runs.report_path.clear();
+}
+
 __attribute__((constructor)) void StartProcess() {
-  if (const char* path = std::getenv("ASCEND_OPS_SIM_REPORT")) AllRuns().report_path = path;
+  if (const char* path = std::getenv("ASCEND_OPS_SIM_REPORT")) {
+    struct stat status;
+    AllRuns().report_path = path;
+    AllRuns().is_report_directory = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+  }
+  pthread_atfork(nullptr, nullptr, StartChild);
   on_exit(FinishProcess, nullptr);
 }
 

@@ -5,7 +5,9 @@
 //   ASCEND_OPS_SIM_CHECK    0 or 1 (1)
 //   ASCEND_OPS_SIM_STRICT   0 or 1 (0)
 //   ASCEND_OPS_SIM_COMPUTE  0 or 1 (1)
-//   ASCEND_OPS_SIM_REPORT   a file that gets the JSON report when the process exits
+//   ASCEND_OPS_SIM_TIMEOUT  the CPU seconds one core may take, in every run; 0 for no limit (20)
+//   ASCEND_OPS_SIM_REPORT   a file that gets the JSON report when the process exits, or a
+//                           directory in which each process writes <pid>.json
 // That run prints its findings to stderr, and after one the process exits with a non-zero status.
 // Runs begun by BeginRun nest inside it and leave their findings to the caller.
 #pragma once
@@ -22,6 +24,7 @@ struct Settings {
   bool check = true;    // look for races and uninitialised data; limits are always enforced
   bool strict = false;  // assume no compiler-inserted synchronisation, and add the house rules
   bool compute = true;  // false skips the arithmetic and leaves outputs unspecified
+  int core_timeout_s = 20;
 };
 
 enum class FindingKind {

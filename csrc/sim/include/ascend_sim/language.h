@@ -1,4 +1,69 @@
 // What the device compiler provides without any #include. Every .asc file starts with this.
+// `__global__`, `__vector__`, `__cube__`, `__mix__` and `<<<>>>` are left to the translation.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+
+#include "ascend_sim/float16.h"
 #include "ascend_sim/launch.h"
+
+// One compilation stands for both the host's and the device's.
+#define __NPU_ARCH__ 2201
+#define __CCE_AICORE__ 220
+
+#ifndef __aicore__
+#define __aicore__
+#endif
+#define __host__
+#define __gm__
+#define __ubuf__
+#define __cbuf__
+#define __ca__
+#define __cb__
+#define __cc__
+
+using half = ascend_sim::Half;
+using bfloat16_t = ascend_sim::BFloat16;
+
+enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
+
+enum event_t {
+  EVENT_ID0,
+  EVENT_ID1,
+  EVENT_ID2,
+  EVENT_ID3,
+  EVENT_ID4,
+  EVENT_ID5,
+  EVENT_ID6,
+  EVENT_ID7,
+};
+
+enum QuantMode_t {
+  NoQuant,
+  F322F16,
+  F322BF16,
+  DEQF16,
+  VDEQF16,
+  QF322B8_PRE,
+  VQF322B8_PRE,
+  REQ8,
+  VREQ8,
+};
+
+namespace ascend_sim {
+
+enum class CoreProperty { kBlock, kBlockCount, kIndex, kSubBlock, kSubBlockCount, kIsCube };
+
+__attribute__((visibility("default"))) int64_t Query(CoreProperty property);
+
+// An object and not a macro, so that programs may use the same name for their own variables.
+template <CoreProperty property>
+struct BuiltInVariable {
+  operator int64_t() const { return Query(property); }
+};
+
+}  // namespace ascend_sim
+
+inline constexpr ascend_sim::BuiltInVariable<ascend_sim::CoreProperty::kBlock> block_idx;
+inline constexpr ascend_sim::BuiltInVariable<ascend_sim::CoreProperty::kBlockCount> block_num;

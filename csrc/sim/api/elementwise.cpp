@@ -1,0 +1,279 @@
+#include "sim/include/ascendc/elementwise.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "sim/api/vector_operand.h"
+#include "sim/math/arithmetic.h"
+#include "sim/math/convert.h"
+
+namespace ascend_sim {
+namespace {
+
+using AscendC::RoundMode;
+
+// Few enough that the working space stays in the host's first-level cache.
+constexpr uint64_t kRepeatsAtOnce = 8;
+constexpr uint64_t kMostElems = kRepeatsAtOnce * kRepeatBytes / 2;
+constexpr int64_t kMostCopyRepeatStride = 4095;
+
+DTypes TypesOf(VectorOp op) {
+  switch (op) {
+    case VectorOp::kDiv:
+    case VectorOp::kAbs:
+    case VectorOp::kLeakyRelu:
+    case VectorOp::kAxpy:
+      return {DType::kHalf, DType::kFloat};
+    case VectorOp::kRelu:
+      return {DType::kHalf, DType::kInt32, DType::kFloat};
+    case VectorOp::kAnd:
+    case VectorOp::kOr:
+    case VectorOp::kNot:
+      return {DType::kInt16, DType::kUInt16};
+    case VectorOp::kShiftLeft:
+    case VectorOp::kShiftRight:
+      return {DType::kInt16, DType::kUInt16, DType::kInt32, DType::kUInt32};
+    case VectorOp::kCopy:
+    case VectorOp::kDuplicate:
+      return k16And32BitTypes;
+    default:
+      return {DType::kInt16, DType::kHalf, DType::kInt32, DType::kFloat};
+  }
+}
+
+void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
+  constexpr unsigned kNone = 1, kDirected = 0b111110, kOdd = 1 << 6;  // by RoundMode
+  static constexpr const char* kModeNames[] = {"NONE",  "RINT",  "FLOOR", "CEIL",
+                                               "ROUND", "TRUNC", "ODD"};
+  static constexpr struct {
+    DType from, to;
+    unsigned modes;
+  } kCasts[] = {
+      {DType::kInt8, DType::kHalf, kNone},
+      {DType::kUInt8, DType::kHalf, kNone},
+      {DType::kInt16, DType::kHalf, kNone | kDirected},
+      {DType::kInt16, DType::kFloat, kNone},
+      {DType::kHalf, DType::kInt8, kNone | kDirected},
+      {DType::kHalf, DType::kUInt8, kNone | kDirected},
+      {DType::kHalf, DType::kInt16, kDirected},
+      {DType::kHalf, DType::kInt32, kDirected},
+      {DType::kHalf, DType::kFloat, kNone},
+      {DType::kBFloat16, DType::kInt32, kDirected},
+      {DType::kBFloat16, DType::kFloat, kNone},
+      {DType::kInt32, DType::kInt16, kNone},
+      {DType::kInt32, DType::kFloat, kNone | kDirected},
+      {DType::kInt32, DType::kInt64, kNone},
+      {DType::kFloat, DType::kInt16, kDirected},
+      {DType::kFloat, DType::kHalf, kNone | kDirected | kOdd},
+      {DType::kFloat, DType::kBFloat16, kDirected},
+      {DType::kFloat, DType::kInt32, kDirected},
+      {DType::kFloat, DType::kFloat, kDirected},
+      {DType::kFloat, DType::kInt64, kDirected},
+      {DType::kInt64, DType::kInt32, kNone},
+      {DType::kInt64, DType::kFloat, kDirected},
+  };
+  call.instruction.dtype = from;
+  call.RequireRange("roundMode", static_cast<int>(mode), 0, std::size(kModeNames) - 1);
+  for (const auto& cast : kCasts) {
+    if (cast.from != from || cast.to != to) continue;
+    call.Require(cast.modes >> static_cast<int>(mode) & 1, "from ", Name(from), " to ", Name(to),
+                 " there is no CAST_", kModeNames[static_cast<int>(mode)],
+                 ", and the chip would silently do nothing. Use ",
+                 cast.modes == kNone ? "CAST_NONE" : "CAST_RINT");
+    return;
+  }
+  call.Fail(FindingKind::kUnsupported, "the simulated ", call.settings.chip->arch.name,
+            " has no Cast from ", Name(from), " to ", Name(to));
+}
+
+void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
+  const DType dtype = op.dst->dtype;
+  call.RequirePlace({"dst", *op.dst}, {Buffer::UB});
+  if (op.src0) call.RequirePlace({op.src1 ? "src0" : "src", *op.src0}, {Buffer::UB});
+  if (op.src1) call.RequirePlace({"src1", *op.src1}, {Buffer::UB});
+  if (op.op == VectorOp::kCast) return CheckCast(call, dtype, op.src0->dtype, op.rounding);
+  call.RequireDType(dtype, TypesOf(op.op));
+  if (op.op == VectorOp::kAxpy) {
+    call.RequireDType(op.src0->dtype, {DType::kHalf, dtype});
+  } else if (op.op == VectorOp::kShiftLeft || op.op == VectorOp::kShiftRight) {
+    call.RequireRange("scalarValue", op.scalar, 0, BytesPerElement(dtype) * 8);
+  } else if (op.op == VectorOp::kCopy) {
+    call.RequireRange("dstRepeatSize", lanes.dst.repeat, 0, kMostCopyRepeatStride);
+    call.RequireRange("srcRepeatSize", lanes.src0.repeat, 0, kMostCopyRepeatStride);
+    if (call.core.registers.mask_counts)
+      call.Fail(FindingKind::kUnsupported, "the simulator lacks Copy's counter mode");
+  }
+}
+
+// The vendor lets these carry a running result in src1 from one repeat to the next.
+bool MayAccumulate(const ElementwiseCall& op, const Lanes& lanes) {
+  constexpr EnumSet<VectorOp> kOps = {VectorOp::kAdd, VectorOp::kSub, VectorOp::kMul,
+                                      VectorOp::kMax, VectorOp::kMin};
+  return kOps.Has(op.op) && op.dst->dtype != DType::kInt16 &&
+         (lanes.dst.repeat == 0 || lanes.src1.repeat == 0);
+}
+
+// Clears the shadow of each result whose source element is not wholly initialised.
+void InheritShadow(uint8_t* out, uint64_t out_elem_bytes, const uint8_t* in, uint64_t in_elem_bytes,
+                   uint64_t count) {
+  if (AllInitialized(in, count * in_elem_bytes)) return;
+  for (uint64_t i = 0; i < count; ++i) {
+    if (AllInitialized(in + i * in_elem_bytes, in_elem_bytes)) continue;
+    std::memset(out + i * out_elem_bytes, kNeverWritten, out_elem_bytes);
+  }
+}
+
+class Evaluator {
+ public:
+  Evaluator(Call& call, const ElementwiseCall& op)
+      : op_(op),
+        dtype_(op.dst->dtype),
+        src_dtype_(op.src0 ? op.src0->dtype : dtype_),
+        saturates_(call.core.registers.saturates),
+        scalars_(call.Scratch(4, kRepeatsAtOnce * kRepeatBytes)) {
+    if (op.src1) return;
+    const uint64_t bytes = std::min(kRepeatsAtOnce, call.instruction.vector.repeats) * kRepeatBytes;
+    FillElements(scalars_, op.scalar, BytesPerElement(src_dtype_), bytes);
+  }
+
+  Memory scalars() const { return scalars_; }
+
+  // For Axpy `b` is dst. Returns the results, which may be `out` or an argument.
+  Memory Evaluate(Memory a, Memory b, Memory out, uint64_t count) {
+    if (op_.op == VectorOp::kCopy || op_.op == VectorOp::kDuplicate) return a;
+    if (op_.op == VectorOp::kCast) {
+      Convert(dtype_, src_dtype_, op_.rounding, a.data, out.data, count, saturates_);
+    } else if (dtype_ == DType::kHalf || dtype_ == DType::kFloat) {
+      EvaluateFloats(a, b, out, count);
+    } else {
+      ApplyToIntegers(Arithmetic(), dtype_, a.data, b.data, out.data, count, saturates_);
+    }
+    if (out.shadow) TrackShadow(a, b, out, count);
+    return out;
+  }
+
+ private:
+  VectorOp Arithmetic() const {
+    return op_.op == VectorOp::kIndex || op_.op == VectorOp::kAxpy ? VectorOp::kAdd : op_.op;
+  }
+
+  // Float holds enough digits that rounding a half's result twice changes nothing.
+  void EvaluateFloats(Memory a, Memory b, Memory out, uint64_t count) {
+    float x[kMostElems], y[kMostElems];
+    Widen(src_dtype_, a.data, x, count);
+    if (op_.op == VectorOp::kAxpy) {
+      Widen(src_dtype_, scalars_.data, y, count);
+      ApplyToFloats(VectorOp::kMul, x, y, x, count);
+      Narrow(dtype_, x, out.data, count, saturates_);
+      Widen(dtype_, out.data, x, count);
+    }
+    Widen(dtype_, b.data, y, count);
+    ApplyToFloats(Arithmetic(), x, y, x, count);
+    Narrow(dtype_, x, out.data, count, saturates_);
+  }
+
+  void TrackShadow(Memory a, Memory b, Memory out, uint64_t count) const {
+    const uint64_t elem_bytes = BytesPerElement(dtype_);
+    if (op_.op == VectorOp::kAnd) {
+      // Masking with zeros is a way to drop padding.
+      for (uint64_t i = 0; i < count * elem_bytes; ++i) {
+        const bool has_a = a.shadow[i] == kInitialized, has_b = b.shadow[i] == kInitialized;
+        const bool is_known = (has_a && (has_b || a.data[i] == 0)) || (has_b && b.data[i] == 0);
+        out.shadow[i] = is_known ? kInitialized : kNeverWritten;
+      }
+      return;
+    }
+    SetShadow(out, kInitialized, count * elem_bytes);
+    InheritShadow(out.shadow, elem_bytes, a.shadow, BytesPerElement(src_dtype_), count);
+    if (op_.src1 || op_.op == VectorOp::kAxpy)
+      InheritShadow(out.shadow, elem_bytes, b.shadow, elem_bytes, count);
+  }
+
+  const ElementwiseCall& op_;
+  DType dtype_;
+  DType src_dtype_;
+  bool saturates_;
+  Memory scalars_;
+};
+
+// The position of each active lane among all the call's lanes, in dst's type.
+Memory LaneIndices(DType dtype, const Pass& pass, uint64_t first_repeat, uint64_t repeats,
+                   Memory out) {
+  const uint64_t elem_bytes = BytesPerElement(dtype);
+  int32_t indices[kMostElems];
+  uint64_t count = 0;
+  for (uint64_t repeat = first_repeat; repeat < first_repeat + repeats; ++repeat) {
+    for (const Span& run : pass.lanes) {
+      for (uint64_t lane = run.begin; lane < run.end; ++lane) {
+        indices[count++] = (pass.first_repeat + repeat) * (kRepeatBytes / elem_bytes) + lane;
+      }
+    }
+  }
+  Convert(dtype, DType::kInt32, RoundMode::CAST_RINT, indices, out.data, count, false);
+  SetShadow(out, kInitialized, count * elem_bytes);
+  return out;
+}
+
+struct PassOperands {
+  const Pass& pass;
+  VectorOperand dst;
+  std::optional<VectorOperand> src0 = {}, src1 = {};
+  bool is_sequential = false;  // later repeats may read what earlier ones wrote
+};
+
+PassOperands NameOperands(Call& call, const ElementwiseCall& op, Lanes lanes, const Pass& pass,
+                          uint64_t widest_bytes) {
+  if (lanes.is_count_form && op.src0) {
+    lanes.dst.repeat = lanes.dst.repeat * BytesPerElement(op.dst->dtype) / widest_bytes;
+    lanes.src0.repeat = lanes.src0.repeat * BytesPerElement(op.src0->dtype) / widest_bytes;
+  }
+  PassOperands operands{pass, {call, {"dst", *op.dst}, 0, pass, lanes.dst}};
+  if (op.src0)
+    operands.src0.emplace(call, Argument{op.src1 ? "src0" : "src", *op.src0}, 1, pass, lanes.src0);
+  if (op.src1) operands.src1.emplace(call, Argument{"src1", *op.src1}, 2, pass, lanes.src1);
+  operands.is_sequential = op.op == VectorOp::kAxpy && operands.dst.Crosses(operands.dst);
+  for (const auto* source : {&operands.src0, &operands.src1}) {
+    if (!*source || !operands.dst.Crosses(**source)) continue;
+    operands.is_sequential = true;
+    if (!call.settings.check) continue;
+    operands.dst.CheckOverlap(call, **source, source == &operands.src1 && MayAccumulate(op, lanes),
+                              operands.dst.elem_bytes() < (*source)->elem_bytes());
+  }
+  return operands;
+}
+
+}  // namespace
+
+void Elementwise(const ElementwiseCall& op, const Lanes& lanes, Site site) {
+  Call call(op.name, site);
+  if (!call.RunsOnVector()) return;
+  CheckArguments(call, op, lanes);
+  const uint64_t widest_bytes =
+      std::max(BytesPerElement(op.dst->dtype), BytesPerElement(call.instruction.dtype));
+  const std::vector<Pass> passes = ResolvePasses(call, lanes, widest_bytes);
+  if (passes.empty()) return;
+  std::vector<PassOperands> all_operands;
+  for (const Pass& pass : passes)
+    all_operands.push_back(NameOperands(call, op, lanes, pass, widest_bytes));
+  if (!call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
+
+  Evaluator evaluator(call, op);
+  const auto scratch = [&](int index) {
+    return call.Scratch(index, kRepeatsAtOnce * kRepeatBytes);
+  };
+  const Memory a_space = scratch(0), b_space = scratch(1), out_space = scratch(2);
+  for (const auto& [pass, dst, src0, src1, is_sequential] : all_operands) {
+    const uint64_t step = is_sequential ? 1 : kRepeatsAtOnce,
+                   lanes_per_repeat = pass.LanesPerRepeat();
+    for (uint64_t first = 0; first < pass.repeats; first += step) {
+      const uint64_t repeats = std::min(step, pass.repeats - first);
+      Memory a = src0 ? src0->Load(first, repeats, a_space) : evaluator.scalars();
+      Memory b = src1 ? src1->Load(first, repeats, b_space) : evaluator.scalars();
+      if (op.op == VectorOp::kAxpy) b = dst.Load(first, repeats, b_space);
+      if (op.op == VectorOp::kIndex) a = LaneIndices(op.dst->dtype, pass, first, repeats, a_space);
+      dst.Store(first, repeats, evaluator.Evaluate(a, b, out_space, repeats * lanes_per_repeat));
+    }
+  }
+}
+
+}  // namespace ascend_sim

@@ -1,0 +1,240 @@
+// Load3D: a window of the im2col matrix of a feature map in L1. Its rows (M) are output pixels,
+// and its columns (K) are ordered (c1, filter row, filter column, c0).
+#include "sim/core/call.h"
+#include "sim/include/ascendc/load_data.h"
+
+namespace ascend_sim {
+namespace {
+
+constexpr int64_t kMostExtent = 32767;
+constexpr int64_t kMostStride = 63;
+constexpr int32_t kPadding = -1;
+
+FeatureMap MakeFeatureMap(Call& call, uint16_t height, uint16_t width, const uint8_t* pads,
+                          int64_t least) {
+  call.RequireRange("l1H", height, least, kMostExtent);
+  call.RequireRange("l1W", width, least, kMostExtent);
+  return {height, width, pads[0], pads[1], pads[2], pads[3]};
+}
+
+class Im2Col {
+ public:
+  Im2Col(Call& call, const Load3dParams& params, const FeatureMap& map, uint64_t elem_bytes)
+      : params_(params),
+        map_(map),
+        c0_(kBlockBytes / elem_bytes),
+        group_(std::min<uint64_t>(params.channelSize, c0_)),
+        cell_bytes_(group_ * elem_bytes),
+        filter_w_(params.filterW + 256 * params.filterSizeW),
+        filter_h_(params.filterH + 256 * params.filterSizeH) {
+    CheckChannels(call);
+    if (!params.strideW || !params.strideH || !params.dilationFilterW || !params.dilationFilterH) {
+      call.Fail(FindingKind::kUnsupported,
+                "the vendor does not say what a stride or dilation of 0 does");
+    }
+    const int64_t spare_w = int64_t{map.width} + map.pad_left + map.pad_right -
+                            (filter_w_ - 1) * params.dilationFilterW - 1;
+    const int64_t spare_h = int64_t{map.height} + map.pad_top + map.pad_bottom -
+                            (filter_h_ - 1) * params.dilationFilterH - 1;
+    call.Require(spare_w >= 0 && spare_h >= 0, "the filter is larger than the padded feature map");
+    out_w_ = spare_w / params.strideW + 1;
+    const uint64_t all_rows = out_w_ * (spare_h / params.strideH + 1);
+    const uint64_t all_columns = filter_h_ * filter_w_ * uint64_t{params.channelSize};
+    call.Require(params.kStartPt % c0_ == 0, "kStartPt is ", params.kStartPt,
+                 ", not a multiple of ", c0_);
+    rows_ = CheckExtent(call, "m", params.mStartPt, params.mExtension, all_rows, kFractalRows,
+                        elem_bytes < 4);
+    cells_ = CeilDiv(
+        CheckExtent(call, "k", params.kStartPt, params.kExtension, all_columns, c0_, true), group_);
+    call.instruction.cube.m = params.mExtension;
+    call.instruction.cube.k = params.kExtension;
+    call.instruction.cube.output_width = out_w_;
+    call.instruction.cube.stride_w = params.strideW;
+  }
+
+  // In fractals.
+  uint64_t Height() const { return CeilDiv(params_.mExtension, kFractalRows); }
+  uint64_t Width() const { return CeilDiv(params_.kExtension, c0_); }
+
+  // Works out which cell of L1 each row of each column of cells comes from, and names those.
+  Memory Read(Call& call, const TensorRef& src) {
+    sources_.resize(cells_ * rows_);
+    uint64_t least = kNoEnd, most = 0;
+    for (uint64_t cell = 0; cell < cells_; ++cell) {
+      const uint64_t k = params_.kStartPt / group_ + cell;
+      const uint64_t plane = k / (filter_h_ * filter_w_) * map_.height * map_.width;
+      const int64_t dy =
+          int64_t(k / filter_w_ % filter_h_) * params_.dilationFilterH - map_.pad_top;
+      const int64_t dx = int64_t(k % filter_w_) * params_.dilationFilterW - map_.pad_left;
+      uint64_t out_y = params_.mStartPt / out_w_, out_x = params_.mStartPt % out_w_;
+      for (uint64_t row = 0; row < rows_; ++row) {
+        const uint64_t y = out_y * params_.strideH + dy, x = out_x * params_.strideW + dx;
+        const bool is_inside = y < map_.height && x < map_.width;
+        const uint64_t source = plane + y * map_.width + x;
+        sources_[cell * rows_ + row] = is_inside ? source : kPadding;
+        if (is_inside) least = std::min(least, source), most = std::max(most, source);
+        if (++out_x == out_w_) out_x = 0, ++out_y;
+      }
+    }
+    if (least == kNoEnd) return {};
+    const Memory memory =
+        call.Read({"src", src}, {least * cell_bytes_, (most - least + 1) * cell_bytes_});
+    if (!call.settings.check) return memory;
+    call.instruction.operands.pop_back();
+    CellSet cells(most - least + 1);
+    for (const int32_t source : sources_) {
+      if (source != kPadding) cells.Add(source - least);
+    }
+    cells.ForEachRegion(src.address + least * cell_bytes_, cell_bytes_, [&](const Region& region) {
+      call.instruction.operands.push_back({Buffer::L1, Access::kRead, false, nullptr, region});
+    });
+    return memory;
+  }
+
+  // Writes the window as Zz fractals. What lies beyond its edges is unspecified.
+  void Expand(Memory to, Memory from, Memory padding) const {
+    if (rows_ < Height() * kFractalRows || cells_ * group_ < Width() * c0_)
+      FillJunk(to, Height() * Width() * kFractalBytes);
+    for (uint8_t* Memory::* plane : {&Memory::data, &Memory::shadow}) {
+      for (uint64_t cell = 0; to.*plane && cell < cells_; ++cell) {
+        const uint64_t byte = cell * cell_bytes_;
+        uint8_t* column = to.*plane + byte / kBlockBytes * kFractalBytes + byte % kBlockBytes;
+        const uint64_t band_bytes = Width() * kFractalBytes;
+        for (uint64_t row = 0; row < rows_; ++row) {
+          const int32_t source = sources_[cell * rows_ + row];
+          const uint8_t* in =
+              source == kPadding ? padding.*plane : from.*plane + source * cell_bytes_;
+          uint8_t* out =
+              column + row / kFractalRows * band_bytes + row % kFractalRows * kBlockBytes;
+          cell_bytes_ == kBlockBytes ? std::memcpy(out, in, kBlockBytes)
+                                     : std::memcpy(out, in, cell_bytes_);
+        }
+      }
+    }
+  }
+
+ private:
+  void CheckChannels(Call& call) const {
+    const uint64_t channels = params_.channelSize, rest = channels % c0_;
+    call.Require(rest == 0 || rest == 4 || rest == 8 || rest == 16, "channelSize is ", channels,
+                 ". Beyond a multiple of ", c0_, " it may have only 4, 8 or 16 channels");
+    if (rest != 0 && channels > c0_) {
+      call.Fail(FindingKind::kUnsupported, "channelSize is ", channels,
+                ", and the vendor does not say how L1 holds the last ", rest);
+    }
+  }
+
+  // Returns how much of the extension lies inside the matrix.
+  static uint64_t CheckExtent(Call& call, const char* axis, uint64_t start, uint64_t extension,
+                              uint64_t total, uint64_t fractal, bool needs_whole_fractals) {
+    call.Require(start < total && extension <= RoundUp(total - start, fractal), axis, "StartPt ",
+                 start, " and ", axis, "Extension ", extension,
+                 " pass the end of the im2col matrix, at ", total);
+    const bool is_last = start + RoundUp(extension, fractal) >= total;
+    call.Require(!needs_whole_fractals || is_last || extension % fractal == 0, axis,
+                 "Extension is ", extension, ". It must be a multiple of ", fractal,
+                 " unless it reaches the last fractal");
+    return std::min(extension, total - start);
+  }
+
+  const Load3dParams& params_;
+  const FeatureMap map_;
+  const uint64_t c0_;
+  const uint64_t group_;  // the channels that lie together in L1: a cell
+  const uint64_t cell_bytes_;
+  const int64_t filter_w_, filter_h_;
+  uint64_t out_w_, rows_, cells_;
+  std::vector<int32_t> sources_;
+};
+
+// Moves element (row, column) of a Zz matrix to (column, row) of fractals with the given pitches.
+template <typename T>
+void TransposeWindow(uint8_t* to, const uint8_t* from, uint64_t height, uint64_t width,
+                     uint64_t row_pitch, uint64_t column_pitch) {
+  constexpr uint64_t kC0 = kBlockBytes / sizeof(T);
+  for (uint64_t row = 0; row < height * kFractalRows; ++row) {
+    for (uint64_t column = 0; column < width * kC0; ++column) {
+      const uint64_t in = (row / kFractalRows * width + column / kC0) * kFractalBytes +
+                          row % kFractalRows * kBlockBytes + column % kC0 * sizeof(T);
+      const uint64_t out =
+          (row / kC0 * row_pitch + column / kFractalRows * column_pitch) * kFractalBytes +
+          column % kFractalRows * kBlockBytes + row % kC0 * sizeof(T);
+      std::memcpy(to + out, from + in, sizeof(T));
+    }
+  }
+}
+
+}  // namespace
+
+void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
+            bool sets_feature_map, Site site) {
+  Call call("LoadData", site);
+  if (!call.RunsOnCube()) return;
+  call.RequirePlace({"src", src}, {Buffer::L1});
+  call.RequirePlace({"dst", dst}, {Buffer::L0A, Buffer::L0B});
+  const bool transposes = params.enTranspose || dst.buffer == Buffer::L0B;
+  call.RequireDType(src.dtype, {transposes ? DType::kHalf : DType::kInt8,
+                                transposes ? DType::kHalf : DType::kUInt8, DType::kHalf,
+                                DType::kBFloat16, DType::kInt32, DType::kUInt32, DType::kFloat});
+  call.Require(!params.enSmallK && !params.fMatrixCtrl, "enSmallK and fMatrixCtrl must be false");
+  call.RequireRange("mStartPt", params.mStartPt, 0, kMostExtent);
+  call.RequireRange("strideW", params.strideW, 0, kMostStride);
+  call.RequireRange("strideH", params.strideH, 0, kMostStride);
+  std::optional<FeatureMap>& map = call.core.registers.feature_map;
+  if (sets_feature_map) map = MakeFeatureMap(call, params.l1H, params.l1W, params.padList, 0);
+  call.Require(map.has_value(), "isSetFMatrix is false, and SetFmatrix has not been called");
+  if (!map->height || !map->width || !params.channelSize || !params.kExtension ||
+      !params.mExtension || !(params.filterW || params.filterSizeW) ||
+      !(params.filterH || params.filterSizeH)) {
+    return;
+  }
+
+  const uint64_t elem_bytes = BytesPerElement(src.dtype), c0 = kBlockBytes / elem_bytes;
+  Im2Col im2col(call, params, *map, elem_bytes);
+  const uint64_t height = im2col.Height(), width = im2col.Width();
+  // Transposed, the window's rows lie along the 32 B side of a fractal.
+  const uint64_t row_fractals = height * kFractalRows / c0,
+                 column_fractals = CeilDiv(width * c0, kFractalRows);
+  const uint64_t bytes =
+      (transposes ? row_fractals * column_fractals : height * width) * kFractalBytes;
+  const Memory to = call.Write({"dst", dst}, {0, bytes});
+  const Memory from = im2col.Read(call, src);
+  if (!call.Issue(InstructionKind::kLoad3d, PIPE_MTE1)) return;
+
+  const Memory padding = call.Scratch(0, kBlockBytes);
+  FillElements(padding, call.core.registers.load_padding, elem_bytes, kBlockBytes);
+  if (!transposes) return im2col.Expand(to, from, padding);
+  const Memory window = call.Scratch(1, height * width * kFractalBytes);
+  im2col.Expand(window, from, padding);
+  FillJunk(to, bytes);
+  const bool is_zn = dst.buffer == Buffer::L0B;
+  MoveWithShadow(to, window, [&](uint8_t* a, const uint8_t* b) {
+    (elem_bytes == 2 ? TransposeWindow<uint16_t>
+                     : TransposeWindow<uint32_t>)(a, b, height, width, is_zn ? column_fractals : 1,
+                                                  is_zn ? 1 : row_fractals);
+  });
+}
+
+void SetLoadPadding(uint64_t bits, Site site) {
+  Call call("SetLoadDataPaddingValue", site);
+  call.core.registers.load_padding = bits;
+  call.Issue(InstructionKind::kSetRegister, PIPE_S);
+}
+
+}  // namespace ascend_sim
+
+void AscendC::SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[4],
+                         const FmatrixMode& fmatrixMode, ascend_sim::Site site) {
+  ascend_sim::Call call("SetFmatrix", site);
+  call.Require(fmatrixMode == FmatrixMode::FMATRIX_LEFT, "fmatrixMode must be FMATRIX_LEFT");
+  call.core.registers.feature_map = ascend_sim::MakeFeatureMap(call, l1H, l1W, padList, 1);
+  call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
+}
+
+void AscendC::SetLoadDataRepeat(const LoadDataRepeatParam& params, ascend_sim::Site site) {
+  ascend_sim::Call call("SetLoadDataRepeat", site);
+  call.RequireRange("repeatMode", params.repeatMode, 0, 1);
+  if (params.repeatTime != 1)
+    call.Fail(ascend_sim::FindingKind::kUnsupported, "the simulator takes only repeatTime 1");
+  call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
+}

@@ -1,0 +1,128 @@
+#include "sim/include/ascendc/sync.h"
+
+#include <algorithm>
+
+#include "sim/core/call.h"
+
+namespace ascend_sim {
+namespace {
+
+// The ids that the vendor's SyncAll takes.
+constexpr int kCubesArrived = 11, kVectorsArrived = 12, kCubeReleases = 13,
+              kOnlyVectorsArrived = 14;
+
+std::vector<RaisedFlag>::iterator FindFlag(Call& call, AscendC::HardEvent event, int32_t id) {
+  call.Require(event < AscendC::HardEvent::MAX, "the event is not a HardEvent");
+  call.RequireRange("eventID", id, 0, kEventIdCount - 1);
+  SyncDetail& sync = call.instruction.sync;
+  sync = {static_cast<pipe_t>(static_cast<int>(event) / 8),
+          static_cast<pipe_t>(static_cast<int>(event) % 8), id};
+  return std::find_if(call.core.flags.begin(), call.core.flags.end(), [&](const RaisedFlag& flag) {
+    return flag.source == sync.source && flag.destination == sync.destination && flag.id == id;
+  });
+}
+
+void RequireMixKernel(Call& call) {
+  const Kernel& kernel = call.core.execution->launch().kernel;
+  if (kernel.is_mix) return;
+  call.Fail(FindingKind::kDeadlock,
+            "the chip carries cross-core flags only for a mix kernel. Declare it ",
+            call.core.id.is_cube ? "__mix__(1, 0)" : "__mix__(0, 1)", " or __mix__(1, 2)");
+}
+
+void SetAcrossCores(const char* name, int mode, pipe_t pipe, int id, Site site) {
+  Call call(name, site);
+  Execution& execution = *call.core.execution;
+  const bool is_cube = call.core.id.is_cube;
+  call.RequireRange("modeId", mode, 0, 2);
+  call.RequireRange("flagId", id, 0, kCrossCoreIdCount - 1);
+  const bool has_pipe =
+      pipe == PIPE_MTE2 || pipe == PIPE_MTE3 ||
+      (is_cube ? pipe == PIPE_M || pipe == PIPE_MTE1 || pipe == PIPE_FIX : pipe == PIPE_V);
+  call.Require(has_pipe, "this core cannot set a cross-core flag on PIPE_", Name(pipe));
+  RequireMixKernel(call);
+  if (mode == 0 && execution.launch().block_dim > execution.ResidentBlocks()) {
+    call.Fail(FindingKind::kDeadlock, "a barrier across ", execution.launch().block_dim,
+              " blocks never opens, because ", call.settings.chip->name, " runs only ",
+              execution.ResidentBlocks(), " at once. Launch no more blocks than that");
+  }
+  if (mode == 2 && execution.CoresPerBlock(!is_cube) == 0) {
+    call.Fail(FindingKind::kDeadlock,
+              "mode 2 needs both kinds of core. Declare the kernel __mix__(1, 2)");
+  }
+  call.Require(mode != 1 || !is_cube, "mode 1 is between the two AIVs of a block");
+  call.instruction.kind = InstructionKind::kCrossCoreSet;
+  call.instruction.pipe = pipe;
+  call.instruction.sync.id = id;
+  execution.SetCrossCoreFlag(call.core, mode);
+}
+
+void WaitAcrossCores(const char* name, int id, Site site) {
+  Call call(name, site);
+  call.RequireRange("flagId", id, 0, kCrossCoreIdCount - 1);
+  RequireMixKernel(call);
+  call.instruction.kind = InstructionKind::kCrossCoreWait;
+  call.instruction.pipe = PIPE_S;
+  call.instruction.sync.id = id;
+  call.core.execution->WaitForCrossCoreFlag(call.core);
+}
+
+}  // namespace
+
+void SetEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site) {
+  Call call(name, site);
+  const auto flag = FindFlag(call, event, id);
+  const SyncDetail& sync = call.instruction.sync;
+  if (flag != call.core.flags.end()) {
+    call.Fail(FindingKind::kUnpairedFlag, "flag ", EventName(sync.source, sync.destination), " ",
+              id, " is set twice: nothing has waited for the set at ", flag->site,
+              ". Wait for it first, or use another id");
+  }
+  call.core.flags.push_back({sync.source, sync.destination, id, site});
+  call.Issue(InstructionKind::kSetFlag, sync.source);
+}
+
+void WaitEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site) {
+  Call call(name, site);
+  const auto flag = FindFlag(call, event, id);
+  const SyncDetail& sync = call.instruction.sync;
+  if (flag == call.core.flags.end()) {
+    call.Fail(FindingKind::kDeadlock, "pipe ", Name(sync.destination), " waits for flag ",
+              EventName(sync.source, sync.destination), " ", id, ", which pipe ", Name(sync.source),
+              " has not been told to set. Put a SetFlag with the same event and id before it; a "
+              "loop's first wait needs one before the loop");
+  }
+  call.core.flags.erase(flag);
+  call.Issue(InstructionKind::kWaitFlag, sync.destination);
+}
+
+void Barrier(pipe_t pipe, Site site) {
+  Call call("PipeBarrier", site);
+  call.Require(pipe != PIPE_S, "PIPE_S takes no barrier");
+  call.Issue(InstructionKind::kBarrier, pipe);
+}
+
+void CrossCoreSet(int mode, pipe_t pipe, int id, Site site) {
+  SetAcrossCores("CrossCoreSetFlag", mode, pipe, id, site);
+}
+
+void CrossCoreWait(int id, Site site) { WaitAcrossCores("CrossCoreWaitFlag", id, site); }
+
+void SyncAllCores(bool vector_cores_only, Site site) {
+  constexpr const char* kName = "SyncAll";
+  Call(kName, site).Issue(InstructionKind::kBarrier, PIPE_ALL);
+  if (vector_cores_only) {
+    SetAcrossCores(kName, 0, PIPE_MTE3, kOnlyVectorsArrived, site);
+    WaitAcrossCores(kName, kOnlyVectorsArrived, site);
+  } else if (current_core->id.is_cube) {
+    WaitAcrossCores(kName, kVectorsArrived, site);
+    SetAcrossCores(kName, 0, PIPE_FIX, kCubesArrived, site);
+    WaitAcrossCores(kName, kCubesArrived, site);
+    SetAcrossCores(kName, 2, PIPE_MTE3, kCubeReleases, site);
+  } else {
+    SetAcrossCores(kName, 2, PIPE_MTE3, kVectorsArrived, site);
+    WaitAcrossCores(kName, kCubeReleases, site);
+  }
+}
+
+}  // namespace ascend_sim

@@ -1,0 +1,105 @@
+#include "sim/check/clocks.h"
+
+#include "sim/core/core.h"
+#include "sim/include/ascendc/sync.h"
+
+namespace ascend_sim {
+namespace {
+
+int FlagKey(const SyncDetail& sync) {
+  return EventOf(sync.source, sync.destination) * kEventIdCount + sync.id;
+}
+
+template <typename Visitor>
+void ForEachUnitFlag(const Instruction& instruction, CoreClocks& core, Visitor visit) {
+  for (const Operand& operand : instruction.operands) {
+    if (operand.buffer != Buffer::L0C) continue;
+    const size_t units = CeilDiv(operand.region.End(), kUnitFlagBytes);
+    core.unit_flags.resize(std::max(core.unit_flags.size(), units));
+    operand.region.ForEachSpan([&](Span span) {
+      for (uint64_t unit = span.begin / kUnitFlagBytes; unit * kUnitFlagBytes < span.end; ++unit) {
+        visit(core.unit_flags[unit]);
+      }
+    });
+  }
+}
+
+void ApplyUnitFlags(const Instruction& instruction, CoreClocks& core) {
+  if (instruction.kind == InstructionKind::kFixpipe) {
+    ForEachUnitFlag(instruction, core, [&](const auto& released) {
+      if (released) core.known[PIPE_FIX].Join(*released);
+    });
+  } else if (instruction.cube.unit_flag == 3) {
+    const auto released = std::make_shared<const Clock>(core.AfterDraining(PIPE_M));
+    ForEachUnitFlag(instruction, core, [&](auto& unit) { unit = released; });
+  }
+}
+
+}  // namespace
+
+Clock CoreClocks::AfterDraining(pipe_t pipe) const {
+  Clock clock = known[pipe];
+  clock.Join(known[PIPE_S]);
+  clock[pipe] = issued[pipe];
+  return clock;
+}
+
+void Clocks::StartCore(const CoreId& core) {
+  cores_.resize(std::max<size_t>(cores_.size(), core.slot + 1));
+  cores_[core.slot] = {};
+}
+
+CoreClocks& Clocks::Advance(const Instruction& instruction) {
+  CoreClocks& core = cores_[instruction.core.slot];
+  const pipe_t pipe = instruction.pipe;
+  switch (instruction.kind) {
+    case InstructionKind::kSetFlag:
+      core.flags[FlagKey(instruction.sync)] = core.AfterDraining(pipe);
+      break;
+    case InstructionKind::kWaitFlag:
+      core.known[pipe].Join(core.flags[FlagKey(instruction.sync)]);
+      break;
+    case InstructionKind::kBarrier:
+      if (pipe != PIPE_ALL) {
+        core.known[pipe] = core.AfterDraining(pipe);
+      } else {
+        std::copy_n(core.issued.begin(), kPipeCount, core.known[PIPE_S].begin());
+      }
+      break;
+    case InstructionKind::kCrossCoreSet:
+      SetCrossCore(instruction, core);
+      break;
+    case InstructionKind::kCrossCoreWait:
+      WaitCrossCore(instruction, core);
+      break;
+    case InstructionKind::kCleanDataCache:
+      core.known[PIPE_S][kDataCacheTimeline] = core.issued[kDataCacheTimeline];
+      break;
+    default:
+      if (instruction.operands.empty()) break;
+      // The scalar unit issues every instruction, so each knows what the scalar unit has waited
+      // for.
+      core.known[pipe].Join(core.known[PIPE_S]);
+      ++core.issued[pipe];
+      if (instruction.cube.unit_flag) ApplyUnitFlags(instruction, core);
+  }
+  return core;
+}
+
+void Clocks::SetCrossCore(const Instruction& instruction, CoreClocks& core) {
+  Signal& signal = signals_[instruction.sync.signal];
+  signal.receivers = instruction.sync.receivers;
+  for (const auto& [key, clock] : core.others) signal.known[key].Join(clock);
+  signal.known[CoreKey(instruction.core)].Join(core.AfterDraining(instruction.pipe));
+}
+
+void Clocks::WaitCrossCore(const Instruction& instruction, CoreClocks& core) {
+  const auto signal = signals_.find(instruction.sync.signal);
+  if (signal == signals_.end()) return;
+  for (const auto& [key, clock] : signal->second.known) {
+    (key == CoreKey(instruction.core) ? core.known[PIPE_S] : core.others[key]).Join(clock);
+  }
+  if (--signal->second.receivers == 0) signals_.erase(signal);
+}
+
+}  // namespace ascend_sim

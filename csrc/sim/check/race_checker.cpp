@@ -1,0 +1,241 @@
+#include "sim/check/race_checker.h"
+
+#include <map>
+#include <tuple>
+
+#include "sim/check/clocks.h"
+#include "sim/check/local_history.h"
+#include "sim/core/global_memory.h"
+
+namespace ascend_sim {
+namespace {
+
+constexpr uint64_t kCacheLineBytes = 64;
+
+const char* Verb(Access access) {
+  return access == Access::kRead ? "reads" : access == Access::kWrite ? "writes" : "adds to";
+}
+
+const char* Hazard(Access later, Access earlier) {
+  if (later == Access::kRead) return "read after write";
+  return earlier == Access::kRead ? "write after read" : "write after write";
+}
+
+std::string CureWithinCore(bool is_cube, pipe_t earlier, pipe_t later) {
+  if (earlier == later) return Text("Put PipeBarrier<PIPE_", Name(later), ">() between them");
+  if (!HasEvent(is_cube, earlier, later)) return "Put PipeBarrier<PIPE_ALL>() between them";
+  return Text("Put SetFlag and WaitFlag<HardEvent::", EventName(earlier, later), "> between them");
+}
+
+pipe_t PipeOf(const GlobalAccess& access) {
+  return access.timeline == kDataCacheTimeline ? PIPE_S : static_cast<pipe_t>(access.timeline);
+}
+
+std::string Describe(const GlobalAccess& access) {
+  const Origin& origin = OriginAt(access.origin);
+  if (origin.kernel.empty()) return Text("the host's ", origin.call);
+  return Text(origin.place, ": ", origin.call, " on ", access.core % 2 ? "AIC " : "AIV ",
+              access.core / 2, ", pipe ", Name(PipeOf(access)), ",");
+}
+
+void ReportGlobalRace(const GlobalAccess& later, const GlobalAccess& earlier,
+                      const Allocation& allocation, Span shared, Findings& findings) {
+  if (!findings.IsNew(Text("GM ", later.origin, " ", earlier.origin))) return;
+  std::string other = Describe(earlier), cure;
+  if (later.task != earlier.task) {
+    const std::string& kernel = OriginAt(earlier.origin).kernel;
+    other += Text(kernel.empty() ? "" : " in kernel ", kernel, " on another stream");
+    cure = "Synchronise the stream first, or order the two streams with an event";
+  } else if (earlier.timeline == kDataCacheTimeline || later.timeline == kDataCacheTimeline) {
+    cure =
+        "A scalar store takes its whole 64 B line into the core's cache, until "
+        "DataCacheCleanAndInvalid. Store with DataCopyPad instead";
+  } else if (later.core != earlier.core) {
+    cure =
+        "Give the cores separate bytes, or order them with CrossCoreSetFlag on the first one's "
+        "pipe and CrossCoreWaitFlag";
+  } else {
+    cure = CureWithinCore(later.core % 2, PipeOf(earlier), PipeOf(later));
+  }
+  const auto now = static_cast<Access>(later.access), before = static_cast<Access>(earlier.access);
+  findings.Add(FindingKind::kRace, Text(Describe(later), " ", Verb(now), " bytes ", shared, " of ",
+                                        allocation, " while ", other, " still ", Verb(before),
+                                        " them (", Hazard(now, before), "). ", cure));
+}
+
+// The cube orders an Mmad after a large one by itself, and unit flags order it after the last use
+// of its L0C.
+bool CubeOrders(const Instruction& later, const LocalAccess& earlier, pipe_t earlier_pipe) {
+  constexpr uint32_t kLargeFractals = 10;
+  if (later.kind != InstructionKind::kMmad) return false;
+  if (later.cube.unit_flag && earlier.cube.unit_flag >= (earlier_pipe == PIPE_M ? 3 : 2))
+    return true;
+  return earlier_pipe == PIPE_M &&
+         (earlier.cube.m / kFractalRows) * (earlier.cube.n / kFractalRows) >= kLargeFractals;
+}
+
+class RaceChecker final : public Observer {
+ public:
+  RaceChecker(const char* kernel, Task task, bool strict, Findings& findings)
+      : kernel_(kernel), task_(task), strict_(strict), findings_(findings) {}
+
+  void OnCoreStart(const CoreId& core) override {
+    clocks_.StartCore(core);
+    histories_.resize(std::max<size_t>(histories_.size(), core.slot + 1));
+    histories_[core.slot] = {};
+  }
+
+  void OnInstruction(const Instruction& instruction) override {
+    CoreClocks& clocks = clocks_.Advance(instruction);
+    if (instruction.operands.empty()) return;
+    std::vector<Pending> pending;
+    for (const Operand& operand : instruction.operands) {
+      if (operand.buffer == Buffer::GM) {
+        CheckGlobal(instruction, operand, clocks);
+        continue;
+      }
+      auto group = std::find_if(pending.begin(), pending.end(), [&](const Pending& p) {
+        return p.buffer == operand.buffer && p.kind == operand.access;
+      });
+      if (group == pending.end()) {
+        const LocalAccess access{instruction.name, instruction.site,
+                                 clocks.issued[instruction.pipe], instruction.cube};
+        group = pending.insert(group, {operand.buffer, operand.access, access});
+      }
+      group->access.Add(operand.region);
+    }
+    // All are checked before any is logged, or an instruction would race with itself.
+    for (Pending& group : pending) CheckLocal(instruction, group, clocks);
+    for (Pending& group : pending) {
+      LocalHistory& history = HistoryOf(instruction.core, group.buffer);
+      auto& logs = group.kind == Access::kRead ? history.reads : history.writes;
+      logs[instruction.pipe].Add(std::move(group.access));
+    }
+  }
+
+ private:
+  struct Pending {
+    Buffer buffer;
+    Access kind;
+    LocalAccess access;
+  };
+
+  LocalHistory& HistoryOf(const CoreId& core, Buffer buffer) {
+    auto& history = histories_[core.slot][static_cast<int>(buffer)];
+    if (!history) history = std::make_unique<LocalHistory>();
+    return *history;
+  }
+
+  // Between dependent instructions on an AIV, bisheng inserts V barriers and the scalar events.
+  bool CompilerOrders(const CoreId& core, pipe_t earlier, pipe_t later) const {
+    if (strict_ || core.is_cube) return false;
+    return earlier == PIPE_S || later == PIPE_S || (earlier == PIPE_V && later == PIPE_V);
+  }
+
+  void CheckLocal(const Instruction& now, Pending& group, CoreClocks& clocks) {
+    LocalHistory& history = HistoryOf(now.core, group.buffer);
+    for (int index = 0; index < kPipeCount; ++index) {
+      const auto pipe = static_cast<pipe_t>(index);
+      if (pipe == PIPE_S && now.pipe == PIPE_S) continue;
+      uint32_t& known = clocks.known[now.pipe][pipe];
+      const auto check = [&](LocalAccess& earlier, Access earlier_kind) {
+        if (CubeOrders(now, earlier, pipe)) return;
+        const std::optional<Span> shared = group.access.Overlap(earlier);
+        if (!shared) return;
+        if (CompilerOrders(now.core, pipe, now.pipe)) {
+          known = earlier.time;
+        } else if (findings_.IsNew(Text(now.site, earlier.site))) {
+          findings_.Add(
+              FindingKind::kRace,
+              Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
+                   Verb(group.kind), " bytes ", *shared, " of ", Name(group.buffer), " while ",
+                   earlier.site, ": ", earlier.name, " on pipe ", Name(pipe), " still ",
+                   Verb(earlier_kind), " them (", Hazard(group.kind, earlier_kind), "). ",
+                   CureWithinCore(now.core.is_cube, pipe, now.pipe)));
+        }
+      };
+      history.writes[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kWrite); });
+      if (group.kind == Access::kRead) continue;
+      history.reads[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kRead); });
+    }
+  }
+
+  void CheckGlobal(const Instruction& now, const Operand& operand, CoreClocks& clocks) {
+    Allocation& allocation = *operand.allocation;
+    Region region = operand.region;
+    uint32_t timeline = now.pipe;
+    if (now.pipe == PIPE_S && operand.access != Access::kRead) {
+      timeline = kDataCacheTimeline;
+      ++clocks.issued[timeline];
+      region.offset -= region.offset % kCacheLineBytes;
+      region.bytes = std::min(kCacheLineBytes, allocation.bytes - region.offset);
+    }
+    const GlobalAccess access{task_.stream.id,
+                              task_.number,
+                              clocks.issued[timeline],
+                              OriginOf(now),
+                              CoreKey(now.core),
+                              timeline,
+                              static_cast<uint32_t>(operand.access)};
+    const GlobalHistory::ConflictHandler on_conflict = [&](const GlobalAccess& earlier,
+                                                           Span shared) {
+      if (!IsOrdered(earlier, now, clocks))
+        ReportGlobalRace(access, earlier, allocation, shared, findings_);
+    };
+    region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
+  }
+
+  bool IsOrdered(const GlobalAccess& earlier, const Instruction& now,
+                 const CoreClocks& clocks) const {
+    if (earlier.task != task_.number) return task_.stream.order.Knows(earlier.stream, earlier.task);
+    if (earlier.core != CoreKey(now.core)) {
+      const auto known = clocks.others.find(earlier.core);
+      return known != clocks.others.end() && earlier.time <= known->second[earlier.timeline];
+    }
+    if (earlier.time <= clocks.known[now.pipe][earlier.timeline]) return true;
+    if (earlier.timeline == kDataCacheTimeline) return now.pipe == PIPE_S;
+    const pipe_t pipe = PipeOf(earlier);
+    const bool is_same_instruction = pipe == now.pipe && earlier.time == clocks.issued[pipe];
+    return is_same_instruction || (pipe == PIPE_S && now.pipe == PIPE_S) ||
+           CompilerOrders(now.core, pipe, now.pipe);
+  }
+
+  uint32_t OriginOf(const Instruction& now) {
+    const auto [entry, is_new] = origins_.try_emplace({now.site.file, now.site.line, now.name});
+    if (is_new) entry->second = InternOrigin({Text(now.site), now.name, kernel_});
+    return entry->second;
+  }
+
+  const char* kernel_;
+  Task task_;
+  bool strict_;
+  Findings& findings_;
+  Clocks clocks_;
+  std::vector<std::array<std::unique_ptr<LocalHistory>, kBufferCount>> histories_;  // by slot
+  std::map<std::tuple<const char*, int, const char*>, uint32_t> origins_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, Task task, bool strict,
+                                          Findings& findings) {
+  return std::make_unique<RaceChecker>(kernel, task, strict, findings);
+}
+
+void CheckHostAccess(const char* call, Task task, Allocation& allocation, Span span, Access kind,
+                     Findings& findings) {
+  const GlobalAccess access{task.stream.id,
+                            task.number,
+                            0,
+                            InternOrigin({"", call, ""}),
+                            0,
+                            0,
+                            static_cast<uint32_t>(kind)};
+  allocation.history.Add(access, span, [&](const GlobalAccess& earlier, Span shared) {
+    if (earlier.task == task.number || task.stream.order.Knows(earlier.stream, earlier.task))
+      return;
+    ReportGlobalRace(access, earlier, allocation, shared, findings);
+  });
+}
+
+}  // namespace ascend_sim

@@ -1,0 +1,255 @@
+#include "sim/core/call.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "sim/core/global_memory.h"
+#include "sim/math/convert.h"
+
+namespace ascend_sim {
+namespace {
+
+// What the house rules allow of UB; the runtime and the vendor's libraries use the rest.
+constexpr uint64_t kStrictUbBytes = 184 * 1024;
+constexpr int kScratchCount = 8;
+
+uint64_t UsualAlignment(Buffer buffer) {
+  if (buffer == Buffer::GM) return 1;
+  if (buffer == Buffer::L0A || buffer == Buffer::L0B) return kFractalBytes;
+  return buffer == Buffer::L0C || buffer == Buffer::BIAS ? 64 : kBlockBytes;
+}
+
+template <typename Enum>
+std::string ListOf(EnumSet<Enum> set, Enum end) {
+  std::string list;
+  for (int i = 0; i < static_cast<int>(end); ++i) {
+    if (set.Has(static_cast<Enum>(i)))
+      list += Text(list.empty() ? "" : ", ", Name(static_cast<Enum>(i)));
+  }
+  return list;
+}
+
+const char* Verb(Access access) { return access == Access::kRead ? " reads " : " writes "; }
+
+template <typename T>
+void AddElements(uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates) {
+  for (uint64_t i = 0; i < bytes; i += sizeof(T)) {
+    T a, b;
+    std::memcpy(&a, to + i, sizeof a);
+    std::memcpy(&b, from + i, sizeof b);
+    a += b;
+    if constexpr (std::is_class_v<T>) {
+      const float sum = a;
+      Narrow(DTypeOf<T>(), &sum, &a, 1, saturates);
+    }
+    std::memcpy(to + i, &a, sizeof a);
+  }
+}
+
+}  // namespace
+
+Core& RequireCore(const char* name, Site site) {
+  if (current_core) return *current_core;
+  const std::string message =
+      Text(site, ": ", name,
+           " is device code, and was called from the host. Start a kernel with <<<>>>");
+  RecordFinding(FindingKind::kUnsupported, message);
+  std::exit(EXIT_FAILURE);
+}
+
+Call::Call(const char* name, Site site)
+    : core(RequireCore(name, site)),
+      instruction(core.instruction),
+      settings(core.execution->settings()),
+      was_in_call_(core.is_in_call) {
+  core.is_in_call = true;
+  instruction.name = name;
+  instruction.site = site;
+  instruction.dtype = DType::kOther;
+  instruction.operands.clear();
+  instruction.vector = {};
+  instruction.cube = {};
+  instruction.sync = {};
+  core.execution->CheckTime(core);
+}
+
+bool Call::RunsOn(bool cube) {
+  if (core.id.is_cube == cube) return true;
+  const char* kind = cube ? "a cube core (AIC)" : "a vector core (AIV)";
+  if (core.execution->CoresPerBlock(cube) == 0) {
+    Fail(FindingKind::kUnsupported, "this call needs ", kind,
+         ", and the kernel has none. Declare it ", cube ? "__cube__" : "__vector__",
+         " or __mix__(1, 2)");
+  }
+  if (settings.strict) {
+    Fail(FindingKind::kUnsupported, "this call does nothing except on ", kind,
+         ". Put it under `if ", cube ? "ASCEND_IS_AIC`" : "ASCEND_IS_AIV`");
+  }
+  return false;
+}
+
+void Call::RequireDType(DType dtype, DTypes allowed) {
+  instruction.dtype = dtype;
+  if (allowed.Has(dtype)) return;
+  Fail(FindingKind::kUnsupported, "there is no form for ", Name(dtype), " on the simulated ",
+       settings.chip->arch.name, ", only for ", ListOf(allowed, DType::kOther));
+}
+
+void Call::RequireBuffer(Argument argument, EnumSet<Buffer> allowed) {
+  const Buffer buffer = argument.tensor.buffer;
+  if (allowed.Has(buffer)) return;
+  Require(buffer != Buffer::MAX, argument.name, " is a LocalTensor that was never given a buffer");
+  Fail(FindingKind::kUnsupported, argument.name, " is in ", Name(buffer), ", and the simulated ",
+       settings.chip->arch.name, " takes it only from: ", ListOf(allowed, Buffer::MAX));
+}
+
+void Call::RequireAlignment(Argument argument, uint64_t bytes) {
+  const TensorRef& tensor = argument.tensor;
+  if (tensor.address % bytes == 0) return;
+  const Allocation* allocation =
+      tensor.buffer == Buffer::GM ? FindAllocation(tensor.address) : nullptr;
+  Fail(FindingKind::kMisaligned, argument.name, " starts at byte ",
+       tensor.address - (allocation ? allocation->Address() : 0), " of ", Name(tensor.buffer),
+       allocation ? "'s allocation" : "", ", which is not a multiple of ", bytes, " B");
+}
+
+void Call::RequirePlace(Argument argument, EnumSet<Buffer> allowed) {
+  RequireBuffer(argument, allowed);
+  RequireAlignment(argument, UsualAlignment(argument.tensor.buffer));
+}
+
+void Call::RequireCapacity(Buffer buffer, uint64_t end) {
+  const bool is_narrowed = settings.strict && buffer == Buffer::UB;
+  const uint64_t capacity = is_narrowed ? kStrictUbBytes : CapacityOf(buffer, settings.chip->arch);
+  // The simulator lacks some buffers; the first call that uses one says so.
+  if (end <= capacity || capacity == 0) return;
+  Fail(FindingKind::kCapacity, "this needs the first ", end, " B of ", Name(buffer), ", which has ",
+       capacity, is_narrowed ? " B under the strict rules" : " B", ". Use smaller tiles");
+}
+
+Memory Call::Touch(Argument argument, Region region, Access access) {
+  const TensorRef& tensor = argument.tensor;
+  if (tensor.buffer == Buffer::GM) return TouchGlobal(argument, region, access);
+  LocalBuffer& local = core.Local(tensor.buffer, settings.chip->arch);
+  region.offset += tensor.address;
+  const Span span{region.offset, region.End()};
+  if (span.begin > local.bytes() || span.end > local.bytes()) {
+    Fail(FindingKind::kOutOfBounds, argument.name, Verb(access), "bytes ", span, " of ",
+         Name(tensor.buffer), ", which has ", local.bytes(),
+         " B. Check the counts, strides and their units");
+  }
+  RequireInsideTensor(argument, region, UsualAlignment(tensor.buffer));
+  if (tensor.end == kNoEnd) RequireCapacity(tensor.buffer, span.end);
+  instruction.operands.push_back({tensor.buffer, access, false, nullptr, region});
+  Memory memory = local.At(tensor.address);
+  if (!settings.check || !settings.compute) memory.shadow = nullptr;
+  if (memory.shadow && access != Access::kRead) local.NoteWrite(span);
+  return memory;
+}
+
+Memory Call::TouchGlobal(Argument argument, Region region, Access access) {
+  const TensorRef& tensor = argument.tensor;
+  // Going by the tensor's origin catches an offset that lands in another allocation.
+  Allocation* allocation = FindAllocation(tensor.begin);
+  if (!allocation) allocation = FindAllocation(tensor.address);
+  if (!allocation) {
+    Fail(FindingKind::kOutOfBounds, argument.name,
+         tensor.begin == 0 ? " is a null GM pointer, or SetGlobalBuffer was never called"
+                           : " points into no GM allocation: it is a host pointer, was freed, or "
+                             "lies far outside its tensor");
+  }
+  region.offset += tensor.address;
+  const uint64_t base = allocation->Address();
+  if (!allocation->Holds(region.offset, region.End() - region.offset)) {
+    Fail(FindingKind::kOutOfBounds, argument.name, Verb(access), "bytes ",
+         Span{region.offset - base, region.End() - base}, " of ", *allocation,
+         ". Check the offset, and move a ragged tail with DataCopyPad");
+  }
+  if (settings.strict) RequireInsideTensor(argument, region, 1);
+  region.offset -= base;
+  instruction.operands.push_back({Buffer::GM, access, tensor.bypasses_l2, allocation, region});
+  Memory memory = allocation->At(0) + (tensor.address - base);
+  if (settings.compute && !settings.check && access != Access::kRead) {
+    // A later run may have the checker on.
+    region.ForEachSpan([&](Span span) {
+      SetShadow(allocation->At(span.begin), kInitialized, span.end - span.begin);
+    });
+  }
+  if (!settings.check || !settings.compute) memory.shadow = nullptr;
+  return memory;
+}
+
+void Call::RequireInsideTensor(Argument argument, const Region& region, uint64_t slack_bytes) {
+  const TensorRef& tensor = argument.tensor;
+  if (tensor.end == kNoEnd) return;
+  if (region.offset >= tensor.begin && region.End() <= RoundUp(tensor.end, slack_bytes)) return;
+  Fail(FindingKind::kOutOfBounds, argument.name, " reaches bytes ",
+       Span{region.offset - tensor.begin, region.End() - tensor.begin}, " of a tensor of ",
+       tensor.end - tensor.begin, " B in ", Name(tensor.buffer),
+       ". Check the counts, strides and their units");
+}
+
+Memory Call::WriteGlobal(Argument argument, const Region& region) {
+  const bool is_atomic = core.registers.atomic_add.has_value();
+  if (is_atomic && *core.registers.atomic_add != argument.tensor.dtype) {
+    Fail(FindingKind::kUnsupported, "SetAtomicAdd was given ", Name(*core.registers.atomic_add),
+         ", but ", argument.name, " holds ", Name(argument.tensor.dtype));
+  }
+  return Touch(argument, region, is_atomic ? Access::kAtomic : Access::kWrite);
+}
+
+void Call::Store(Memory to, Memory from, uint64_t bytes) {
+  if (core.registers.atomic_add) {
+    AddAtomically(to, from, bytes);
+  } else {
+    CopyBytes(to, from, bytes);
+  }
+  if (!to.shadow || AllInitialized(to.shadow, bytes)) return;
+  if (store_shadow_ == kNeverWritten) {
+    store_shadow_ =
+        ShadowForStore(Text(instruction.site, ": ", instruction.name, " on pipe ",
+                            Name(instruction.pipe), core.id.is_cube ? " of an AIC" : " of an AIV",
+                            " in kernel ", core.execution->launch().kernel.name));
+  }
+  const uint8_t mark = store_shadow_;
+  for (uint64_t i = 0; i < bytes; ++i)
+    to.shadow[i] = to.shadow[i] == kInitialized ? kInitialized : mark;
+}
+
+void Call::AddAtomically(Memory to, Memory from, uint64_t bytes) {
+  const bool saturates = core.registers.saturates;
+  switch (*core.registers.atomic_add) {
+    case DType::kHalf:
+      AddElements<Half>(to.data, from.data, bytes, saturates);
+      break;
+    case DType::kBFloat16:
+      AddElements<BFloat16>(to.data, from.data, bytes, saturates);
+      break;
+    case DType::kFloat:
+      AddElements<float>(to.data, from.data, bytes, saturates);
+      break;
+    default:
+      AddElements<uint32_t>(to.data, from.data, bytes, saturates);
+  }
+  for (uint64_t i = 0; to.shadow && i < bytes; ++i) to.shadow[i] &= from.shadow[i];
+}
+
+bool Call::Issue(InstructionKind kind, pipe_t pipe) {
+  instruction.kind = kind;
+  instruction.pipe = pipe;
+  core.execution->Issue(instruction);
+  return settings.compute;
+}
+
+Memory Call::Scratch(int index, uint64_t bytes) {
+  // Cores share it: none is ever suspended in the middle of its work.
+  static auto* spaces = new std::vector<uint64_t>[kScratchCount];
+  const uint64_t words = CeilDiv(bytes, sizeof(uint64_t));
+  if (spaces[index].size() < 2 * words) spaces[index].resize(2 * words);
+  const auto at = [&](uint64_t word) {
+    return reinterpret_cast<uint8_t*>(spaces[index].data() + word);
+  };
+  return {at(0), settings.check ? at(words) : nullptr};
+}
+
+}  // namespace ascend_sim

@@ -1,0 +1,106 @@
+// One API call on its way to becoming an instruction: check the parameters, name the operands,
+// Issue, and then do the work. A failed check stops the launch with a finding and does not return.
+#pragma once
+
+#include <initializer_list>
+
+#include "sim/core/execution.h"
+#include "sim/text.h"
+
+namespace ascend_sim {
+
+template <typename Enum>
+class EnumSet {
+ public:
+  constexpr EnumSet(std::initializer_list<Enum> members) {
+    for (const Enum member : members) bits_ |= 1u << static_cast<int>(member);
+  }
+  constexpr bool Has(Enum member) const { return bits_ >> static_cast<int>(member) & 1; }
+
+ private:
+  uint32_t bits_ = 0;
+};
+
+using DTypes = EnumSet<DType>;
+
+inline constexpr DTypes k16And32BitTypes = {DType::kInt16,    DType::kUInt16, DType::kHalf,
+                                            DType::kBFloat16, DType::kInt32,  DType::kUInt32,
+                                            DType::kFloat};
+inline constexpr DTypes kTypesTo32Bits = {DType::kInt8,   DType::kUInt8,  DType::kInt16,
+                                          DType::kUInt16, DType::kHalf,   DType::kBFloat16,
+                                          DType::kInt32,  DType::kUInt32, DType::kFloat};
+
+// A tensor argument, under the name that messages give it.
+struct Argument {
+  const char* name;
+  const TensorRef& tensor;
+};
+
+class Call {
+ public:
+  Call(const char* name, Site site);
+  Call(const Call&) = delete;
+  ~Call() { core.is_in_call = was_in_call_; }
+
+  // False on the other kind of core in a mix kernel, where the vendor's calls do nothing.
+  bool RunsOnCube() { return RunsOn(true); }
+  bool RunsOnVector() { return RunsOn(false); }
+
+  template <typename... Pieces>
+  [[noreturn]] void Fail(FindingKind kind, const Pieces&... pieces) {
+    core.execution->Stop(
+        core, kind,
+        Text(instruction.site, ": ", instruction.name, " on ", core.id, ": ", pieces...));
+  }
+  template <typename... Pieces>
+  void Require(bool condition, const Pieces&... pieces) {
+    if (!condition) Fail(FindingKind::kBadParameter, pieces...);
+  }
+  void RequireRange(const char* name, int64_t value, int64_t least, int64_t most) {
+    Require(value >= least && value <= most, name, " is ", value, ", outside [", least, ", ", most,
+            "]");
+  }
+  void RequireDType(DType dtype, DTypes allowed);
+  void RequireBuffer(Argument argument, EnumSet<Buffer> allowed);
+  void RequireAlignment(Argument argument, uint64_t bytes);
+  // Both of the above, with the alignment that is usual for that buffer.
+  void RequirePlace(Argument argument, EnumSet<Buffer> allowed);
+  // That a reservation ending at `end` fits the buffer.
+  void RequireCapacity(Buffer buffer, uint64_t end);
+
+  // The region's offset counts from the tensor's address, and so does the result.
+  Memory Read(Argument argument, const Region& region) {
+    return Touch(argument, region, Access::kRead);
+  }
+  Memory Write(Argument argument, const Region& region) {
+    return Touch(argument, region, Access::kWrite);
+  }
+  // A write to GM by DMA, which SetAtomicAdd affects. Its bytes must go through Store.
+  Memory WriteGlobal(Argument argument, const Region& region);
+  void Store(Memory to, Memory from, uint64_t bytes);
+
+  // Hands the instruction to the observers. False if the run skips the work itself.
+  bool Issue(InstructionKind kind, pipe_t pipe);
+
+  // Working space, with a shadow if the checker is on. Lasts until `index` is asked for again.
+  Memory Scratch(int index, uint64_t bytes);
+
+  Core& core;
+  Instruction& instruction;
+  const Settings& settings;
+
+ private:
+  bool RunsOn(bool cube);
+  Memory Touch(Argument argument, Region region, Access access);
+  Memory TouchGlobal(Argument argument, Region region, Access access);
+  void RequireInsideTensor(Argument argument, const Region& region, uint64_t slack_bytes);
+  void AddAtomically(Memory to, Memory from, uint64_t bytes);
+
+  bool was_in_call_;
+  uint8_t store_shadow_ = kNeverWritten;
+};
+
+// The current core. Device code called from the host ends the process with a finding.
+Core& RequireCore(const char* name, Site site);
+
+}  // namespace ascend_sim

@@ -1,0 +1,107 @@
+// One AIC or AIV: its buffers, registers and flags.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "sim/core/fiber.h"
+#include "sim/core/instruction.h"
+#include "sim/core/mapping.h"
+#include "sim/core/memory.h"
+
+namespace ascend_sim {
+
+class Execution;
+struct PipeState;
+
+inline constexpr int kEventIdCount = 8;
+inline constexpr int kCrossCoreIdCount = 16;
+inline constexpr uint64_t kUnitFlagBytes = 512;
+
+// Zero for a buffer that the simulator lacks.
+uint64_t CapacityOf(Buffer buffer, const ascend_ops::Architecture& arch);
+
+class LocalBuffer {
+ public:
+  explicit LocalBuffer(uint64_t bytes) : bytes_(bytes), data_(bytes), shadow_(bytes) {}
+
+  uint64_t bytes() const { return bytes_; }
+  Memory At(uint64_t offset) const { return {data_.data() + offset, shadow_.data() + offset}; }
+  void NoteWrite(Span span) {
+    written_ = {std::min(written_.begin, span.begin), std::max(written_.end, span.end)};
+  }
+  // As on a chip the data stays, but it no longer counts as initialised.
+  void Forget();
+
+ private:
+  uint64_t bytes_;
+  Mapping data_;
+  Mapping shadow_;
+  Span written_{kNoEnd, 0};
+};
+
+struct FeatureMap {
+  uint32_t height = 0, width = 0;
+  uint32_t pad_left = 0, pad_right = 0, pad_top = 0, pad_bottom = 0;
+};
+
+struct Registers {
+  std::array<uint64_t, 2> mask = {~uint64_t{0}, ~uint64_t{0}};
+  bool mask_counts = false;
+  bool saturates = false;
+  bool uses_hf32 = false;
+  bool hf32_ties_to_zero = false;
+  std::optional<DType> atomic_add;
+  std::optional<uint64_t> copy_padding;
+  uint64_t load_padding = 0;
+  std::optional<FeatureMap> feature_map;
+};
+
+// A flag that has been set and not yet waited for.
+struct RaisedFlag {
+  pipe_t source;
+  pipe_t destination;
+  int id;
+  Site site;
+};
+
+struct CrossCoreSignal {
+  uint64_t signal;
+  Site site;
+};
+
+// What starts afresh with each block.
+struct CoreState {
+  CoreId id = {};
+  Execution* execution = nullptr;
+  Registers registers;
+  std::vector<RaisedFlag> flags;
+  std::array<std::vector<CrossCoreSignal>, kCrossCoreIdCount> signals;
+  std::vector<std::optional<Site>> unit_flags;  // where each was set
+  std::shared_ptr<PipeState> pipe;
+  bool has_static_tensors = false;
+  std::optional<int> awaited_id;  // the cross-core flag that it is blocked on
+  bool has_ended = false;
+  volatile bool is_in_call = false;
+  volatile int ticks = 0;  // of CPU time
+};
+
+class Core : public CoreState {
+ public:
+  void Reset(const CoreId& core_id, Execution* launch);
+  LocalBuffer& Local(Buffer buffer, const ascend_ops::Architecture& arch);
+
+  Instruction instruction;  // the current or latest
+  Fiber fiber;
+
+ private:
+  std::array<std::unique_ptr<LocalBuffer>, kBufferCount> buffers_;
+};
+
+// The core whose code this thread is running, or null in host code.
+extern thread_local Core* current_core;
+
+}  // namespace ascend_sim

@@ -1,0 +1,238 @@
+#include "sim/core/execution.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "sim/core/fault_guard.h"
+
+namespace ascend_sim {
+namespace {
+
+constexpr int64_t kMostBlocks = 65535;
+
+// Cores outlive launches, so that a small launch maps no memory. A core's place here is its slot.
+struct PooledCore {
+  std::unique_ptr<Core> core = std::make_unique<Core>();
+  bool is_cube;
+  bool is_taken;
+};
+auto& pool = *new std::vector<PooledCore>;
+
+Core& TakeCore(CoreId id, Execution* execution) {
+  auto entry = std::find_if(pool.begin(), pool.end(), [&](const PooledCore& pooled) {
+    return !pooled.is_taken && pooled.is_cube == id.is_cube;
+  });
+  if (entry == pool.end()) entry = pool.emplace(entry);
+  entry->is_cube = id.is_cube;
+  entry->is_taken = true;
+  id.slot = entry - pool.begin();
+  entry->core->Reset(id, execution);
+  return *entry->core;
+}
+
+void RunKernel() {
+  Core& core = *current_core;
+  try {
+    core.execution->launch().call->Invoke();
+  } catch (...) {
+    core.is_in_call = true;
+    core.execution->findings().Add(
+        FindingKind::kUnsupported,
+        Text(core.instruction.site, ": ", core.id, " threw an exception after this line"));
+  }
+  core.has_ended = true;
+}
+
+std::string LastPlace(const Core& core) {
+  const Instruction& last = core.instruction;
+  if (!last.name) return Text(last.site, ": ", core.id, ", before its first API call,");
+  return Text(last.site, ": ", core.id, ", whose last API call was this ", last.name, ",");
+}
+
+}  // namespace
+
+Execution::Execution(const Launch& launch, const Settings& settings, Findings& findings,
+                     std::vector<std::unique_ptr<Observer>> observers)
+    : launch_(launch), settings_(settings), findings_(findings), observers_(std::move(observers)) {}
+
+int Execution::CoresPerBlock(bool is_cube) const {
+  const Kernel& kernel = launch_.kernel;
+  if (is_cube) return kernel.cube_cores;
+  // A kernel that declares no kind runs on vector cores.
+  return kernel.cube_cores == 0 ? 1 : kernel.vector_cores;
+}
+
+int Execution::ResidentBlocks() const {
+  return CoresPerBlock(true) > 0 ? settings_.chip->cube_cores : settings_.chip->vector_cores;
+}
+
+LaunchRecord Execution::Run() {
+  LaunchRecord record{launch_.kernel.name, launch_.block_dim};
+  if (!AcceptsLaunch()) return record;
+  const FaultGuard guard(settings_.core_timeout_s * FaultGuard::kTicksPerSecond);
+  guard_ = &guard;
+  const size_t resident_cores = ResidentBlocks() * (CoresPerBlock(true) + CoresPerBlock(false));
+  for (int next_block = 0; !is_stopped_;) {
+    if (RunReadyCores()) continue;
+    RetireEndedBlocks();
+    if (next_block < launch_.block_dim && cores_.size() < resident_cores) {
+      StartBlock(next_block++);
+    } else if (!cores_.empty()) {
+      ReportDeadlock();
+    } else {
+      ReportUnmatchedSets();
+      for (const auto& observer : observers_) observer->OnLaunchEnd(record);
+      break;
+    }
+  }
+  for (PooledCore& pooled : pool) pooled.is_taken = false;
+  record.instructions = instructions_;
+  return record;
+}
+
+bool Execution::AcceptsLaunch() {
+  const Kernel& kernel = launch_.kernel;
+  const int cubes = kernel.cube_cores, vectors = kernel.vector_cores;
+  if (launch_.block_dim < 1 || launch_.block_dim > kMostBlocks) {
+    findings_.Add(FindingKind::kBadParameter,
+                  Text(launch_.site, ": the launch has ", launch_.block_dim,
+                       " blocks, outside [1, ", kMostBlocks, "]"));
+  } else if (kernel.is_mix && !(cubes == 1 && vectors >= 0 && vectors <= 2) &&
+             !(cubes == 0 && vectors == 1)) {
+    findings_.Add(FindingKind::kBadParameter,
+                  Text(launch_.site, ": __mix__(", cubes, ", ", vectors,
+                       ") is none of (0, 1), (1, 0), (1, 1) and (1, 2)"));
+  }
+  return !findings_.any();
+}
+
+void Execution::StartBlock(int block) {
+  for (const bool is_cube : {true, false}) {
+    const int count = CoresPerBlock(is_cube);
+    for (int sub_block = 0; sub_block < count; ++sub_block) {
+      const int physical = block % ResidentBlocks() * count + sub_block;
+      Core& core =
+          TakeCore({is_cube, block, sub_block, block * count + sub_block, physical, 0}, this);
+      // No call resets this mode, so a kernel that cares must set it: strict starts in the worse.
+      core.registers.saturates = settings_.strict;
+      core.instruction.site = launch_.site;
+      core.fiber.Start(RunKernel);
+      cores_.push_back(&core);
+      for (const auto& observer : observers_) observer->OnCoreStart(core.id);
+    }
+  }
+}
+
+bool Execution::RunReadyCores() {
+  bool any_ran = false;
+  for (Core* core : cores_) {
+    if (core->has_ended || (core->awaited_id && core->signals[*core->awaited_id].empty())) continue;
+    any_ran = true;
+    current_core = core;
+    core->fiber.Resume();
+    current_core = nullptr;
+    if (guard_->Caught()) ReportSignal(*core, guard_->Caught());
+    if (is_stopped_) break;
+    if (!core->has_ended) continue;
+    for (const auto& observer : observers_) observer->OnCoreEnd(core->id);
+  }
+  return any_ran;
+}
+
+void Execution::RetireEndedBlocks() {
+  const int per_block = CoresPerBlock(true) + CoresPerBlock(false);
+  for (auto first = cores_.begin(); first != cores_.end();) {
+    const auto last = first + per_block;
+    if (!std::all_of(first, last, [](const Core* core) { return core->has_ended; })) {
+      first = last;
+      continue;
+    }
+    std::for_each(first, last, [&](const Core* core) {
+      ReportRaisedFlags(*core);
+      pool[core->id.slot].is_taken = false;
+    });
+    first = cores_.erase(first, last);
+  }
+}
+
+void Execution::Issue(const Instruction& instruction) {
+  ++instructions_;
+  for (const auto& observer : observers_) observer->OnInstruction(instruction);
+}
+
+void Execution::CheckTime(Core& core) {
+  if (core.ticks == 0 || core.ticks < settings_.core_timeout_s * FaultGuard::kTicksPerSecond)
+    return;
+  Stop(core, FindingKind::kDeadlock, TimeoutMessage(core));
+}
+
+void Execution::Stop(Core& core, FindingKind kind, std::string message) {
+  findings_.Add(kind, message);
+  std::string().swap(message);  // no destructor will run
+  is_stopped_ = true;
+  core.fiber.Abandon();
+}
+
+void Execution::ReportRaisedFlags(const Core& core) {
+  const auto report = [&](Site site, const std::string& flag) {
+    if (!findings_.IsNew(Text(site, "left set"))) return;
+    findings_.Add(FindingKind::kUnpairedFlag,
+                  Text(site, ": ", flag, " is still set on ", core.id,
+                       " when the kernel ends, and leaks into the next kernel. Give every set "
+                       "its wait, also in loops of zero or one trip"));
+  };
+  for (const RaisedFlag& flag : core.flags) {
+    report(flag.site, Text("flag ", EventName(flag.source, flag.destination), " ", flag.id));
+  }
+  for (int id = 0; id < kCrossCoreIdCount; ++id) {
+    if (!core.signals[id].empty())
+      report(core.signals[id].back().site, Text("cross-core flag ", id));
+  }
+  for (const auto& site : core.unit_flags) {
+    if (site) report(*site, "this Mmad's unit flag, which a Fixpipe with unitFlag 3 clears,");
+  }
+}
+
+void Execution::ReportDeadlock() {
+  constexpr int kMostListed = 6;
+  std::string waits;
+  int waiting = 0;
+  for (const Core* core : cores_) {
+    if (core->has_ended || ++waiting > kMostListed) continue;
+    waits += Text(waiting == 1 ? "" : "; ", core->instruction.site, ": ", core->id,
+                  " waits for cross-core flag ", *core->awaited_id);
+  }
+  if (waiting > kMostListed) waits += Text("; ", waiting - kMostListed, " more cores wait");
+  const auto ended =
+      std::find_if(cores_.begin(), cores_.end(), [](const Core* core) { return core->has_ended; });
+  if (ended != cores_.end()) waits += Text("; ", (*ended)->id, " has ended");
+  findings_.Add(
+      FindingKind::kDeadlock,
+      waits +
+          ". No core is left to set it. In mode 2 an AIC needs a set from both its "
+          "AIVs, and in mode 0 every core of the kind must set the flag, even an idle one");
+  is_stopped_ = true;
+}
+
+void Execution::ReportSignal(const Core& core, int signal) {
+  is_stopped_ = true;
+  if (signal == FaultGuard::kTickSignal) {
+    findings_.Add(FindingKind::kDeadlock, TimeoutMessage(core));
+  } else if (signal == SIGSEGV || signal == SIGBUS) {
+    findings_.Add(FindingKind::kOutOfBounds,
+                  Text(LastPlace(core),
+                       " followed a bad pointer or overflowed its stack. "
+                       "Run it under gdb with --debug to see where"));
+  } else {
+    const char* what = signal == SIGFPE ? "divided by zero" : "aborted or trapped";
+    findings_.Add(FindingKind::kBadParameter, Text(LastPlace(core), " ", what));
+  }
+}
+
+std::string Execution::TimeoutMessage(const Core& core) const {
+  return Text(LastPlace(core), " has not ended after ", settings_.core_timeout_s,
+              " s of CPU time. It is in an endless loop, or polls GM for another core's write. "
+              "If it is only slow, raise ASCEND_OPS_SIM_TIMEOUT");
+}
+
+}  // namespace ascend_sim

@@ -1,0 +1,31 @@
+// While it lives, a kernel that crashes or never ends is abandoned and the process goes on.
+#pragma once
+
+#include <signal.h>
+#include <time.h>
+
+#include <cfenv>
+
+namespace ascend_sim {
+
+class FaultGuard {
+ public:
+  static constexpr int kTicksPerSecond = 4;
+  static constexpr int kTickSignal = SIGVTALRM;  // debuggers pass it on silently
+
+  // A core that has used `tick_limit` ticks of CPU time is stopped. Zero is no limit.
+  explicit FaultGuard(int tick_limit);
+  FaultGuard(const FaultGuard&) = delete;
+  ~FaultGuard();
+
+  // The signal for which a core was abandoned, or zero.
+  int Caught() const;
+
+ private:
+  stack_t outer_stack_;
+  timer_t timer_;
+  bool has_timer_ = false;
+  std::fenv_t outer_rounding_;
+};
+
+}  // namespace ascend_sim

@@ -1,0 +1,45 @@
+// The findings of one launch or one host copy.
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include "sim/core/instruction.h"
+#include "sim/run.h"
+#include "sim/text.h"
+
+namespace ascend_sim {
+
+class Findings {
+ public:
+  explicit Findings(std::string context) : context_(std::move(context)) {}
+
+  // Every core and every trip of a loop would repeat a finding: one per `key` is enough.
+  bool IsNew(const std::string& key) {
+    return keys_.size() < kMostPerLaunch && keys_.insert(key).second;
+  }
+
+  void Add(FindingKind kind, const std::string& message) {
+    any_ = true;
+    RecordFinding(kind, context_.empty() ? message : Text(message, " [", context_, "]"));
+  }
+
+  // Begins the message with the instruction's place.
+  template <typename... Pieces>
+  void AddOnce(FindingKind kind, const Instruction& at, const Pieces&... pieces) {
+    if (!IsNew(Text(at.site, at.name, static_cast<int>(kind)))) return;
+    Add(kind, Text(at.site, ": ", at.name, " on ", at.core, ": ", pieces...));
+  }
+
+  bool any() const { return any_; }
+
+ private:
+  static constexpr size_t kMostPerLaunch = 20;
+
+  std::string context_;
+  std::set<std::string> keys_;
+  bool any_ = false;
+};
+
+}  // namespace ascend_sim

@@ -1,0 +1,112 @@
+// Vector calls that move elements between lanes.
+#pragma once
+
+#include "ascendc/lanes.h"
+#include "ascendc/tensor.h"
+
+namespace AscendC {
+
+inline constexpr int32_t NCHW_CONV_ADDR_LIST_SIZE = 16;
+
+struct TransDataTo5HDParams {
+  constexpr TransDataTo5HDParams() = default;
+  constexpr TransDataTo5HDParams(bool dstHighHalf, bool srcHighHalf, uint8_t repeatTimes,
+                                 uint16_t dstRepStride, uint16_t srcRepStride)
+      : dstHighHalf(dstHighHalf),
+        srcHighHalf(srcHighHalf),
+        repeatTimes(repeatTimes),
+        dstRepStride(dstRepStride),
+        srcRepStride(srcRepStride) {}
+  bool dstHighHalf = false;
+  bool srcHighHalf = false;
+  uint8_t repeatTimes = 1;
+  uint16_t dstRepStride = 0;
+  uint16_t srcRepStride = 0;
+};
+
+struct BrcbRepeatParams {
+  BrcbRepeatParams() {}
+  BrcbRepeatParams(uint16_t dstBlk, uint16_t dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
+  uint16_t dstBlkStride = 1;
+  uint16_t dstRepStride = 8;
+};
+
+}  // namespace AscendC
+
+#pragma GCC visibility push(default)
+namespace ascend_sim {
+
+struct BlockList {
+  TensorRef blocks[AscendC::NCHW_CONV_ADDR_LIST_SIZE];
+};
+
+void TransposeBlocks(const BlockList& dst, const BlockList& src,
+                     const AscendC::TransDataTo5HDParams& params, Site site);
+void TransposeSquare(const TensorRef& dst, const TensorRef& src, Site site);
+void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
+                    uint32_t base_bytes, const Lanes& lanes, Site site);
+void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repeats,
+                       VectorStride stride, Site site);
+
+}  // namespace ascend_sim
+#pragma GCC visibility pop
+
+namespace AscendC {
+
+template <typename T>
+void TransDataTo5HD(const LocalTensor<T> (&dstList)[NCHW_CONV_ADDR_LIST_SIZE],
+                    const LocalTensor<T> (&srcList)[NCHW_CONV_ADDR_LIST_SIZE],
+                    const TransDataTo5HDParams& params,
+                    ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::BlockList dst, src;
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
+    dst.blocks[i] = ascend_sim::Ref(dstList[i]);
+    src.blocks[i] = ascend_sim::Ref(srcList[i]);
+  }
+  ascend_sim::TransposeBlocks(dst, src, params, site);
+}
+
+template <typename T>
+void TransDataTo5HD(uint64_t dstList[NCHW_CONV_ADDR_LIST_SIZE],
+                    uint64_t srcList[NCHW_CONV_ADDR_LIST_SIZE], const TransDataTo5HDParams& params,
+                    ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::BlockList dst, src;
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
+    dst.blocks[i] = {Hardware::UB, ascend_sim::DTypeOf<T>(), false, dstList[i]};
+    src.blocks[i] = {Hardware::UB, ascend_sim::DTypeOf<T>(), false, srcList[i]};
+  }
+  ascend_sim::TransposeBlocks(dst, src, params, site);
+}
+
+template <typename T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+               ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::TransposeSquare(ascend_sim::Ref(dst), ascend_sim::Ref(src), site);
+}
+
+template <typename T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+            const LocalTensor<uint32_t>& srcOffset, const uint32_t srcBaseAddr,
+            const uint32_t count, ascend_sim::Site site = ascend_sim::Site()) {
+  using namespace ascend_sim;
+  GatherElements(Ref(dst), Ref(src), Ref(srcOffset), srcBaseAddr, Lanes::Count(count), site);
+}
+
+template <typename T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+            const LocalTensor<uint32_t>& srcOffset, const uint32_t srcBaseAddr,
+            ascend_sim::Mask mask, const uint8_t repeatTime, const uint16_t dstRepStride,
+            ascend_sim::Site site = ascend_sim::Site()) {
+  using namespace ascend_sim;
+  GatherElements(Ref(dst), Ref(src), Ref(srcOffset), srcBaseAddr,
+                 Lanes::Repeats(true, mask, repeatTime, {1, dstRepStride}), site);
+}
+
+template <typename T>
+void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint8_t repeatTime,
+          const BrcbRepeatParams& params, ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::BroadcastToBlocks(ascend_sim::Ref(dst), ascend_sim::Ref(src), repeatTime,
+                                {params.dstBlkStride, params.dstRepStride}, site);
+}
+
+}  // namespace AscendC

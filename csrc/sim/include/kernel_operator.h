@@ -1,0 +1,14 @@
+// The part of Ascend C's basic API that the simulator implements for dav-2201, under the vendor's
+// names. The templates only erase types; the library checks and executes each call.
+#pragma once
+
+#include "ascendc/cube.h"
+#include "ascendc/data_copy.h"
+#include "ascendc/debug.h"
+#include "ascendc/elementwise.h"
+#include "ascendc/load_data.h"
+#include "ascendc/queue.h"
+#include "ascendc/rearrange.h"
+#include "ascendc/sync.h"
+#include "ascendc/system.h"
+#include "ascendc/tensor.h"

@@ -1,0 +1,4 @@
+// The vendor's header for a plain `printf` in kernels.
+#pragma once
+
+#include <cstdio>

@@ -1,0 +1,98 @@
+#include "sim/math/arithmetic.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace ascend_sim {
+namespace {
+
+template <typename T>
+void ApplyToType(VectorOp op, const void* first, const void* second, void* result, uint64_t count,
+                 bool saturates) {
+  const auto apply = [&](auto function) {
+    for (uint64_t i = 0; i < count; ++i) {
+      const int64_t a = static_cast<const T*>(first)[i], b = static_cast<const T*>(second)[i];
+      static_cast<T*>(result)[i] = static_cast<T>(function(a, b));
+    }
+  };
+  const int64_t least = saturates ? std::numeric_limits<T>::min() : INT64_MIN;
+  const int64_t most = saturates ? std::numeric_limits<T>::max() : INT64_MAX;
+  switch (op) {
+    case VectorOp::kAdd:
+      return apply([=](int64_t a, int64_t b) { return std::clamp(a + b, least, most); });
+    case VectorOp::kSub:
+      return apply([=](int64_t a, int64_t b) { return std::clamp(a - b, least, most); });
+    case VectorOp::kMul:
+      return apply([=](int64_t a, int64_t b) { return std::clamp(a * b, least, most); });
+    case VectorOp::kMax:
+      return apply([](int64_t a, int64_t b) { return std::max(a, b); });
+    case VectorOp::kMin:
+      return apply([](int64_t a, int64_t b) { return std::min(a, b); });
+    case VectorOp::kAnd:
+      return apply([](int64_t a, int64_t b) { return a & b; });
+    case VectorOp::kOr:
+      return apply([](int64_t a, int64_t b) { return a | b; });
+    case VectorOp::kNot:
+      return apply([](int64_t a, int64_t) { return ~a; });
+    case VectorOp::kRelu:
+      return apply([](int64_t a, int64_t) { return std::max<int64_t>(a, 0); });
+    case VectorOp::kShiftRight:
+      return apply([](int64_t a, int64_t b) { return a >> b; });
+    case VectorOp::kShiftLeft:
+      return apply([](uint64_t a, int64_t b) {
+        // The vendor's signed shift keeps the sign bit.
+        constexpr uint64_t kSign = uint64_t{std::is_signed_v<T>} << (sizeof(T) * 8 - 1);
+        return (a << b & ~kSign) | (a & kSign);
+      });
+    default:
+      __builtin_trap();
+  }
+}
+
+}  // namespace
+
+void ApplyToFloats(VectorOp op, const float* first, const float* second, float* out,
+                   uint64_t count) {
+  const auto apply = [&](auto function) {
+    for (uint64_t i = 0; i < count; ++i) out[i] = function(first[i], second[i]);
+  };
+  switch (op) {
+    case VectorOp::kAdd:
+      return apply([](float a, float b) { return a + b; });
+    case VectorOp::kSub:
+      return apply([](float a, float b) { return a - b; });
+    case VectorOp::kMul:
+      return apply([](float a, float b) { return a * b; });
+    case VectorOp::kDiv:
+      return apply([](float a, float b) { return a / b; });
+    case VectorOp::kMax:
+      return apply([](float a, float b) { return Greater(a, b); });
+    case VectorOp::kMin:
+      return apply([](float a, float b) { return -Greater(-a, -b); });
+    case VectorOp::kAbs:
+      return apply([](float a, float) { return std::fabs(a); });
+    case VectorOp::kRelu:
+      return apply([](float a, float) { return Greater(a, 0); });
+    case VectorOp::kLeakyRelu:
+      return apply([](float a, float slope) { return a * (a < 0 ? slope : 1); });
+    default:
+      __builtin_trap();
+  }
+}
+
+void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
+                     uint64_t count, bool saturates) {
+  switch (dtype) {
+    case DType::kInt16:
+      return ApplyToType<int16_t>(op, a, b, out, count, saturates);
+    case DType::kUInt16:
+      return ApplyToType<uint16_t>(op, a, b, out, count, saturates);
+    case DType::kInt32:
+      return ApplyToType<int32_t>(op, a, b, out, count, saturates);
+    default:
+      return ApplyToType<uint32_t>(op, a, b, out, count, saturates);
+  }
+}
+
+}  // namespace ascend_sim
