@@ -4,9 +4,15 @@ pytest tests/parity --backend sim-910B1 -k "conv and lenet"    one back end, som
 pytest tests/parity --long --examples 1000                     full sizes, more random shapes
 """
 
+import contextlib
+import inspect
+
 import hypothesis
+import npu_worker
 import pytest
 import torch
+
+import ascend_ops
 
 pytest.register_assert_rewrite("parity")
 
@@ -40,6 +46,26 @@ def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
         chosen = backends.available(metafunc.config.getoption("--backend"))
         metafunc.parametrize("backend", chosen, ids=lambda backend: backend.name)
+    if "place" in metafunc.fixturenames:
+        names = [each.name for each in backends.available(metafunc.config.getoption("--backend"))]
+        places = dict.fromkeys(name.partition("-")[0] for name in names)
+        metafunc.parametrize("place", places)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """A test with a `place` argument runs once on each kind of back end, and gets its device."""
+    place = pyfuncitem.funcargs.get("place")
+    if place is None:
+        return None
+    values = pyfuncitem.funcargs | {"place": "npu" if place.endswith("npu") else "cpu"}
+    args = [values[name] for name in inspect.signature(pyfuncitem.obj).parameters]
+    if place == "torch_npu":
+        npu_worker.shared().call(pyfuncitem.obj, *args)
+    else:
+        with ascend_ops.simulate() if place == "sim" else contextlib.nullcontext():
+            pyfuncitem.obj(*args)
+    return True
 
 
 def pytest_collection_modifyitems(config, items):

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from . import dispatch
 from .conv_geometry import NAME, ConvOptions, options_from_schema
@@ -117,8 +118,9 @@ class FusedConv2dMaxPool(dispatch.Derivatives):
         return grad_x, grad_weight, grad_bias, *[None] * (len(options) + 1)
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Any) -> Tensor:
-        (x, weight, bias), options = ctx.saved_tensors, ctx.options
+    def tangent(ctx: Any, *tangents: Any) -> Tensor:
+        x, weight, bias = ctx.saved_tensors
+        x, weight, options = unpack_dual(x).primal, unpack_dual(weight).primal, ctx.options
         if options.pools and x.device.type == "npu":
             raise NotImplementedError(
                 f"{NAME}: forward-mode derivatives through the pool are not available on the NPU, "

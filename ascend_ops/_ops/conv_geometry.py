@@ -59,6 +59,8 @@ def parse_options(
     for name, flag in (("ceil_mode", ceil_mode), ("fast_math", fast_math)):
         if not isinstance(flag, bool):
             raise TypeError(f"{NAME}: {name} must be a bool, got {flag!r}")
+    if torch.compiler.is_compiling() and activation != "leaky_relu":
+        negative_slope = 0.01  # with dynamic=True, merely looking at a float restarts compilation
     if not isinstance(negative_slope, (float, int, numbers.Real)):
         raise TypeError(f"{NAME}: negative_slope must be a real number, got {negative_slope!r}")
     _check_activation(activation)

@@ -16,7 +16,7 @@ Kernel = Callable[..., Tensor]
 
 
 class Derivatives(_SingleLevelFunction):
-    """Base of an operator's `setup_context`, `backward` and `jvp`.
+    """Base of an operator's `setup_context`, `backward` and `tangent`.
 
     torch.library.register_autograd makes torch.func.grad raise and jvp return zeros. A
     single-level function at the Autograd key behaves like a built-in formula under every
@@ -27,6 +27,17 @@ class Derivatives(_SingleLevelFunction):
     def forward(*inputs: Any) -> Tensor:
         *args, below_autograd = inputs
         return below_autograd(*args)
+
+    @staticmethod
+    def tangent(ctx: Any, *tangents: Any) -> Tensor:
+        """The output's tangent. It may use saved tensors only through their primals."""
+        raise NotImplementedError
+
+    @classmethod
+    def jvp(cls, ctx: Any, *tangents: Any) -> Tensor:
+        # torch turns forward mode off here, which would silently zero an outer jvp's result.
+        with forward_ad._set_fwd_grad_enabled(True):
+            return cls.tangent(ctx, *tangents)
 
 
 def define(

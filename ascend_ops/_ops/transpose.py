@@ -70,7 +70,7 @@ class Transpose(dispatch.Derivatives):
         return grads[0].transpose(*ctx.dims), None, None, None
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor) -> Tensor:
+    def tangent(ctx: Any, *tangents: Tensor) -> Tensor:
         return tangents[0].transpose(*ctx.dims).clone(memory_format=torch.contiguous_format)
 
 

@@ -152,7 +152,7 @@ class VectorAdd(dispatch.Derivatives):
         return gradient(0, 1), gradient(1, ctx.alpha), None, None
 
     @staticmethod
-    def jvp(ctx: Any, *tangents: Tensor | None) -> Tensor:
+    def tangent(ctx: Any, *tangents: Tensor | None) -> Tensor:
         terms = [
             tangent.to(ctx.dtype) * factor
             for tangent, factor in zip(tangents[:2], (1, ctx.alpha), strict=True)

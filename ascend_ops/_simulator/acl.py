@@ -6,11 +6,12 @@ import itertools
 from collections.abc import Sequence
 from contextlib import ExitStack
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from ..toolchain.layout import LIB
 
 _ALIGNMENT_BYTES = 512
 _HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
@@ -59,7 +60,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
 
 @functools.cache
 def library(name: str) -> ctypes.CDLL:
-    path = Path(__file__).parents[1] / "lib" / f"{name}.so"
+    path = LIB / f"{name}.so"
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
@@ -82,10 +83,9 @@ def call(name: str, *args: Any) -> None:
         raise kind(f"simulate: {name} failed with status {status}: {message}")
 
 
-@functools.cache
-def chip_names() -> tuple[str, ...]:
+def chip_names() -> list[str]:
     names = itertools.takewhile(bool, map(function("chip_name"), itertools.count()))
-    return tuple(name.decode() for name in names)
+    return [name.decode() for name in names]
 
 
 def ensure_device() -> None:

@@ -8,9 +8,10 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .._ops.conv_geometry import options_from_schema
+from ..toolchain import chips
 from . import acl
 from .aclnn import Executor, TwoStageKernels
-from .run import DEFAULT_SOC, Run, _device
+from .run import Run, _device
 
 # Stage one never reads a tensor, but refuses null and overlapping ones.
 _ADDRESS_STEP_BYTES = 1 << 56
@@ -49,7 +50,7 @@ class _PlanEachCall(TorchDispatchMode):
         return out
 
 
-def plan(work: Callable[[], object], soc: str = DEFAULT_SOC) -> Run:
+def plan(work: Callable[[], object], soc: str = chips.DEFAULT) -> Run:
     """The plans and workspace of the operator calls that `work` makes on meta tensors."""
     run = Run(soc, check=False, compute=False)
     try:

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from .._ops import routing
+from ..toolchain import chips
 from . import acl
 from .aclnn import Executor, TwoStageKernels
-
-DEFAULT_SOC = "Ascend910B1"
 
 
 class Finding(NamedTuple):
@@ -50,10 +49,9 @@ class Run:
     """
 
     def __init__(self, soc: str, check: bool, compute: bool) -> None:
-        if soc not in acl.chip_names():
-            known = ", ".join(acl.chip_names())
-            raise ValueError(f"simulate: soc must be one of {known}, got {soc!r}")
-        self.soc = soc
+        if not isinstance(soc, str):
+            raise TypeError(f"simulate: soc must be a chip's name, got {soc!r}")
+        self.soc = chips.resolve(soc)
         self.plans: list[str] = []
         self.workspace_bytes = 0
         self._check, self._compute = bool(check), bool(compute)
@@ -147,7 +145,7 @@ class _SimulatedKernels(TwoStageKernels):
 
 
 @contextmanager
-def simulate(soc: str = DEFAULT_SOC, check: bool = True, compute: bool = True) -> Iterator[Run]:
+def simulate(soc: str = chips.DEFAULT, check: bool = True, compute: bool = True) -> Iterator[Run]:
     """Runs this thread's operator calls on CPU tensors as Ascend kernels, on the simulator.
 
     Like `torch.no_grad()`, it holds for the calling thread alone. Blocks may nest, and a call

@@ -1,10 +1,15 @@
 """The back ends. Each takes a call on CPU tensors and returns its result on the CPU."""
 
+import npu_worker
 import torch
 
 import ascend_ops
+from ascend_ops import _cpu
 from ascend_ops._ops import routing
 
+from .data import whole_storage
+
+DEFAULT = ("cpu",)
 GUARD_BYTES = 1024
 GUARD_VALUE = 0xFF  # a NaN in every float type, so an element left unwritten shows too
 
@@ -15,12 +20,12 @@ class _Guarded:
     def __getattr__(self, name):
         def kernel(*args):
             *inputs, out = args
-            if routing._native is None or out.numel() == 0:
+            if out.numel() == 0:
                 return False
             buffer = torch.full((out.nbytes + 2 * GUARD_BYTES,), GUARD_VALUE, dtype=torch.uint8)
             middle = buffer[GUARD_BYTES:-GUARD_BYTES].view(out.dtype)
             middle = middle.as_strided(out.shape, out.stride())
-            if not getattr(routing._native, name)(*inputs, middle):
+            if not getattr(_cpu, name)(*inputs, middle):
                 return False
             assert (buffer[:GUARD_BYTES] == GUARD_VALUE).all(), "wrote before the output"
             assert (buffer[-GUARD_BYTES:] == GUARD_VALUE).all(), "wrote past the output"
@@ -34,13 +39,14 @@ class Cpu:
     hardware = "cpu"
     follows_torch_layout = True
 
-    def __init__(self):
-        self.name = "cpu"
+    def __init__(self, instruction_set):
+        self.instruction_set, self.name = instruction_set, f"cpu-{instruction_set}"
 
     def run(self, call):
         enclosing = routing.swap_simulator(_Guarded())
         try:
-            return call()
+            with _cpu.use_instruction_set(self.instruction_set):
+                return call()
         finally:
             routing.swap_simulator(enclosing)
 
@@ -61,7 +67,47 @@ class Simulator:
         return result
 
 
-def available(selected):
-    """The back ends whose names start with one of `selected`, or the default ones."""
-    every = [Cpu(), Simulator("Ascend910B1"), Simulator("Ascend910B4")]
-    return [each for each in every if each.name.startswith(tuple(selected or ["cpu"]))]
+def run_on_npu(call):
+    """Moves whole storages, as x.npu() would make a view contiguous."""
+
+    def to_npu(x):
+        if x.dim() == 0 and x.dtype in (torch.int64, torch.float64):
+            return x  # torch lets a 0-D CPU tensor stand for a number on any device
+        storage = whole_storage(x).npu()
+        storages.append((storage, whole_storage(x)))
+        return storage.as_strided(x.shape, x.stride(), x.storage_offset())
+
+    storages = []
+    result = call.map_tensors(to_npu)()
+    assert result.device.type == "npu" and result.is_contiguous(), call
+    for after, before in storages:
+        unchanged = torch.equal(after.cpu().view(torch.uint8), before.view(torch.uint8))
+        assert unchanged, f"{call} wrote to an input"
+    return result.cpu()
+
+
+class Npu:
+    name, hardware = "npu", "npu"
+    follows_torch_layout = False
+
+    def run(self, call):
+        return run_on_npu(call)
+
+
+class TorchNpuOnSimulator(Npu):
+    name = "torch_npu"
+
+    def run(self, call):
+        return npu_worker.shared().call(run_on_npu, call)
+
+
+def has_npu():
+    return hasattr(torch, "npu") and torch.npu.is_available()
+
+
+def available(prefixes):
+    """The back ends on this machine; if there are `prefixes`, those whose names start with one."""
+    every = [Cpu(name) for name in _cpu.instruction_sets()]
+    every += [Simulator("Ascend910B1"), Simulator("Ascend910B4"), TorchNpuOnSimulator()]
+    every += [Npu()] if has_npu() else []
+    return [each for each in every if each.name.startswith(tuple(prefixes or DEFAULT))]
