@@ -1,10 +1,23 @@
 """Ascend C operators for PyTorch, with a simulator and native CPU kernels."""
 
 from . import _autoload  # noqa: F401  (must import torch before anything else does)
+
+# isort: split
+from . import nn
 from ._compare import compare
+from ._fuse.model import fuse
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
 from ._ops.transpose import transpose
 from ._ops.vector_add import vector_add
 from ._simulator.run import KernelError, simulate
 
-__all__ = ["KernelError", "compare", "fused_conv2d_maxpool", "simulate", "transpose", "vector_add"]
+__all__ = [
+    "KernelError",
+    "compare",
+    "fuse",
+    "fused_conv2d_maxpool",
+    "nn",
+    "simulate",
+    "transpose",
+    "vector_add",
+]

@@ -1,0 +1,177 @@
+"""Modules built on the operators."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from . import _layers
+from ._ops import arguments
+from ._ops.conv2d_maxpool import fused_conv2d_maxpool
+from ._ops.conv_geometry import check_options, parse_options
+
+__all__ = ["FusedConv2dMaxPool"]
+
+_NAME = "FusedConv2dMaxPool"
+
+
+class FusedConv2dMaxPool(nn.Module):
+    """`nn.Conv2d`, an optional activation and `nn.MaxPool2d` as one operator.
+
+    The positional arguments, the parameters `weight` and `bias` and their initialisation are those
+    of `nn.Conv2d`, so a convolution's state_dict loads as it is. The keyword arguments are those of
+    `ascend_ops.fused_conv2d_maxpool`.
+    """
+
+    weight: nn.Parameter
+    bias: nn.Parameter | None
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: int | Sequence[int],
+        stride: int | Sequence[int] = 1,
+        padding: int | Sequence[int] | str = 0,
+        dilation: int | Sequence[int] = 1,
+        groups: int = 1,
+        bias: bool = True,
+        *,
+        pool: int | Sequence[int] = 2,
+        pool_stride: int | Sequence[int] | None = None,
+        pool_padding: int | Sequence[int] = 0,
+        ceil_mode: bool = False,
+        activation: str | None = None,
+        negative_slope: float = 0.01,
+        fast_math: bool = False,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        self.in_channels = arguments.integer(_NAME, "in_channels", in_channels)
+        self.out_channels = arguments.integer(_NAME, "out_channels", out_channels)
+        self.kernel_size = arguments.pair(_NAME, "kernel_size", kernel_size)
+        if min(self.kernel_size) < 1:
+            raise ValueError(f"{_NAME}: kernel_size must be positive, got {kernel_size}")
+        try:
+            options = parse_options(
+                (out_channels, in_channels, *self.kernel_size),
+                *(stride, padding, dilation, groups, pool, pool_stride, pool_padding),
+                *(ceil_mode, activation, negative_slope, fast_math),
+            )
+            check_options(options)
+        except RuntimeError as error:
+            raise ValueError(str(error)) from None  # the type that nn.Conv2d raises
+        for name, count in (("in_channels", in_channels), ("out_channels", out_channels)):
+            if count < 1 or count % groups != 0:
+                raise ValueError(
+                    f"{_NAME}: {name} must be a positive multiple of groups={groups}, got {count}"
+                )
+        self.stride, self.dilation, self.groups = options.stride, options.dilation, options.groups
+        self.padding = padding if isinstance(padding, str) else options.padding[::2]
+        self.pool, self.pool_stride = options.pool, options.pool_stride
+        self.pool_padding, self.ceil_mode = options.pool_padding, ceil_mode
+        self.activation, self.negative_slope = activation, options.negative_slope
+        self.fast_math = fast_math
+
+        shape = (self.out_channels, self.in_channels // self.groups, *self.kernel_size)
+        self.weight = nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
+        self.register_parameter(
+            "bias", nn.Parameter(self.weight.new_empty(shape[0])) if bias else None
+        )
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draws the values that `nn.Conv2d` would draw from the same seed."""
+        nn.Conv2d.reset_parameters(self)  # type: ignore[arg-type]
+
+    @classmethod
+    def from_modules(
+        cls,
+        conv: nn.Conv2d,
+        pool: nn.MaxPool2d,
+        bn: nn.BatchNorm2d | None = None,
+        activation: nn.ReLU | nn.LeakyReLU | str | None = None,
+    ) -> "FusedConv2dMaxPool":
+        """The module that computes `pool(activation(bn(conv(x))))`, from copies of the parameters.
+
+        `bn` must be in eval mode, and is folded into the weight and bias. `activation` is a module
+        or its name.
+
+        Raises:
+            ValueError: fusing a layer would change what it computes; the message says why.
+        """
+        options = _read("conv", conv, (nn.Conv2d,)) | _read("pool", pool, (nn.MaxPool2d,))
+        if bn is not None:
+            _read("bn", bn, _layers.BATCH_NORMS)
+        if activation is None or isinstance(activation, str):
+            options["activation"] = activation
+        else:
+            options |= _read("activation", activation, _layers.ACTIVATIONS)
+        return cls._from_conv(conv, bn, options)
+
+    @classmethod
+    def _from_conv(cls, conv: nn.Conv2d, bn: Any, options: dict[str, Any]) -> "FusedConv2dMaxPool":
+        weight, bias = conv.weight, conv.bias
+        trains_bias = (weight if bias is None else bias).requires_grad
+        if bn is not None:
+            if bn.num_features != conv.out_channels:
+                raise ValueError(
+                    f"{_NAME}: bn must have the {conv.out_channels} channels of conv, "
+                    f"got {bn.num_features}"
+                )
+            statistics = (bn.running_mean, bn.running_var, bn.weight, bn.bias, bn.eps)
+            weight, bias = _layers.fold_batch_norm(weight, bias, *statistics)
+        sizes = (conv.in_channels, conv.out_channels, conv.kernel_size)
+        fused = cls(*sizes, bias=False, device="meta", **options)
+        fused.weight = nn.Parameter(weight.detach().clone(), conv.weight.requires_grad)
+        if bias is not None:
+            fused.bias = nn.Parameter(bias.detach().clone(), trains_bias)
+        return fused.train(conv.training)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return fused_conv2d_maxpool(
+            x,
+            self.weight,
+            self.bias,
+            self.pool,
+            stride=self.stride,
+            padding=self.padding,
+            dilation=self.dilation,
+            groups=self.groups,
+            pool_stride=self.pool_stride,
+            pool_padding=self.pool_padding,
+            ceil_mode=self.ceil_mode,
+            activation=self.activation,
+            negative_slope=self.negative_slope,
+            fast_math=self.fast_math,
+        )
+
+    def extra_repr(self) -> str:
+        shown = {
+            "kernel_size": True,
+            "stride": True,
+            "padding": self.padding != (0, 0),
+            "dilation": self.dilation != (1, 1),
+            "groups": self.groups != 1,
+            "pool": True,
+            "pool_stride": self.pool_stride != self.pool,
+            "pool_padding": self.pool_padding != (0, 0),
+            "ceil_mode": self.ceil_mode,
+            "activation": self.activation is not None,
+            "negative_slope": self.activation == "leaky_relu",
+            "fast_math": self.fast_math,
+        }
+        words = [f"{name}={getattr(self, name)!r}" for name, show in shown.items() if show]
+        words += ["bias=False"] * (self.bias is None)
+        return ", ".join([str(self.in_channels), str(self.out_channels), *words])
+
+
+def _read(name: str, layer: Any, kinds: tuple[type[nn.Module], ...]) -> dict[str, Any]:
+    if not isinstance(layer, kinds):
+        wanted = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
+        raise TypeError(f"{_NAME}: {name} must be an {wanted}, got {type(layer).__name__}")
+    if reason := _layers.obstacle(layer):
+        raise ValueError(f"{_NAME}: {name} {reason}")
+    return _layers.options_of(layer)
