@@ -86,7 +86,8 @@ def transpose(x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
     if element_bytes > 8:
         return False
     header = (torch.get_num_threads(), element_bytes, dim0, dim1, out.data_ptr())
-    load().ascend_cpu_transpose(_layout("qqqqP", x.dim()).pack(*header, *_fields(x)))
+    if not load().ascend_cpu_transpose(_layout("qqqqP", x.dim()).pack(*header, *_fields(x))):
+        raise MemoryError(f"transpose: out of memory for scratch space on {header[0]} threads")
     return True
 
 

@@ -16,7 +16,7 @@ _SIGNATURES = {
     "ascend_cpu_instruction_set": (ctypes.c_int, ctypes.c_char_p),
     "ascend_cpu_select": (ctypes.c_int, None),
     "ascend_cpu_add": (ctypes.c_char_p, None),
-    "ascend_cpu_transpose": (ctypes.c_char_p, None),
+    "ascend_cpu_transpose": (ctypes.c_char_p, ctypes.c_bool),
     "ascend_cpu_conv2d_maxpool": (ctypes.c_char_p, ctypes.c_bool),
     "ascend_cpu_describe_conv2d_maxpool": (ctypes.c_char_p, ctypes.c_char_p),
 }

@@ -60,6 +60,16 @@ std::atomic<const InstructionSet*> selected{best};
 
 const Kernels& Selected() { return *selected.load(std::memory_order_relaxed)->kernels; }
 
+template <typename Call>
+bool RunIfMemory(void (*kernel)(const Call&), const Call& call) {
+  try {
+    kernel(call);
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 // The name of the index-th best instruction set that this machine runs, or null past the last.
@@ -73,18 +83,13 @@ ASCEND_OPS_EXPORT void ascend_cpu_select(int index) { selected = best + index; }
 
 ASCEND_OPS_EXPORT void ascend_cpu_add(const AddCall* call) { Selected().add(*call); }
 
-ASCEND_OPS_EXPORT void ascend_cpu_transpose(const TransposeCall* call) {
-  Selected().transpose(*call);
+// These two return false, with the output untouched, if there is no memory for scratch.
+ASCEND_OPS_EXPORT bool ascend_cpu_transpose(const TransposeCall* call) {
+  return RunIfMemory(Selected().transpose, *call);
 }
 
-// Returns false, with the output untouched, if there is no memory for scratch.
 ASCEND_OPS_EXPORT bool ascend_cpu_conv2d_maxpool(const ConvCall* call) {
-  try {
-    Selected().conv2d_maxpool(*call);
-    return true;
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
+  return RunIfMemory(Selected().conv2d_maxpool, *call);
 }
 
 // The call's plan as JSON, valid until this thread asks again.

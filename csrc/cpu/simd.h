@@ -238,9 +238,14 @@ ASCEND_OPS_INLINE void StoreFirst(T* to, V value, int64_t count) {
   StoreFirstBits(to, Format<T>::Narrow(value), count);
 }
 
-// Starts loading a line into L2. The address is an integer because it may lie outside any object.
-ASCEND_OPS_INLINE void Prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+// Start loading the line `ahead_bytes` past `base`, which may lie outside any object.
+ASCEND_OPS_INLINE void PrefetchToL1(const void* base, int64_t ahead_bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + ahead_bytes),
+                     0, 3);
+}
+ASCEND_OPS_INLINE void PrefetchToL2(const void* base, int64_t ahead_bytes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + ahead_bytes),
+                     0, 2);
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -46,7 +46,7 @@ struct LoopNest {
 
   // Takes a loop out of the nest, or gives one of a single trip if there is none.
   Loop Remove(int level) {
-    if (level >= depth) return {1, {1, 1}};
+    if (level >= depth) return {1, {0, 0}};
     const Loop removed = loops[level];
     for (--depth; level < depth; ++level) loops[level] = loops[level + 1];
     return removed;

@@ -11,15 +11,22 @@ namespace ascend_ops::cpu {
 // after the other. `threads` is torch's thread count, and at least `workers`.
 void RunWorkers(int threads, int workers, void (*work)(const void*, int), const void* context);
 
-// Calls body(item, worker) for each item in [0, items); `body` must not throw. Worker i starts on
-// item i, and the other items go to whoever is free.
+// Calls body(item, worker) for each item in [0, items); `body` must not throw. Workers take
+// stretches of consecutive items, shorter as fewer are left, so they keep to their own data yet end
+// together.
 template <typename Body>
 void ParallelFor(int threads, int workers, int64_t items, const Body& body) {
   if (items < workers) workers = static_cast<int>(items);
-  std::atomic<int64_t> next{workers};
+  const auto stretch = [&](int64_t from) { return (items - from) / (2 * workers + 1) + 1; };
+  // The first stretches are fixed, so a repeated call finds its data in the same core's cache.
+  const int64_t opening = stretch(0);
+  std::atomic<int64_t> next{workers * opening};
   const auto work = [&](int worker) {
-    for (int64_t item = worker; item < items; item = next.fetch_add(1, std::memory_order_relaxed)) {
-      body(item, worker);
+    for (int64_t item = worker * opening, end = item + opening; item < items;) {
+      for (; item < end; ++item) body(item, worker);
+      item = next.load(std::memory_order_relaxed);
+      while (item < items && !next.compare_exchange_weak(item, end = item + stretch(item))) {
+      }
     }
   };
   RunWorkers(

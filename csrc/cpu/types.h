@@ -21,6 +21,12 @@ constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t multiple) { return CeilDiv(a, multiple) * multiple; }
 
+// The least odd number of cache lines that holds `bytes`: steps of it visit every set of a cache.
+constexpr int64_t OddLinesBytes(int64_t bytes) {
+  return (CeilDiv(bytes, kCacheLineBytes) | 1) * kCacheLineBytes;
+}
+constexpr int64_t OddLinesFloats(int64_t floats) { return OddLinesBytes(4 * floats) / 4; }
+
 struct Range {
   int64_t begin, size;
   constexpr int64_t end() const { return begin + size; }

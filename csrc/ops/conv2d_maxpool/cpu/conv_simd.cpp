@@ -45,7 +45,8 @@ template <typename Convolver>
 SharedWeights TakeSharedWeights(const ConvProblem& problem, const Plan& plan, Arena& arena) {
   if (!plan.shares_weights) return {};
   const int64_t slab_rows = Convolver::SlabRows(problem, plan);
-  const int64_t block_floats = problem.group_channels * slab_rows * plan.max_width;
+  const int64_t block_floats =
+      RoundUp(problem.group_channels, kDepthGrain) * slab_rows * plan.max_width;
   return {arena.Take<float>(plan.blocks() * block_floats), block_floats, slab_rows};
 }
 

@@ -6,12 +6,8 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
-
-// An odd number of cache lines, so that steps of this pitch visit every set of the cache.
-int64_t SpreadPitch(int64_t floats) {
-  return floats <= kLineFloats ? floats : (CeilDiv(floats, kLineFloats) | 1) * kLineFloats;
-}
+// Less than a line is left unpadded, so that the pixels of a thin image stay close.
+int64_t SpreadPitch(int64_t floats) { return floats < 16 ? floats : OddLinesFloats(floats); }
 
 }  // namespace
 

@@ -95,7 +95,6 @@ class Winograd {
   bool all_finite_ = true;
   int64_t slot_pitch_, position_pitch_;
   float *patch_, *inputs_, *products_, *filters_, *slab_, *tiles_;
-  int64_t *tile_offsets_, *channel_offsets_;
 };
 
 // Fills the two tables through which a patch is read as a matrix of pixels by (channel, tap).

@@ -17,10 +17,20 @@ struct GatheredMatrix {
   int64_t rows, depth;
 };
 
+// A matrix stored as [depth / kLanes][rows][kLanes]. Its depth is a multiple of kDepthGrain.
+constexpr int kDepthGrain = 4;
+struct BlockedMatrix {
+  const float* data;
+  int64_t rows, depth;
+  int64_t next_bytes;  // from this matrix to one to prefetch into L2, or 0
+};
+
 // Sets `product` to a * panel, or adds that to it. `panel` and `product` are row-major and `width`
 // wide, at most kBlockVectors vectors. With `prefetch`, as many bytes again after the panel are
 // brought into L2 meanwhile. An element's value does not depend on the number of rows.
 void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
+              bool accumulate, bool prefetch);
+void Multiply(const BlockedMatrix& a, const float* panel, int64_t width, float* product,
               bool accumulate, bool prefetch);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

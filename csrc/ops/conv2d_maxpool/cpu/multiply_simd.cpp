@@ -1,3 +1,5 @@
+// A strip of up to ten rows keeps its sums in registers while a panel of weights passes by. The
+// panel stays in L1 from strip to strip; the rows and the product come from L2.
 #include "ops/conv2d_maxpool/cpu/multiply.h"
 
 #include <algorithm>
@@ -10,59 +12,29 @@ namespace {
 // Longer sums are cut up, which bounds their rounding error.
 constexpr int64_t kMaxDepth = 160;
 
-// Each row takes an address register too, and x86 has ten to spare.
+// A gathered row takes an address register too, and x86 has ten to spare.
 constexpr int MaxRows(int vectors) { return std::min(10, kRegisters * 3 / 4 / vectors); }
 
-struct Strip {
-  const float* data;
-  const int64_t* row_offsets;
-  const int64_t* depth_offsets;
-  int64_t depth;
-  const float* panel;
-  float* product;
-  bool accumulate;
-  uintptr_t prefetch;
-  int64_t prefetch_step_bytes;
-};
-
-// Multiplies `count` strips of kRows rows, and leaves `strip` at the next.
 template <int kVectors, int kRows>
-void MultiplyStrips(Strip& strip, int64_t count) {
-  constexpr int kWidth = kVectors * kLanes;
-  for (; count > 0; --count) {
-    const float* rows[kRows];
-    Floats sums[kRows][kVectors];
+struct Sums {
+  static constexpr int kWidth = kVectors * kLanes;
+  Floats sums[kRows][kVectors] = {};
+
+  // Adds input(row) * weights to each row.
+  template <typename Input>
+  ASCEND_OPS_INLINE void Step(const float* weights, const Input& input) {
+    Floats vectors[kVectors];
+    ASCEND_OPS_UNROLL
+    for (int v = 0; v < kVectors; ++v) vectors[v] = Load(weights + v * kLanes);
     ASCEND_OPS_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      rows[row] = strip.data + strip.row_offsets[row];
-      // Hides the common base, or the compiler adds it to the offset again on every step.
-      asm("" : "+r"(rows[row]));
+      const Floats factor = Splat(input(row));
       ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[row][v] = Floats{};
+      for (int v = 0; v < kVectors; ++v) sums[row][v] = MulAdd(factor, vectors[v], sums[row][v]);
     }
-    const float* panel = strip.panel;
-    const int64_t *offset = strip.depth_offsets, *const end = offset + strip.depth;
-    uintptr_t prefetch = strip.prefetch;
-    const int64_t prefetch_step_bytes = strip.prefetch_step_bytes;
-    do {
-      Floats weights[kVectors];
-      ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) weights[v] = Load(panel + v * kLanes);
-      if constexpr (MaxRows(kVectors) <= 8) {
-        Prefetch(prefetch);
-        prefetch += prefetch_step_bytes;
-      }
-      ASCEND_OPS_UNROLL
-      for (int row = 0; row < kRows; ++row) {
-        const Floats input = Splat(rows[row][*offset]);
-        ASCEND_OPS_UNROLL
-        for (int v = 0; v < kVectors; ++v) sums[row][v] = MulAdd(input, weights[v], sums[row][v]);
-      }
-      panel += kWidth;
-    } while (++offset != end);
+  }
 
-    float* const product = strip.product;
-    const bool accumulate = strip.accumulate;
+  ASCEND_OPS_INLINE void Write(float* product, bool accumulate) const {
     ASCEND_OPS_UNROLL
     for (int row = 0; row < kRows; ++row) {
       ASCEND_OPS_UNROLL
@@ -71,49 +43,127 @@ void MultiplyStrips(Strip& strip, int64_t count) {
         Store(to, accumulate ? sums[row][v] + Load(to) : sums[row][v]);
       }
     }
-    strip.prefetch = prefetch;
-    strip.row_offsets += kRows;
-    strip.product = product + kRows * kWidth;
+  }
+};
+
+// A product in progress.
+struct Pass {
+  const float* panel;
+  float* product;
+  bool accumulate;
+  int64_t row;
+  int64_t ahead_bytes, ahead_step_bytes;  // from the panel to the line to prefetch, and per step
+};
+
+// Each multiplies `count` strips of kRows rows, and leaves `pass` at the next.
+template <int kVectors, int kRows>
+void MultiplyStrips(const GatheredMatrix& a, Pass& pass, int64_t count) {
+  constexpr int kWidth = kVectors * kLanes;
+  for (; count > 0; --count, pass.row += kRows) {
+    const float* rows[kRows];
+    ASCEND_OPS_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      rows[row] = a.data + a.row_offsets[pass.row + row];
+      // Hides the common base, or the compiler adds it to the offset again on every step.
+      asm("" : "+r"(rows[row]));
+    }
+    Sums<kVectors, kRows> sums;
+    const float* weights = pass.panel;
+    const int64_t *offset = a.depth_offsets, *const end = offset + a.depth;
+    int64_t ahead_bytes = pass.ahead_bytes;
+    do {
+      if constexpr (MaxRows(kVectors) <= 8) {
+        PrefetchToL2(pass.panel, ahead_bytes);
+        ahead_bytes += pass.ahead_step_bytes;
+      }
+      sums.Step(weights, [&](int row) { return rows[row][*offset]; });
+      weights += kWidth;
+    } while (++offset != end);
+    pass.ahead_bytes = ahead_bytes;
+    sums.Write(pass.product + pass.row * kWidth, pass.accumulate);
   }
 }
 
-template <int kVectors, int... kRow>
-constexpr auto StripKernels(std::integer_sequence<int, kRow...>) {
-  return std::array{&MultiplyStrips<kVectors, kRow + 1>...};
+template <int kVectors, int kRows>
+void MultiplyStrips(const BlockedMatrix& a, Pass& pass, int64_t count) {
+  constexpr int kWidth = kVectors * kLanes;
+
+  constexpr int kStripBytes = kRows * sizeof(Floats);
+  const int64_t block_pitch = a.rows * kLanes, ahead_step_bytes = pass.ahead_step_bytes;
+  for (; count > 0; --count, pass.row += kRows) {
+    Sums<kVectors, kRows> sums;
+    const float *const panel = pass.panel, *weights = panel;
+    const float* block = a.data + pass.row * kLanes;
+    float* const product = pass.product + pass.row * kWidth;
+    int64_t ahead_bytes = pass.ahead_bytes, product_bytes = 0;
+    for (int64_t left = a.depth; left > 0; left -= kLanes, block += block_pitch) {
+      if (a.next_bytes != 0) {
+        ASCEND_OPS_UNROLL
+        for (int bytes = 0; bytes < kStripBytes; bytes += kCacheLineBytes) {
+          PrefetchToL2(block, a.next_bytes + bytes);
+        }
+      }
+      const float* const end = block + std::min<int64_t>(left, kLanes);
+      for (const float* inputs = block; inputs != end; inputs += kDepthGrain) {
+        // The strip's product, so that the stores at its end do not wait.
+        PrefetchToL1(product, product_bytes);
+        PrefetchToL1(product, product_bytes + kCacheLineBytes);
+        product_bytes += product_bytes < kVectors * kStripBytes ? 2 * kCacheLineBytes : 0;
+        ASCEND_OPS_UNROLL
+        for (int k = 0; k < kDepthGrain; ++k, weights += kWidth) {
+          PrefetchToL2(panel, ahead_bytes);
+          ahead_bytes += ahead_step_bytes;
+          sums.Step(weights, [&](int row) { return inputs[row * kLanes + k]; });
+        }
+      }
+    }
+    pass.ahead_bytes = ahead_bytes;
+    sums.Write(product, pass.accumulate);
+  }
 }
 
-template <int kVectors>
-void MultiplyAtWidth(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
+template <typename Matrix, int kVectors, int... kRow>
+constexpr auto StripKernels(std::integer_sequence<int, kRow...>) {
+  using Kernel = void (*)(const Matrix&, Pass&, int64_t);
+  return std::array<Kernel, sizeof...(kRow)>{&MultiplyStrips<kVectors, kRow + 1>...};
+}
+
+template <typename Matrix, int kVectors = kBlockVectors>
+void MultiplyAtWidth(const Matrix& a, const float* panel, int64_t width, float* product,
                      bool accumulate, bool prefetch) {
   if constexpr (kVectors > 1) {
     if (width < kVectors * kLanes) {
-      return MultiplyAtWidth<kVectors - 1>(a, panel, width, product, accumulate, prefetch);
+      return MultiplyAtWidth<Matrix, kVectors - 1>(a, panel, width, product, accumulate, prefetch);
     }
   }
   static constexpr auto kKernels =
-      StripKernels<kVectors>(std::make_integer_sequence<int, MaxRows(kVectors)>());
+      StripKernels<Matrix, kVectors>(std::make_integer_sequence<int, MaxRows(kVectors)>());
   // Nearly equal strips, because a short last one would run at a fraction of the speed.
   const int64_t strips = CeilDiv(a.rows, MaxRows(kVectors));
   const int64_t short_rows = a.rows / strips, long_strips = a.rows % strips;
-  const int64_t step_bytes =
-      prefetch ? std::min(kCacheLineBytes, CeilDiv(width * sizeof(float), strips)) : 0;
-  for (int64_t k = 0; k < a.depth; k += kMaxDepth) {
-    const float* part = panel + k * width;
-    const int64_t depth = std::min(kMaxDepth, a.depth - k);
-    const auto ahead = reinterpret_cast<uintptr_t>(prefetch ? part + depth * width : part);
-    Strip strip{a.data,    a.row_offsets, a.depth_offsets + k, depth,
-                part,      product,       accumulate || k > 0, ahead,
-                step_bytes};
-    if (long_strips > 0) kKernels[short_rows](strip, long_strips);
-    kKernels[short_rows - 1](strip, strips - long_strips);
+  Pass pass{panel, product, accumulate, 0, 0, 0};
+  if (prefetch) {
+    pass.ahead_bytes = a.depth * kVectors * sizeof(Floats);
+    pass.ahead_step_bytes = std::min(kCacheLineBytes, CeilDiv(kVectors * sizeof(Floats), strips));
   }
+  if (long_strips > 0) kKernels[short_rows](a, pass, long_strips);
+  kKernels[short_rows - 1](a, pass, strips - long_strips);
 }
 
 }  // namespace
 
 void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
               bool accumulate, bool prefetch) {
-  MultiplyAtWidth<kBlockVectors>(a, panel, width, product, accumulate, prefetch);
+  for (int64_t k = 0; k < a.depth; k += kMaxDepth) {
+    const GatheredMatrix part{a.data, a.row_offsets, a.depth_offsets + k, a.rows,
+                              std::min(kMaxDepth, a.depth - k)};
+    MultiplyAtWidth(part, panel + k * width, width, product, accumulate || k > 0, prefetch);
+  }
+}
+
+void Multiply(const BlockedMatrix& a, const float* panel, int64_t width, float* product,
+              bool accumulate, bool prefetch) {
+  MultiplyAtWidth(a, panel, width, product, accumulate, prefetch);
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -16,7 +16,7 @@ constexpr int64_t kMaxTilePixels = 4096;
 constexpr int64_t kMaxChunkL2s = 4;
 
 // Rows of a panel of weights, which stays in L1 while the input streams past.
-constexpr int64_t kSlabDepth = 96, kWinogradSlabChannels = 64;
+constexpr int64_t kSlabDepth = 96, kWinogradSlabChannels = 128;
 
 constexpr size_t kRememberedPlans = 256;
 

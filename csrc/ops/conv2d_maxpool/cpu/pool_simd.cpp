@@ -119,7 +119,10 @@ void StorePlanes(const float* from, int64_t pixels, const FilterBlock& block,
       TransposeSquare(square);
       ASCEND_OPS_UNROLL
       for (int i = 0; i < kLanes; ++i) {
-        if (i < filters) StoreFirst(to + (lane + i) * plane_stride + pixel, square[i], run);
+        if (i >= filters) break;
+        T* start = to + (lane + i) * plane_stride + pixel;
+        PrefetchToL1(start, 2 * kCacheLineBytes);
+        StoreFirst(start, square[i], run);
       }
     }
   }

@@ -16,11 +16,7 @@ namespace {
 
 #define ASCEND_OPS_INLINE_LAMBDA __attribute__((always_inline))
 
-constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
 constexpr Extent kFallbackBox{1, 12, 16};
-
-// An odd number of cache lines, so that a tile's positions fall in different sets of the cache.
-int64_t OddLines(int64_t floats) { return (CeilDiv(floats, kLineFloats) | 1) * kLineFloats; }
 
 // Steps through the first outputs of consecutive tiles without dividing.
 class TileCursor {
@@ -67,7 +63,9 @@ struct SlotOffsets {
   ASCEND_OPS_INLINE void Write(float* to, int row, int column, Floats value) const {
     // Only outer positions are ever left out.
     const bool inner = row % (kSize - 1) != 0 && column % (kSize - 1) != 0;
-    if (inner || offsets[row][column] >= 0) Store(to + offsets[row][column], value);
+    if (!inner && offsets[row][column] < 0) return;
+    PrefetchToL1(to + offsets[row][column], 2 * kCacheLineBytes);
+    Store(to + offsets[row][column], value);
   }
 };
 
@@ -196,8 +194,8 @@ Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& 
     : call_(call), plan_(plan), shared_(shared), fallback_(call, plan, {}, kFallbackBox, arena) {
   const ConvProblem& problem = call.problem;
   const Extent& chunk = plan.max_chunk;
-  slot_pitch_ = OddLines(RoundUp(problem.group_channels, kLanes) * chunk.count());
-  position_pitch_ = OddLines(chunk.count() * plan.max_width);
+  slot_pitch_ = OddLinesFloats(RoundUp(problem.group_channels, kLanes) * chunk.count());
+  position_pitch_ = OddLinesFloats(chunk.count() * plan.max_width);
   patch_ =
       arena.Take<float>(plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows) *
                         plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns) * kLanes);
@@ -205,19 +203,20 @@ Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& 
   products_ = arena.Take<float>(plan.positions() * position_pitch_);
   tiles_ = arena.Take<float>(plan.max_conv.count() * plan.max_width *
                              (plan.single_chunk ? 1 : plan.max_run()));
-  tile_offsets_ = arena.Take<int64_t>(chunk.count());
-  channel_offsets_ = arena.Take<int64_t>(plan.slab_channels);
-  filters_ = arena.Take<float>(plan.slab_channels * problem.taps() * kLanes);
-  slab_ =
-      arena.Take<float>(shared.slab_rows ? 0 : plan.slots() * plan.slab_channels * plan.max_width);
+  const int64_t slab_depth = RoundUp(plan.slab_channels, kDepthGrain);
+  filters_ = arena.Take<float>(slab_depth * problem.taps() * kLanes);
+  slab_ = arena.Take<float>(shared.slab_rows ? 0 : plan.slots() * slab_depth * plan.max_width);
 }
 
 void Winograd::PackSlab(const FilterBlock& block, Range channels, float* to) const {
   const auto transform = plan_.tile_rows.outputs == 2 ? TransformFilters<2> : TransformFilters<4>;
+  const int64_t depth = RoundUp(channels.size, kDepthGrain),
+                channel_pitch = call_.problem.taps() * kLanes;
   for (int64_t lane = 0; lane < block.width; lane += kLanes) {
     const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
     PackFilters(call_, filters, channels, filters_, kLanes);
-    transform(call_.problem, plan_, filters_, channels.size, to + lane, block.width);
+    std::fill(filters_ + channels.size * channel_pitch, filters_ + depth * channel_pitch, 0.0f);
+    transform(call_.problem, plan_, filters_, depth, to + lane, block.width);
   }
 }
 
@@ -252,10 +251,7 @@ void Winograd::TransformInput(const Box& chunk) {
   const int64_t tiles = chunk.count(), image_tiles = chunk.rows.size * chunk.columns.size;
   const int64_t group_start = plan_.Block(run_.begin).group * problem.group_channels;
   chunk_ = chunk;
-  for (int64_t tile = 0; tile < tiles; ++tile) tile_offsets_[tile] = tile * kLanes;
-  for (int64_t channel = 0; channel < plan_.slab_channels; ++channel) {
-    channel_offsets_[channel] = channel / kLanes * tiles * kLanes + channel % kLanes;
-  }
+
   Patch patch{0, PatchOver(problem.rows, plan_.tile_rows, chunk.rows),
               PatchOver(problem.columns, plan_.tile_columns, chunk.columns)};
   for (int64_t image = 0; image < chunk.images.size; ++image) {
@@ -276,21 +272,23 @@ void Winograd::MultiplySlots(int64_t index) {
   const WinogradAxis &down = plan_.tile_rows, &across = plan_.tile_columns;
   const FilterBlock block = plan_.Block(index);
   const int64_t tiles = chunk_.count();
+  const bool inputs_spill = plan_.slots() * slot_pitch_ * int64_t{sizeof(float)} > L2Bytes() / 2;
+  const int64_t next_bytes = inputs_spill ? slot_pitch_ * sizeof(float) : 0;
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
     float* panel = shared_.data ? shared_.Slab(index, block.width, first) : slab_;
     if (!shared_.data) PackSlab(block, channels, panel);
     const float* inputs = inputs_ + first * tiles;
+    const int64_t depth = RoundUp(channels.size, kDepthGrain);
     for (int i = 0; i < down.slot_count; ++i) {
       for (int j = 0; j < across.slot_count; ++j) {
         const WinogradAxis::Slot &row = down.slots[i], &column = across.slots[j];
         const int64_t position = row.position * (across.outputs + 2) + column.position;
         const bool opens = first == 0 && row.opens_position && column.opens_position;
-        Multiply({inputs, tile_offsets_, channel_offsets_, tiles, channels.size}, panel,
-                 block.width, products_ + position * position_pitch_, !opens,
-                 shared_.data != nullptr);
+        Multiply(BlockedMatrix{inputs, tiles, depth, next_bytes}, panel, block.width,
+                 products_ + position * position_pitch_, !opens, shared_.data != nullptr);
         inputs += slot_pitch_;
-        panel += channels.size * block.width;
+        panel += depth * block.width;
       }
     }
   }

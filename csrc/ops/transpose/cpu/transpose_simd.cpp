@@ -1,6 +1,7 @@
-// A strided copy, seen as a stack of matrices. A matrix's columns are the output's innermost
-// dimension, and its rows the dimension along which the input is densest. Matrices are cut into
-// tiles that fit the cache, and tiles into squares that are transposed in registers.
+// A strided copy, seen as a stack of matrices of cells. A cell is an element, or a short run that
+// is contiguous on both sides. A matrix's columns are the output's innermost dimension, and its
+// rows the dimension along which the input is densest. Matrices are cut into tiles that fit the
+// cache, and tiles into squares that are transposed in registers. All strides are in bytes.
 #include <algorithm>
 
 #include "cpu/kernels.h"
@@ -13,75 +14,128 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
 constexpr int64_t kGrainBytes = 32 << 10;
-constexpr int64_t kTileBytes = 64 << 10;
-constexpr int64_t kTileRowBytes = 512;
+constexpr int64_t kLongestCellBytes = 2048;
+constexpr int64_t kTileBytes = 64 << 10, kTileRowBytes = 512;
+// Tensors beyond the cache go through a buffer, so that both sides see long sequential runs.
+constexpr int64_t kLeastStagedBytes = 6 << 20, kLeastStagedSide = 64;
+constexpr int64_t kStagedTileBytes = 256 << 10, kStagedRowBytes = 1024;
 constexpr int kIn = 0, kOut = 1;  // indices of Loop::strides
 
-template <typename T, int kSize>
-ASCEND_OPS_INLINE void MoveSquare(const T* in, int64_t in_pitch, T* out, int64_t out_pitch) {
-  Vector<T, kSize> square[kSize];
-  ASCEND_OPS_UNROLL
-  for (int i = 0; i < kSize; ++i) square[i] = LoadBits<Vector<T, kSize>>(in + i * in_pitch);
-  TransposeSquare(square);
-  ASCEND_OPS_UNROLL
-  for (int i = 0; i < kSize; ++i) StoreBits(out + i * out_pitch, square[i]);
-}
+struct Tile {
+  const char* in;
+  char* out;
+  Loop rows, columns;
+};
 
-template <typename T>
-void MoveElements(const T* in, T* out, Loop rows, Loop columns) {
-  if (columns.size < 8 && columns.size < rows.size) std::swap(rows, columns);
-  for (int64_t row = 0; row < rows.size; ++row) {
-    const T* from = in + row * rows.strides[kIn];
-    T* to = out + row * rows.strides[kOut];
-    _Pragma("GCC unroll 4") for (int64_t column = 0; column < columns.size; ++column) {
-      StoreBits(to + column * columns.strides[kOut],
-                LoadBits<T>(from + column * columns.strides[kIn]));
+// For cells of kBytes to 2 * kBytes: two moves, which overlap or coincide.
+template <int kBytes, bool kExact>
+void MoveCellsOf(Tile tile, int64_t cell_bytes) {
+  if (tile.columns.size < 8 && tile.columns.size < tile.rows.size)
+    std::swap(tile.rows, tile.columns);
+  const int64_t tail = cell_bytes - kBytes;
+  for (int64_t row = 0; row < tile.rows.size; ++row) {
+    const char* from = tile.in + row * tile.rows.strides[kIn];
+    char* to = tile.out + row * tile.rows.strides[kOut];
+    for (int64_t column = 0; column < tile.columns.size; ++column) {
+      const int64_t in = column * tile.columns.strides[kIn],
+                    out = column * tile.columns.strides[kOut];
+      std::memcpy(to + out, from + in, kBytes ? kBytes : cell_bytes);
+      if (!kExact) std::memcpy(to + out + tail, from + in + tail, kBytes);
     }
   }
 }
 
-// Uses the largest square that fits. At a ragged edge the last square overlaps its neighbour.
-template <typename T, int kSize>
-void MoveSquares(const T* in, T* out, const Loop& rows, const Loop& columns) {
+template <int kBytes = 32>
+void MoveCells(const Tile& tile, int64_t cell_bytes) {
+  if (cell_bytes == kBytes) return MoveCellsOf<kBytes, true>(tile, cell_bytes);
+  if (cell_bytes > 2 * kBytes) return MoveCellsOf<0, true>(tile, cell_bytes);
+  if (cell_bytes > kBytes) return MoveCellsOf<kBytes, false>(tile, cell_bytes);
+  if constexpr (kBytes > 1) MoveCells<kBytes / 2>(tile, cell_bytes);
+}
+
+// Goes along the input and prefetches it if kAlongInput, and otherwise the output. Uses the largest
+// square that fits; at a ragged edge the last square overlaps its neighbour.
+template <typename T, bool kAlongInput, int kSize = std::min<int>(16, sizeof(Floats) / sizeof(T))>
+void MoveSquares(const Tile& tile) {
   if constexpr (kSize < 2 || kSize * sizeof(T) < 8) {
-    MoveElements(in, out, rows, columns);
-  } else if (rows.size < kSize || columns.size < kSize) {
-    MoveSquares<T, kSize / 2>(in, out, rows, columns);
+    MoveCellsOf<sizeof(T), true>(tile, sizeof(T));
+  } else if (tile.rows.size < kSize || tile.columns.size < kSize) {
+    MoveSquares<T, false, kSize / 2>(tile);
   } else {
-    const int64_t in_pitch = columns.strides[kIn], out_pitch = rows.strides[kOut];
-    const int64_t last_row = rows.size - kSize, last_column = columns.size - kSize;
-    for (int64_t next_row = 0; next_row < last_row + kSize; next_row += kSize) {
-      const int64_t row = std::min(next_row, last_row);
-      for (int64_t next_column = 0; next_column < last_column + kSize; next_column += kSize) {
-        const int64_t column = std::min(next_column, last_column);
-        MoveSquare<T, kSize>(in + column * in_pitch + row, in_pitch, out + row * out_pitch + column,
-                             out_pitch);
+    const char* const in = tile.in;
+    char* const out = tile.out;
+    const int64_t in_pitch = tile.columns.strides[kIn], out_pitch = tile.rows.strides[kOut];
+    const int64_t outer_last = (kAlongInput ? tile.columns : tile.rows).size - kSize;
+    const int64_t inner_last = (kAlongInput ? tile.rows : tile.columns).size - kSize;
+    for (int64_t outer = 0; outer < outer_last + kSize; outer += kSize) {
+      for (int64_t inner = 0; inner < inner_last + kSize; inner += kSize) {
+        int64_t row = std::min(outer, outer_last), column = std::min(inner, inner_last);
+        if (kAlongInput) std::swap(row, column);
+        const char* from = in + column * in_pitch + row * sizeof(T);
+        char* to = out + row * out_pitch + column * sizeof(T);
+        Vector<T, kSize> square[kSize];
+        ASCEND_OPS_UNROLL
+        for (int i = 0; i < kSize; ++i) {
+          if (kAlongInput) PrefetchToL2(from, (i + kSize) * in_pitch);
+          square[i] = LoadBits<Vector<T, kSize>>(from + i * in_pitch);
+        }
+        TransposeSquare(square);
+        ASCEND_OPS_UNROLL
+        for (int i = 0; i < kSize; ++i) {
+          if (!kAlongInput) PrefetchToL1(to + i * out_pitch, 2 * kCacheLineBytes);
+          StoreBits(to + i * out_pitch, square[i]);
+        }
       }
     }
   }
 }
 
 template <typename T>
-void MoveTile(const T* in, T* out, const Loop& rows, const Loop& columns) {
-  constexpr int kLargestSquare = std::min<int>(16, sizeof(Floats) / sizeof(T));
-  if (columns.strides[kIn] == 1 && columns.size * sizeof(T) >= 16) {
-    for (int64_t row = 0; row < rows.size; ++row) {
-      std::memcpy(out + row * rows.strides[kOut], in + row * rows.strides[kIn],
-                  columns.size * sizeof(T));
+void MoveTransposing(const Tile& tile, char* buffer) {
+  const int64_t row_bytes = tile.columns.size * sizeof(T), out_pitch = tile.rows.strides[kOut];
+  if (buffer == nullptr || row_bytes < kCacheLineBytes) return MoveSquares<T, false>(tile);
+  const int64_t pitch = OddLinesBytes(row_bytes), last = row_bytes - kCacheLineBytes;
+  Tile staged = tile;
+  staged.out = buffer;
+  staged.rows.strides[kOut] = pitch;
+  MoveSquares<T, true>(staged);
+  for (int64_t row = 0; row < tile.rows.size; ++row) {
+    char* to = tile.out + row * out_pitch;
+    for (int64_t next = 0; next < row_bytes; next += kCacheLineBytes) {
+      const int64_t at = std::min(next, last);
+      PrefetchToL1(to, at + 2 * out_pitch);
+      std::memcpy(to + at, buffer + row * pitch + at, kCacheLineBytes);
     }
-  } else if (rows.strides[kIn] == 1) {
-    MoveSquares<T, kLargestSquare>(in, out, rows, columns);
+  }
+}
+
+bool UsesSquares(const Loop& rows, int64_t cell_bytes) {
+  return rows.strides[kIn] == cell_bytes && cell_bytes <= 8 && 8 % cell_bytes == 0;
+}
+
+void MoveTile(const Tile& tile, int64_t cell_bytes, char* buffer) {
+  if (tile.columns.strides[kIn] == cell_bytes) {
+    MoveCells({tile.in, tile.out, {1, {0, 0}}, tile.rows}, tile.columns.size * cell_bytes);
+  } else if (!UsesSquares(tile.rows, cell_bytes)) {
+    MoveCells(tile, cell_bytes);
+  } else if (cell_bytes == 1) {
+    MoveTransposing<uint8_t>(tile, buffer);
+  } else if (cell_bytes == 2) {
+    MoveTransposing<uint16_t>(tile, buffer);
+  } else if (cell_bytes == 4) {
+    MoveTransposing<uint32_t>(tile, buffer);
   } else {
-    MoveElements(in, out, rows, columns);
+    MoveTransposing<uint64_t>(tile, buffer);
   }
 }
 
 void NestLoops(const TransposeCall& call, LoopNest& nest) {
   const PackedTensor& x = call.x();
-  int64_t out_stride = 1;
+  int64_t out_stride = call.element_bytes;
   for (int64_t dim = x.rank - 1; dim >= 0; --dim) {
     const int64_t source = dim == call.dim0 ? call.dim1 : dim == call.dim1 ? call.dim0 : dim;
-    nest.Wrap({x.sizes()[source], {x.strides()[source], out_stride}});
+    if (x.sizes()[source] == 1) continue;  // its stride may be anything
+    nest.Wrap({x.sizes()[source], {x.strides()[source] * call.element_bytes, out_stride}});
     out_stride *= x.sizes()[source];
   }
 }
@@ -96,37 +150,54 @@ int DensestLevel(const LoopNest& nest) {
   return densest;
 }
 
-template <typename T>
-void TransposeAs(const TransposeCall& call) {
+}  // namespace
+
+void Transpose(const TransposeCall& call) {
   LoopNest stack;
   NestLoops(call, stack);
-  const int64_t bytes = stack.Trips() * sizeof(T);
+  int64_t cell_bytes = call.element_bytes;
+  const int64_t bytes = stack.Trips() * cell_bytes;
+  if (stack.depth > 0 && stack.loops[0].strides[kIn] == cell_bytes &&
+      stack.loops[0].size * cell_bytes <= kLongestCellBytes) {
+    cell_bytes *= stack.Remove(0).size;
+  }
   const Loop columns = stack.Remove(0), rows = stack.Remove(DensestLevel(stack));
+  const bool staged = bytes >= kLeastStagedBytes && UsesSquares(rows, cell_bytes) &&
+                      std::min(rows.size, columns.size) >= kLeastStagedSide;
+
+  // A tile that is short one way grows the other way. Its sides are whole squares.
+  const int64_t tile_cells = (staged ? kStagedTileBytes : kTileBytes) / cell_bytes;
+  const bool reads_whole_lines =
+      columns.strides[kIn] == cell_bytes || cell_bytes >= 2 * kCacheLineBytes;
+  const int64_t row_cells = reads_whole_lines ? tile_cells
+                            : staged          ? std::min<int64_t>(512, kStagedRowBytes / cell_bytes)
+                                              : kTileRowBytes / cell_bytes;
+  const int64_t tile_columns = std::min(
+      columns.size, RoundUp(std::max<int64_t>({1, row_cells, tile_cells / rows.size}), 16));
+  const int64_t tile_rows = std::min(rows.size, RoundUp(CeilDiv(tile_cells, tile_columns), 16));
+  const int64_t across = CeilDiv(columns.size, tile_columns), down = CeilDiv(rows.size, tile_rows);
+  const int64_t all_tiles = stack.Trips() * down * across;
+  const int workers = std::min<int64_t>(all_tiles, WorkersFor(call.threads, bytes, kGrainBytes));
+
+  const int64_t buffer_bytes = staged ? tile_rows * OddLinesBytes(tile_columns * cell_bytes) : 0;
+  const Scratch scratch(workers * (buffer_bytes + kCacheLineBytes));
+  char* const buffers = Arena(scratch.data()).Take<char>(workers * buffer_bytes);
   AdviseHugePages(call.out, bytes);
 
-  // A tile that is short one way grows the other way.
-  constexpr int64_t kTileElems = kTileBytes / sizeof(T), kTileRowElems = kTileRowBytes / sizeof(T);
-  const int64_t widest =
-      columns.strides[kIn] == 1 ? kTileElems : std::max(kTileRowElems, kTileElems / rows.size);
-  const int64_t tile_columns = std::min(columns.size, RoundUp(widest, 64));
-  const int64_t tile_rows = RoundUp(CeilDiv(kTileElems, tile_columns), 16);
-  const int64_t across = CeilDiv(columns.size, tile_columns), down = CeilDiv(rows.size, tile_rows);
-
-  const int workers = WorkersFor(call.threads, bytes, kGrainBytes);
-  ParallelFor(call.threads, workers, workers, [&](int64_t part, int) {
-    const Range tiles = EvenPart(stack.Trips() * down * across, workers, part);
+  ParallelFor(call.threads, workers, workers, [&](int64_t part, int worker) {
+    const Range tiles = EvenPart(all_tiles, workers, part);
     NestCursor matrix(stack, tiles.begin / (down * across));
     int64_t row = tiles.begin / across % down * tile_rows;
     int64_t column = tiles.begin % across * tile_columns;
-    for (int64_t tile = 0; tile < tiles.size; ++tile) {
+    for (int64_t count = 0; count < tiles.size; ++count) {
       const auto offset = [&](int side) {
         return matrix.offset(side) + row * rows.strides[side] + column * columns.strides[side];
       };
-      Loop tile_down = rows, tile_across = columns;
-      tile_down.size = std::min(tile_rows, rows.size - row);
-      tile_across.size = std::min(tile_columns, columns.size - column);
-      MoveTile(static_cast<const T*>(call.x().data) + offset(kIn),
-               static_cast<T*>(call.out) + offset(kOut), tile_down, tile_across);
+      Tile tile{static_cast<const char*>(call.x().data) + offset(kIn),
+                static_cast<char*>(call.out) + offset(kOut), rows, columns};
+      tile.rows.size = std::min(tile_rows, rows.size - row);
+      tile.columns.size = std::min(tile_columns, columns.size - column);
+      MoveTile(tile, cell_bytes, staged ? buffers + worker * buffer_bytes : nullptr);
       if ((column += tile_columns) < columns.size) continue;
       column = 0;
       if ((row += tile_rows) < rows.size) continue;
@@ -134,21 +205,6 @@ void TransposeAs(const TransposeCall& call) {
       matrix.Next();
     }
   });
-}
-
-}  // namespace
-
-void Transpose(const TransposeCall& call) {
-  switch (call.element_bytes) {
-    case 1:
-      return TransposeAs<uint8_t>(call);
-    case 2:
-      return TransposeAs<uint16_t>(call);
-    case 4:
-      return TransposeAs<uint32_t>(call);
-    default:
-      return TransposeAs<uint64_t>(call);
-  }
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -1,5 +1,5 @@
-// Walks the output in memory order, one equal stretch per thread, a row at a time. Along a row each
-// operand is contiguous, constant or strided.
+// Walks the output in memory order, one equal stretch per thread. Along a row each operand is
+// contiguous or constant; rows that are short or strided are first gathered into runs that are.
 #include <algorithm>
 
 #include "cpu/kernels.h"
@@ -12,6 +12,8 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
 constexpr int64_t kGrainBytes = 48 << 10;
+constexpr int64_t kAheadBytes = 1024;
+constexpr int64_t kShortRowElems = 32, kGatherElems = 512;
 
 int64_t BroadcastStride(const PackedTensor& operand, int64_t dim_from_end) {
   const int64_t dim = operand.rank - dim_from_end;
@@ -51,92 +53,142 @@ ASCEND_OPS_INLINE auto LoadRepeated(const T* from) {
   return Format<T>::Widen(LoadBits<Lane>(from) - Bits{});
 }
 
-// The ways to read an operand along a row. Each takes a position and a number of lanes.
+// The ways to read an operand along a run. Each takes a position and a number of lanes.
 template <typename T>
 struct Contiguous {
   const T* data;
   ASCEND_OPS_INLINE auto operator()(int64_t at, int64_t count) const {
     return count == kLanes ? Load(data + at) : LoadFirst(data + at, count);
   }
+  ASCEND_OPS_INLINE void Prefetch(int64_t at) const { PrefetchToL1(data + at, kAheadBytes); }
 };
 template <typename T>
 struct Constant {
   decltype(Load(static_cast<const T*>(nullptr))) value;
   ASCEND_OPS_INLINE auto operator()(int64_t, int64_t) const { return value; }
+  ASCEND_OPS_INLINE void Prefetch(int64_t) const {}
 };
 
+// Multiplying by an alpha of 1 is exact, so it needs no path of its own.
 template <typename T, typename A, typename B, typename V>
 ASCEND_OPS_INLINE void AddVectors(A a, B b, V alpha, T* out, int64_t size) {
+  constexpr int64_t kLineElems = kCacheLineBytes / sizeof(T);
+  const auto add = [&](int64_t at, int64_t count) __attribute__((always_inline)) {
+    StoreFirst(out + at, MulAdd(alpha, b(at, count), a(at, count)), count);
+  };
   int64_t at = 0;
-  for (; at + kLanes <= size; at += kLanes) {
-    Store(out + at, MulAdd(alpha, b(at, kLanes), a(at, kLanes)));
+  if (size >= 8 * kLineElems) {
+    // Stores that straddle two cache lines cost double.
+    at = -reinterpret_cast<uintptr_t>(out) / sizeof(T) % kLanes;
+    add(0, at);
+    for (; at + kLineElems <= size; at += kLineElems) {
+      a.Prefetch(at);
+      b.Prefetch(at);
+      PrefetchToL1(out + at, kAheadBytes);
+      ASCEND_OPS_UNROLL
+      for (int i = 0; i < kLineElems; i += kLanes) add(at + i, kLanes);
+    }
   }
-  if (const int64_t rest = size - at) {
-    StoreFirst(out + at, MulAdd(alpha, b(at, rest), a(at, rest)), rest);
-  }
-}
-
-// Strides are 0 or 1. Multiplying by an alpha of 1 is exact, so it needs no path of its own.
-template <typename T, typename V>
-ASCEND_OPS_INLINE void AddRun(const T* a, int64_t a_stride, const T* b, int64_t b_stride, V alpha,
-                              T* out, int64_t size) {
-  if (a_stride == 1 && b_stride == 1) {
-    AddVectors(Contiguous<T>{a}, Contiguous<T>{b}, alpha, out, size);
-  } else if (a_stride == 1) {
-    AddVectors(Contiguous<T>{a}, Constant<T>{LoadRepeated(b)}, alpha, out, size);
-  } else if (b_stride == 1) {
-    AddVectors(Constant<T>{LoadRepeated(a)}, Contiguous<T>{b}, alpha, out, size);
-  } else {
-    AddVectors(Constant<T>{LoadRepeated(a)}, Constant<T>{LoadRepeated(b)}, alpha, out, size);
-  }
-}
-
-template <typename T, typename V>
-void AddStridedRow(const T* a, int64_t a_stride, const T* b, int64_t b_stride, V alpha, T* out,
-                   int64_t size) {
-  constexpr int64_t kRunElems = 256;
-  T a_run[kRunElems], b_run[kRunElems];
-  for (int64_t at = 0; at < size; at += kRunElems) {
-    const int64_t count = std::min(kRunElems, size - at);
-    const auto gather = [&](const T* from, int64_t stride, T* run) -> const T* {
-      if (stride <= 1) return from + at * stride;
-      _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; ++i) run[i] = from[(at + i) * stride];
-      return run;
-    };
-    AddRun(gather(a, a_stride, a_run), a_stride != 0, gather(b, b_stride, b_run), b_stride != 0,
-           alpha, out + at, count);
-  }
+  for (; at < size; at += kLanes) add(at, std::min<int64_t>(kLanes, size - at));
 }
 
 template <typename T>
+struct Run {
+  const T* data;
+  bool constant;
+};
+
+template <typename T>
+void AddRuns(Run<T> a, Run<T> b, const T* alpha_value, T* out, int64_t size) {
+  const auto alpha = LoadRepeated(alpha_value);
+  if (!a.constant && !b.constant) {
+    AddVectors(Contiguous<T>{a.data}, Contiguous<T>{b.data}, alpha, out, size);
+  } else if (!a.constant) {
+    AddVectors(Contiguous<T>{a.data}, Constant<T>{LoadRepeated(b.data)}, alpha, out, size);
+  } else if (!b.constant) {
+    AddVectors(Constant<T>{LoadRepeated(a.data)}, Contiguous<T>{b.data}, alpha, out, size);
+  } else {
+    AddVectors(Constant<T>{LoadRepeated(a.data)}, Constant<T>{LoadRepeated(b.data)}, alpha, out,
+               size);
+  }
+}
+
+// Presents a block of one operand, a few rows or part of one, as a run.
+template <typename T>
+class Flattener {
+ public:
+  Flattener(int64_t row_stride, int64_t column_stride)
+      : row_stride_(row_stride), column_stride_(column_stride) {}
+
+  ASCEND_OPS_INLINE Run<T> operator()(const T* from, int64_t rows, int64_t columns) {
+    if (column_stride_ <= 1 && (rows == 1 || row_stride_ == column_stride_ * columns)) {
+      return {from, column_stride_ == 0};
+    }
+    // A row that is broadcast gives the same block time after time.
+    if (from != gathered_from_ || rows * columns > gathered_elems_) Gather(from, rows, columns);
+    return {gathered_, false};
+  }
+
+ private:
+  void Gather(const T* from, int64_t rows, int64_t columns) {
+    const int64_t row_stride = row_stride_, column_stride = column_stride_;
+    T* to = gathered_;
+    for (int64_t row = 0; row < rows; ++row) {
+      _Pragma("GCC unroll 4") for (int64_t column = 0; column < columns; ++column) {
+        *to++ = from[row * row_stride + column * column_stride];
+      }
+    }
+    gathered_from_ = from;
+    gathered_elems_ = rows * columns;
+  }
+
+  int64_t row_stride_, column_stride_;
+  const T* gathered_from_ = nullptr;
+  int64_t gathered_elems_ = 0;
+  T gathered_[kGatherElems];
+};
+
+template <typename T>
 void AddAs(const AddCall& call) {
-  LoopNest rows;
-  NestLoops(call, rows);
-  const Loop row = rows.Remove(0);
-  const int64_t elems = row.size * rows.Trips(), bytes = elems * sizeof(T);
-  const T alpha_value = FromNumber<T>(call.alpha), number = FromNumber<T>(call.number);
+  LoopNest stack;
+  NestLoops(call, stack);
+  const Loop columns = stack.Remove(0), rows = stack.Remove(0);
+  const int64_t matrix_elems = rows.size * columns.size, elems = matrix_elems * stack.Trips();
+  const T alpha = FromNumber<T>(call.alpha), number = FromNumber<T>(call.number);
   const T* a = static_cast<const T*>(call.a().data);
   const T* b = call.b().data ? static_cast<const T*>(call.b().data) : &number;
   T* out = static_cast<T*>(call.out().data);
-  AdviseHugePages(out, bytes);
+  AdviseHugePages(out, elems * sizeof(T));
 
-  const int workers = WorkersFor(call.threads, bytes, kGrainBytes);
+  const bool strided = columns.strides[0] > 1 || columns.strides[1] > 1;
+  const bool short_rows = columns.size < kShortRowElems;
+  const int64_t block_rows = short_rows ? kGatherElems / columns.size : 1;
+  const int64_t block_columns = strided ? kGatherElems : columns.size;
+  const int64_t grain_elems = short_rows ? columns.size : kCacheLineBytes / sizeof(T);
+  const int workers = WorkersFor(call.threads, elems * sizeof(T), kGrainBytes);
   ParallelFor(call.threads, workers, workers, [&](int64_t part, int) {
-    const auto alpha = LoadRepeated(&alpha_value);
-    const auto [a_stride, b_stride] = row.strides;
-    const Range vectors = EvenPart(CeilDiv(elems, kLanes), workers, part);
-    const int64_t end = std::min(elems, vectors.end() * kLanes);
-    int64_t at = vectors.begin * kLanes, column = at % row.size;
-    for (NestCursor cursor(rows, at / row.size); at < end; cursor.Next(), column = 0) {
-      const int64_t size = std::min(row.size - column, end - at);
-      const T* a_row = a + cursor.offset(0) + column * a_stride;
-      const T* b_row = b + cursor.offset(1) + column * b_stride;
-      if (a_stride > 1 || b_stride > 1) {
-        AddStridedRow(a_row, a_stride, b_row, b_stride, alpha, out + at, size);
-      } else {
-        AddRun(a_row, a_stride, b_row, b_stride, alpha, out + at, size);
-      }
-      at += size;
+    const Range grains = EvenPart(CeilDiv(elems, grain_elems), workers, part);
+    const int64_t end = std::min(elems, grains.end() * grain_elems);
+    int64_t at = grains.begin * grain_elems;
+    int64_t row = at % matrix_elems / columns.size, column = at % columns.size;
+    NestCursor matrix(stack, at / matrix_elems);
+    Flattener<T> a_run(rows.strides[0], columns.strides[0]),
+        b_run(rows.strides[1], columns.strides[1]);
+    while (at < end) {
+      const auto offset = [&](int side) {
+        return matrix.offset(side) + row * rows.strides[side] + column * columns.strides[side];
+      };
+      const int64_t across = std::min({block_columns, columns.size - column, end - at});
+      const int64_t down =
+          short_rows ? std::min({block_rows, rows.size - row, (end - at) / across}) : 1;
+      AddRuns(a_run(a + offset(0), down, across), b_run(b + offset(1), down, across), &alpha,
+              out + at, down * across);
+      at += down * across;
+      if ((column += across) < columns.size) continue;
+      column = 0;
+      if ((row += down) < rows.size) continue;
+      row = 0;
+      matrix.Next();
     }
   });
 }
