@@ -2,6 +2,7 @@
 // calls the same function again.
 #include <iterator>
 
+#include "sim/check/mutation.h"
 #include "sim/device.h"
 #include "sim/run.h"
 
@@ -30,6 +31,17 @@ const char* ascend_sim_report() {
   thread_local std::string json;
   json = ascend_sim::ReportJson();
   return json.c_str();
+}
+
+// For tests: see check/mutation.h.
+void ascend_sim_choose_mutant(const char* name) {
+  ascend_sim::ChooseMutant(name ? std::optional<std::string>(name) : std::nullopt);
+}
+
+const char* ascend_sim_listed_mutants() {
+  thread_local std::string lines;
+  lines = ascend_sim::ListedMutants();
+  return lines.c_str();
 }
 
 void ascend_sim_mark_uninitialized(void* device, uint64_t bytes) {

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "sim/check/house_rules.h"
+#include "sim/check/mutation.h"
 #include "sim/check/race_checker.h"
 #include "sim/core/call.h"
 #include "sim/core/execution.h"
@@ -164,6 +165,7 @@ bool Run(const Launch& launch, Stream& stream) {
   if (settings.check) {
     observers.push_back(MakeRaceChecker(launch.kernel.name, task, settings.strict, findings));
     if (settings.strict) observers.push_back(MakeHouseRules(findings));
+    for (auto& checker : observers) checker = Mutate(launch.kernel.name, std::move(checker));
   }
   RecordLaunch(Execution(launch, settings, findings, std::move(observers)).Run());
   return !findings.any();

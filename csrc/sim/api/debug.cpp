@@ -1,6 +1,7 @@
 #include "sim/include/ascendc/debug.h"
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "sim/core/call.h"
@@ -88,6 +89,10 @@ void Print(const char* format, const PrintArgument* arguments, int count) {
 
 void FailAssertion(const char* name, const char* condition, const char* format,
                    const PrintArgument* arguments, int count, Site site) {
+  if (!current_core && condition) {
+    std::fprintf(stderr, "%s:%d: assertion `%s` failed\n", site.file, site.line, condition);
+    std::abort();
+  }
   Call call(name, site);
   if (!condition) call.Fail(FindingKind::kBadParameter, "the kernel stopped itself");
   std::string message = Format(format, arguments, count);

@@ -237,7 +237,7 @@ PassOperands NameOperands(Call& call, const ElementwiseCall& op, Lanes lanes, co
     operands.is_sequential = true;
     if (!call.settings.check) continue;
     operands.dst.CheckOverlap(call, **source, source == &operands.src1 && MayAccumulate(op, lanes),
-                              operands.dst.elem_bytes() < (*source)->elem_bytes());
+                              op.op == VectorOp::kCast);
   }
   return operands;
 }

@@ -77,6 +77,12 @@ void Finish(Call& call, DType to_dtype, DType from_dtype, bool rectifies, Memory
 
 }  // namespace
 
+void ClearUnitFlags(Site site) {
+  Call call("SetFixPipeConfig", site);
+  call.core.unit_flags.clear();
+  call.Issue(InstructionKind::kSetRegister, PIPE_S);
+}
+
 void CopyOutProduct(const TensorRef& dst, const TensorRef& src, CO2Layout layout,
                     const FixpipeParamsV220& params, Site site) {
   Call call("Fixpipe", site);

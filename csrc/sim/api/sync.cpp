@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sim/check/mutation.h"
 #include "sim/core/call.h"
 
 namespace ascend_sim {
@@ -20,6 +21,13 @@ std::vector<RaisedFlag>::iterator FindFlag(Call& call, AscendC::HardEvent event,
   return std::find_if(call.core.flags.begin(), call.core.flags.end(), [&](const RaisedFlag& flag) {
     return flag.source == sync.source && flag.destination == sync.destination && flag.id == id;
   });
+}
+
+// False only in a mutation test.
+bool Keeps(Call& call, InstructionKind kind, pipe_t pipe) {
+  call.instruction.kind = kind;
+  call.instruction.pipe = pipe;
+  return !IsRemoved(call.core.execution->launch().kernel.name, call.instruction);
 }
 
 void RequireMixKernel(Call& call) {
@@ -51,8 +59,7 @@ void SetAcrossCores(const char* name, int mode, pipe_t pipe, int id, Site site) 
               "mode 2 needs both kinds of core. Declare the kernel __mix__(1, 2)");
   }
   call.Require(mode != 1 || !is_cube, "mode 1 is between the two AIVs of a block");
-  call.instruction.kind = InstructionKind::kCrossCoreSet;
-  call.instruction.pipe = pipe;
+  if (!Keeps(call, InstructionKind::kCrossCoreSet, pipe)) return;
   call.instruction.sync.id = id;
   execution.SetCrossCoreFlag(call.core, mode);
 }
@@ -61,8 +68,7 @@ void WaitAcrossCores(const char* name, int id, Site site) {
   Call call(name, site);
   call.RequireRange("flagId", id, 0, kCrossCoreIdCount - 1);
   RequireMixKernel(call);
-  call.instruction.kind = InstructionKind::kCrossCoreWait;
-  call.instruction.pipe = PIPE_S;
+  if (!Keeps(call, InstructionKind::kCrossCoreWait, PIPE_S)) return;
   call.instruction.sync.id = id;
   call.core.execution->WaitForCrossCoreFlag(call.core);
 }
@@ -73,6 +79,7 @@ void SetEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site)
   Call call(name, site);
   const auto flag = FindFlag(call, event, id);
   const SyncDetail& sync = call.instruction.sync;
+  if (!Keeps(call, InstructionKind::kSetFlag, sync.source)) return;
   if (flag != call.core.flags.end()) {
     call.Fail(FindingKind::kUnpairedFlag, "flag ", EventName(sync.source, sync.destination), " ",
               id, " is set twice: nothing has waited for the set at ", flag->site,
@@ -86,6 +93,7 @@ void WaitEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site
   Call call(name, site);
   const auto flag = FindFlag(call, event, id);
   const SyncDetail& sync = call.instruction.sync;
+  if (!Keeps(call, InstructionKind::kWaitFlag, sync.destination)) return;
   if (flag == call.core.flags.end()) {
     call.Fail(FindingKind::kDeadlock, "pipe ", Name(sync.destination), " waits for flag ",
               EventName(sync.source, sync.destination), " ", id, ", which pipe ", Name(sync.source),

@@ -2,9 +2,8 @@
 #include "sim/include/ascendc/system.h"
 
 #include "sim/core/call.h"
-#include "sim/include/ascendc/cube.h"
-#include "sim/include/ascendc/lanes.h"
 #include "sim/include/ascendc/tensor.h"
+#include "sim/include/ascendc/unsupported.h"
 
 namespace ascend_sim {
 namespace {

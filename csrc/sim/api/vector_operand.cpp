@@ -177,7 +177,7 @@ bool VectorOperand::Crosses(const VectorOperand& source) const {
 }
 
 void VectorOperand::CheckOverlap(Call& call, const VectorOperand& source, bool may_accumulate,
-                                 bool may_narrow) const {
+                                 bool is_cast) const {
   // For each byte of dst's bounds, the first and the latest repeat that wrote it, counted from 1.
   struct Writers {
     uint32_t first = 0, latest = 0;
@@ -194,7 +194,7 @@ void VectorOperand::CheckOverlap(Call& call, const VectorOperand& source, bool m
     });
     const bool starts_together =
         address_ + repeat * repeat_bytes_ == source.address_ + repeat * source.repeat_bytes_;
-    const bool may_share = starts_together && (has_same_pieces || may_narrow);
+    const bool may_share = starts_together && (has_same_pieces || is_cast);
     source.ForEachPiece(repeat, 1, [&](uint64_t offset, uint64_t bytes) {
       const uint64_t end = std::min(source.address_ + offset + bytes, bounds.end);
       for (uint64_t at = std::max(source.address_ + offset, bounds.begin); at < end; at += unit) {

@@ -36,9 +36,7 @@ class VectorOperand {
   bool Crosses(const VectorOperand& source) const;
   // The vendor's rules for a destination that crosses a source.
   void CheckOverlap(Call& call, const VectorOperand& source, bool may_accumulate,
-                    bool may_narrow) const;
-
-  uint64_t elem_bytes() const { return elem_bytes_; }
+                    bool is_cast) const;
 
  private:
   template <typename Visitor>

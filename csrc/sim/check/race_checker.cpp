@@ -85,7 +85,10 @@ class RaceChecker final : public Observer {
     histories_[core.slot] = {};
   }
 
+  void OnCoreEnd(const CoreId&) override { SettleOverwrites(); }
+
   void OnInstruction(const Instruction& instruction) override {
+    SettleOverwrites();
     CoreClocks& clocks = clocks_.Advance(instruction);
     if (instruction.operands.empty()) return;
     std::vector<Pending> pending;
@@ -119,6 +122,31 @@ class RaceChecker final : public Observer {
     Access kind;
     LocalAccess access;
   };
+
+  // Cores that have read no input and store the same bytes give one result in any order. Whether
+  // they are the same shows once the later store has taken effect.
+  struct Overwrite {
+    GlobalAccess later, earlier;
+    const Allocation* allocation;
+    Span span;
+    std::vector<uint8_t> before;
+  };
+
+  void SettleOverwrites() {
+    for (const auto& [later, earlier, allocation, span, before] : overwrites_) {
+      if (std::equal(before.begin(), before.end(), allocation->At(span.begin).data)) continue;
+      ReportGlobalRace(later, earlier, *allocation, span, findings_);
+    }
+    overwrites_.clear();
+  }
+
+  bool MayBeHarmless(const GlobalAccess& later, const GlobalAccess& earlier) const {
+    const auto is_store = [](const GlobalAccess& access) {
+      return static_cast<Access>(access.access) == Access::kWrite && PipeOf(access) != PIPE_S;
+    };
+    return !strict_ && !has_read_input_ && later.task == earlier.task &&
+           later.core != earlier.core && is_store(later) && is_store(earlier);
+  }
 
   LocalHistory& HistoryOf(const CoreId& core, Buffer buffer) {
     auto& history = histories_[core.slot][static_cast<int>(buffer)];
@@ -163,6 +191,7 @@ class RaceChecker final : public Observer {
   void CheckGlobal(const Instruction& now, const Operand& operand, CoreClocks& clocks) {
     Allocation& allocation = *operand.allocation;
     Region region = operand.region;
+    has_read_input_ |= operand.access == Access::kRead;
     uint32_t timeline = now.pipe;
     if (now.pipe == PIPE_S && operand.access != Access::kRead) {
       timeline = kDataCacheTimeline;
@@ -179,8 +208,12 @@ class RaceChecker final : public Observer {
                               static_cast<uint32_t>(operand.access)};
     const GlobalHistory::ConflictHandler on_conflict = [&](const GlobalAccess& earlier,
                                                            Span shared) {
-      if (!IsOrdered(earlier, now, clocks))
-        ReportGlobalRace(access, earlier, allocation, shared, findings_);
+      if (IsOrdered(earlier, now, clocks)) return;
+      if (!MayBeHarmless(access, earlier))
+        return ReportGlobalRace(access, earlier, allocation, shared, findings_);
+      const uint8_t* data = allocation.At(0).data;
+      overwrites_.push_back(
+          {access, earlier, &allocation, shared, {data + shared.begin, data + shared.end}});
     };
     region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
   }
@@ -211,6 +244,8 @@ class RaceChecker final : public Observer {
   bool strict_;
   Findings& findings_;
   Clocks clocks_;
+  bool has_read_input_ = false;
+  std::vector<Overwrite> overwrites_;
   std::vector<std::array<std::unique_ptr<LocalHistory>, kBufferCount>> histories_;  // by slot
   std::map<std::tuple<const char*, int, const char*>, uint32_t> origins_;
 };

@@ -138,7 +138,9 @@ Memory Call::Touch(Argument argument, Region region, Access access) {
          Name(tensor.buffer), ", which has ", local.bytes(),
          " B. Check the counts, strides and their units");
   }
-  RequireInsideTensor(argument, region, UsualAlignment(tensor.buffer));
+  // The vendor's own cube programs declare tensors smaller than the fractals that they fill.
+  if (tensor.buffer == Buffer::UB || settings.strict)
+    RequireInsideTensor(argument, region, UsualAlignment(tensor.buffer));
   if (tensor.end == kNoEnd) RequireCapacity(tensor.buffer, span.end);
   instruction.operands.push_back({tensor.buffer, access, false, nullptr, region});
   Memory memory = local.At(tensor.address);

@@ -16,9 +16,19 @@ const char* Name(Buffer buffer) {
 }
 
 const char* Name(DType dtype) {
-  static constexpr const char* kNames[] = {
-      "int8_t",   "uint8_t", "int16_t", "uint16_t", "half",   "bfloat16_t", "int32_t",
-      "uint32_t", "float",   "int64_t", "uint64_t", "double", "this type"};
+  static constexpr const char* kNames[] = {"int8_t",
+                                           "uint8_t",
+                                           "int16_t",
+                                           "uint16_t",
+                                           "half",
+                                           "bfloat16_t",
+                                           "int32_t",
+                                           "uint32_t",
+                                           "float",
+                                           "int64_t",
+                                           "uint64_t",
+                                           "double",
+                                           "int4b_t or other such types"};
   return kNames[static_cast<int>(dtype)];
 }
 

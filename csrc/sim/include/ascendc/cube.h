@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ascendc/tensor.h"
+#include "ascendc/unsupported.h"
 
 namespace AscendC {
 
@@ -83,7 +84,7 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
                       const TensorRef* bias, const AscendC::MmadParams& params, Site site);
 void CopyOutProduct(const TensorRef& dst, const TensorRef& src, AscendC::CO2Layout layout,
                     const AscendC::FixpipeParamsV220& params, Site site);
-void Unsupported(const char* name, const char* what, Site site);
+void ClearUnitFlags(Site site);
 
 }  // namespace ascend_sim
 
@@ -136,6 +137,13 @@ template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>
 void Fixpipe(const GlobalTensor<T>&, const LocalTensor<U>&, const LocalTensor<uint64_t>&,
              const FixpipeParamsV220&, ascend_sim::Site site = ascend_sim::Site()) {
   ascend_sim::Unsupported("Fixpipe", "quantisation", site);
+}
+
+// The tensor matters only to quantisation.
+template <typename T, bool setRelu = false>
+void SetFixPipeConfig(const LocalTensor<T>&, bool isUnitFlag = false,
+                      ascend_sim::Site site = ascend_sim::Site()) {
+  if (isUnitFlag) ascend_sim::ClearUnitFlags(site);
 }
 
 }  // namespace AscendC

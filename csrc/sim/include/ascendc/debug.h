@@ -41,17 +41,25 @@ void Dump(const TensorRef& tensor, uint32_t tag, uint32_t count, Site site);
 
 namespace ascend_sim {
 
-template <typename Condition, typename... Arguments>
-void Assert(Site site, const char* condition, const Condition& holds, const char* format = "",
-            const Arguments&... arguments) {
-  if (holds) return;
+template <typename... Arguments>
+void FailWith(Site site, const char* condition, const char* format = "",
+              const Arguments&... arguments) {
   const PrintArgument list[] = {arguments..., {}};
-  FailAssertion("ascendc_assert", condition, format, list, sizeof...(arguments), site);
+  FailAssertion("assertion", condition, format, list, sizeof...(arguments), site);
+}
+
+template <typename Condition, typename... Message>
+constexpr void Assert(Site site, const char* condition, const Condition& holds,
+                      const Message&... message) {
+  if (!holds) FailWith(site, condition, message...);
 }
 
 }  // namespace ascend_sim
 
 #define ascendc_assert(...) ::ascend_sim::Assert(::ascend_sim::Site(), #__VA_ARGS__, __VA_ARGS__)
+#ifndef assert
+#define assert ascendc_assert
+#endif
 
 namespace AscendC {
 

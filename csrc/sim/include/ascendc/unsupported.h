@@ -1,0 +1,60 @@
+// Calls that programs often name in branches that they never take. Running one is a finding.
+#pragma once
+
+#include "ascendc/tensor.h"
+
+namespace ascend_sim {
+
+__attribute__((visibility("default"))) void Unsupported(const char* name, const char* what,
+                                                        Site site);
+
+}  // namespace ascend_sim
+
+namespace AscendC {
+
+enum class TransposeType : uint8_t {
+  TRANSPOSE_TYPE_NONE,
+  TRANSPOSE_ND2ND_B16,
+  TRANSPOSE_NCHW2NHWC,
+  TRANSPOSE_NHWC2NCHW
+};
+
+struct TransposeParamsExt {
+  uint16_t nSize = 0;
+  uint16_t cSize = 0;
+  uint16_t hSize = 0;
+  uint16_t wSize = 0;
+  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+};
+
+struct GatherMaskParams {
+  uint8_t src0BlockStride = 1;
+  uint16_t repeatTimes = 0;
+  uint16_t src0RepeatStride = 8;
+  uint8_t src1RepeatStride = 8;
+};
+
+struct GatherRepeatParams {
+  uint8_t dstBlkStride = 1;
+  uint8_t dstRepStride = 8;
+};
+
+template <typename T>
+void Transpose(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint8_t>&,
+               const TransposeParamsExt&, ascend_sim::Site site = ascend_sim::Site()) {
+  Unsupported("Transpose", "the form with TransposeParamsExt", site);
+}
+
+template <typename T, typename Pattern>
+void GatherMask(const LocalTensor<T>&, const LocalTensor<T>&, const Pattern&, bool, uint32_t,
+                const GatherMaskParams&, uint64_t&, ascend_sim::Site site = ascend_sim::Site()) {
+  Unsupported("GatherMask", "this call", site);
+}
+
+template <typename T>
+void Gatherb(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint32_t>&, uint8_t,
+             const GatherRepeatParams&, ascend_sim::Site site = ascend_sim::Site()) {
+  Unsupported("Gatherb", "this call", site);
+}
+
+}  // namespace AscendC
