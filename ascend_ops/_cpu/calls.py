@@ -6,7 +6,7 @@ Each operator fills a non-empty `out` and returns True, or returns False to leav
 import functools
 import json
 import struct
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
 from torch import Tensor
@@ -33,15 +33,12 @@ def _layout(header: str, *ranks: int) -> struct.Struct:
     return struct.Struct(header + "".join(f"Pq{2 * rank}q" for rank in ranks))
 
 
+def _no_storage(x: Tensor) -> NoReturn:
+    raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
+
+
 def _fields(x: Tensor) -> tuple[int, ...]:
-    return (_address(x), x.dim(), *x.shape, *x.stride())
-
-
-def _address(x: Tensor) -> int:
-    address = x.data_ptr()
-    if not address:
-        raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
-    return address
+    return (x.data_ptr() or _no_storage(x), x.dim(), *x.shape, *x.stride())
 
 
 def add(a: Tensor, b: Any, alpha: Any, out: Tensor) -> bool:
@@ -65,19 +62,40 @@ def add(a: Tensor, b: Any, alpha: Any, out: Tensor) -> bool:
     if b.dtype is not dtype:
         b = b.detach().to(dtype)
 
-    size = out.numel()
-    if a.numel() == size == b.numel() and a.is_contiguous() and b.is_contiguous():
-        call = _pack_flat_add(
-            threads, code, alpha, 0,
-            _address(a), 1, size, 1,
-            _address(b), 1, size, 1,
-            out.data_ptr(), 1, size, 1,
-        )  # fmt: skip
-    else:
-        layout = _layout("qqdd", a.dim(), b.dim(), out.dim())
-        call = layout.pack(threads, code, alpha, 0, *_fields(a), *_fields(b), *_fields(out))
+    a_strides, b_strides, out_strides = a.stride(), b.stride(), out.stride()
+    a_rank, b_rank, out_rank = len(a_strides), len(b_strides), len(out_strides)
+    call = _layout("qqdd", a_rank, b_rank, out_rank).pack(
+        threads, code, alpha, 0,
+        a.data_ptr() or _no_storage(a), a_rank, *a.shape, *a_strides,
+        b.data_ptr() or _no_storage(b), b_rank, *b.shape, *b_strides,
+        out.data_ptr(), out_rank, *out.shape, *out_strides,
+    )  # fmt: skip
     load().ascend_cpu_add(call)
     return True
+
+
+def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
+    """`a + b` for contiguous tensors of one shape and dtype; None for any others.
+
+    This commonest call needs no promotion and no broadcasting, which cost more than a small sum.
+    """
+    dtype, shape = a.dtype, a.shape
+    code = _ADD_DTYPES.get(dtype)
+    # torch gives dimensions of size 1 strides of its own choosing.
+    if code is None or b.dtype is not dtype or b.shape != shape or 1 in shape:
+        return None
+    size = a.numel()
+    if not (size and a.is_contiguous() and b.is_contiguous()):
+        return None
+    out = torch.empty_like(a)
+    call = _pack_flat_add(
+        torch.get_num_threads(), code, 1, 0,
+        a.data_ptr() or _no_storage(a), 1, size, 1,
+        b.data_ptr() or _no_storage(b), 1, size, 1,
+        out.data_ptr(), 1, size, 1,
+    )  # fmt: skip
+    load().ascend_cpu_add(call)
+    return out
 
 
 def transpose(x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
@@ -131,8 +149,13 @@ def _conv_problem(
 def _conv_call(
     x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
 ) -> bytes:
-    bias_address, bias_stride = (0, (0,)) if bias is None else (_address(bias), bias.stride())
-    addresses = _pack_addresses(_address(x), _address(weight), bias_address, out.data_ptr())
+    addresses = _pack_addresses(
+        x.data_ptr() or _no_storage(x),
+        weight.data_ptr() or _no_storage(weight),
+        0 if bias is None else bias.data_ptr() or _no_storage(bias),
+        out.data_ptr(),
+    )
+    bias_stride = (0,) if bias is None else bias.stride()
     shapes = (x.shape, weight.shape, out.shape)
     strides = x.stride() + weight.stride() + out.stride() + bias_stride
     return addresses + _conv_problem(torch.get_num_threads(), x.dtype, shapes, strides, options)

@@ -13,7 +13,7 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-constexpr int64_t kGrainBytes = 32 << 10;
+constexpr int64_t kGrainBytes = 64 << 10;
 constexpr int64_t kLongestCellBytes = 2048;
 constexpr int64_t kTileBytes = 64 << 10, kTileRowBytes = 512;
 // Tensors beyond the cache go through a buffer, so that both sides see long sequential runs.

@@ -11,7 +11,7 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-constexpr int64_t kGrainBytes = 48 << 10;
+constexpr int64_t kGrainBytes = 64 << 10;
 constexpr int64_t kAheadBytes = 1024;
 constexpr int64_t kShortRowElems = 32, kGatherElems = 512;
 
