@@ -70,11 +70,15 @@ def _recompute(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOpti
 
 
 def _through_pool_and_activation(grad: Tensor, z: Tensor, options: ConvOptions) -> Tensor:
-    if options.pools:
-        y = _activate(z, options)
-        indices = aten.max_pool2d_with_indices(y, *_window(options))[1]
-        grad = aten.max_pool2d_with_indices_backward(grad, y, *_window(options), indices)
-    return _through_activation(grad, z, options)
+    if not options.pools:
+        return _through_activation(grad, z, options)
+    y, window = _activate(z, options), _window(options)
+    pooled, indices = aten.max_pool2d_with_indices(y, *window)
+    if options.activation == "relu":
+        # The maxima have the signs that matter, which saves a tensor of the convolution's size.
+        grad = _through_activation(grad, pooled, options)
+    grad = aten.max_pool2d_with_indices_backward(grad, y, *window, indices)
+    return grad if options.activation == "relu" else _through_activation(grad, z, options)
 
 
 class FusedConv2dMaxPool(dispatch.Derivatives):

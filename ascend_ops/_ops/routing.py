@@ -38,6 +38,11 @@ def kernels_for(out: Tensor) -> Kernels | None:
     return _thread.simulator or (_native if out.numel() else None)
 
 
+def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
+    """`a + b` by the shortest way, if they are contiguous and alike in shape and dtype."""
+    return None if _thread.simulator else _cpu.add_alike(a, b)
+
+
 def swap_simulator(simulator: Kernels | None) -> Kernels | None:
     """Routes this thread's calls to `simulator`, and returns the one it replaces."""
     previous, _thread.simulator = _thread.simulator, simulator

@@ -118,13 +118,17 @@ def _result_layout(*operands: Layout) -> Layout:
 
 
 def _cpu(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
-    dtype = torch.result_type(a, b)
-    if type(alpha) is not int or alpha != 1:
-        _check_alpha(alpha, dtype)
+    unscaled = type(alpha) is int and alpha == 1
     if isinstance(b, Tensor):
+        if unscaled and (out := routing.add_alike(a, b)) is not None:
+            return out
+        dtype = a.dtype if a.dtype is b.dtype else torch.result_type(a, b)
         layout = _result_layout((a.shape, a.stride()), (b.shape, b.stride()))
     else:
+        dtype = torch.result_type(a, b)
         layout = _result_layout((a.shape, a.stride()))
+    if not unscaled:
+        _check_alpha(alpha, dtype)
     out = torch.empty_strided(*layout, dtype=dtype, device=_CPU)
     kernels = routing.kernels_for(out)
     if kernels and kernels.add(a, b, alpha, out):

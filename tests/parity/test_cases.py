@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from . import add_cases, conv_cases, strategies, transpose_cases
-from .judge import check
+from .judge import check, check_layout, check_values
 
 CASES = [*add_cases.CASES, *transpose_cases.CASES, *conv_cases.CASES]
 
@@ -21,6 +21,16 @@ def test_case(case, backend):
 @given(data=st.data())
 def test_random(op, backend, data):
     check(data.draw(getattr(strategies, f"{op}_calls")()), backend)
+
+
+def test_cpu_without_guard_bytes():
+    """The guards divert a call from the shortest way to the kernels, which a plain one takes."""
+    for case in add_cases.CASES:
+        if not case.long:
+            call = case.build()
+            result = call()
+            check_values(call, result, "cpu")
+            check_layout(call, result)
 
 
 def test_case_names_are_unique():
