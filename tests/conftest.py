@@ -43,13 +43,19 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    if "backend" in metafunc.fixturenames:
-        chosen = backends.available(metafunc.config.getoption("--backend"))
-        metafunc.parametrize("backend", chosen, ids=lambda backend: backend.name)
-    if "place" in metafunc.fixturenames:
-        names = [each.name for each in backends.available(metafunc.config.getoption("--backend"))]
-        places = dict.fromkeys(name.partition("-")[0] for name in names)
-        metafunc.parametrize("place", places)
+    """`backend` is each back end, and `local_backend` one CPU and one simulator."""
+    wanted = {"backend", "local_backend", "place"}.intersection(metafunc.fixturenames)
+    chosen = backends.available(metafunc.config.getoption("--backend")) if wanted else []
+    first_of_kind = {}
+    for each in chosen:
+        first_of_kind.setdefault(each.name.partition("-")[0], each)
+    if "backend" in wanted:
+        metafunc.parametrize("backend", chosen, ids=lambda each: each.name)
+    if "local_backend" in wanted:
+        local = [each for kind, each in first_of_kind.items() if kind in ("cpu", "sim")]
+        metafunc.parametrize("local_backend", local, ids=lambda each: each.name)
+    if "place" in wanted:
+        metafunc.parametrize("place", list(first_of_kind))
 
 
 @pytest.hookimpl(tryfirst=True)
