@@ -19,6 +19,7 @@ from typing import Any
 from .. import _launcher
 from ..toolchain import chips
 from ..toolchain.host import BuildError
+from ..toolchain.program import build_program
 from . import options
 
 # Python notices Ctrl-C only between calls, and one call may simulate for minutes.
@@ -89,8 +90,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
     if program.suffix.lower() == ".asc":
-        from ..toolchain.program import build_program
-
         executable = build_program(
             program,
             defines=arguments.defines,

@@ -30,7 +30,8 @@ class Ranges {
     std::lock_guard lock(mutex_);
     const auto begin = reinterpret_cast<uintptr_t>(address);
     auto range = sizes_.upper_bound(begin);
-    if (range-- == sizes_.begin()) return false;
+    if (range == sizes_.begin()) return false;
+    --range;
     return bytes <= range->second && begin - range->first <= range->second - bytes;
   }
 

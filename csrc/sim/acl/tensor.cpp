@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "aclnn/acl_meta.h"
+#include "ascend_sim/float16.h"
 
 struct aclTensor {
   std::vector<int64_t> shape;
@@ -88,6 +89,10 @@ aclnnStatus aclGetDataType(const aclTensor* tensor, aclDataType* dataType) {
 aclnnStatus aclGetRawTensorAddr(const aclTensor* tensor, void** addr) {
   return GiveField(tensor, &aclTensor::storage, addr);
 }
+
+float aclFloat16ToFloat(aclFloat16 value) { return ascend_sim::HalfFormat<>::Decode(value); }
+
+aclFloat16 aclFloatToFloat16(float value) { return ascend_sim::HalfFormat<>::Encode(value); }
 
 size_t aclDataTypeSize(aclDataType dataType) {
   switch (dataType) {
