@@ -1,0 +1,116 @@
+// Transposes a matrix inside UB with TransDataTo5HD.
+//
+// The work is cut into patches: a patch has as many rows as a block has elements, and kPatchCols
+// columns, so that each of its columns becomes one block. Ragged edges are rounded up to whole
+// patches, and both buffers must have room for that.
+#pragma once
+
+#include "ops/common/device.h"
+
+namespace ascend_ops::device {
+
+// TransDataTo5HD has no bfloat16 form, and only bits matter here.
+template <uint32_t kElemBytes>
+struct Bits;
+template <>
+struct Bits<1> {
+  using Type = uint8_t;
+};
+template <>
+struct Bits<2> {
+  using Type = uint16_t;
+};
+template <>
+struct Bits<4> {
+  using Type = uint32_t;
+};
+
+// A matrix in UB, as TransDataTo5HD's address lists take it.
+struct UbMatrix {
+  __aicore__ inline UbMatrix(const Ub& start, uint32_t pitch)
+      : address((uint64_t)start.GetPhyAddr()), pitch_bytes(pitch) {}
+
+  uint64_t address;
+  uint32_t pitch_bytes;
+};
+
+template <uint32_t kElemBytes>
+class UbTranspose {
+ public:
+  static constexpr uint32_t kPatchRows = kBlockBytes / kElemBytes;
+  static constexpr uint32_t kPatchCols = kElemBytes == 1 ? 32 : 16;
+
+  // Either side may be at most kMaxRepeats patches long.
+  __aicore__ static inline void Matrix(UbMatrix dst, UbMatrix src, uint32_t rows, uint32_t cols) {
+    const uint32_t patches_down = CountOf<kPatchRows>(rows);
+    const uint32_t patches_across = CountOf<kPatchCols>(cols);
+    const Step down = Down(src);
+    const Step across = Across(dst);
+    // Repeating along the longer side takes the fewest instructions.
+    const bool repeat_down = patches_down > patches_across;
+    const Step between = repeat_down ? across : down;
+    for (uint32_t i = 0; i < Least(patches_down, patches_across); ++i) {
+      Patches(dst, src, kPatchRows, 0, Greatest(patches_down, patches_across),
+              repeat_down ? down : across);
+      src.address += between.src_bytes;
+      dst.address += between.dst_bytes;
+    }
+  }
+
+  // One row of patches. Rows from `rows` on are read from `zeros`, which is as long as a row.
+  __aicore__ static inline void Strip(const UbMatrix& dst, const UbMatrix& src, uint32_t rows,
+                                      uint32_t cols, const Ub& zeros) {
+    Patches(dst, src, rows, (uint64_t)zeros.GetPhyAddr(), CountOf<kPatchCols>(cols), Across(dst));
+  }
+
+ private:
+  using T = typename Bits<kElemBytes>::Type;
+  static constexpr uint32_t kList = 16;
+
+  struct Step {
+    uint32_t src_bytes;
+    uint32_t dst_bytes;
+  };
+
+  __aicore__ static inline Step Down(const UbMatrix& src) {
+    return {kPatchRows * src.pitch_bytes, kBlockBytes};
+  }
+
+  __aicore__ static inline Step Across(const UbMatrix& dst) {
+    return {kPatchCols * kElemBytes, kPatchCols * dst.pitch_bytes};
+  }
+
+  __aicore__ static inline void Patches(const UbMatrix& dst, const UbMatrix& src, uint32_t rows,
+                                        uint64_t zeros, uint32_t count, const Step& step) {
+    AscendC::TransDataTo5HDParams params;
+    params.repeatTimes = count;
+    // With a single repeat the strides would be applied before it.
+    params.srcRepStride = count == 1 ? 0 : step.src_bytes / kBlockBytes;
+    params.dstRepStride = count == 1 ? 0 : step.dst_bytes / kBlockBytes;
+
+    // An instruction moves half of each block of bytes, so their patches take four.
+    constexpr uint32_t kHalves = kElemBytes == 1 ? 2 : 1;
+    for (uint32_t row_half = 0; row_half < kHalves; ++row_half) {
+      for (uint32_t col_half = 0; col_half < kHalves; ++col_half) {
+        uint64_t src_list[kList];
+        uint64_t dst_list[kList];
+        for (uint32_t i = 0; i < kList; ++i) {
+          // Of 4-byte elements, sources 0-7 go to the even destinations and 8-15 to the odd ones.
+          const uint32_t row = kElemBytes == 4 ? i % 8 : row_half * kList + i;
+          const uint32_t block = kElemBytes == 4 ? i / 8 : 0;
+          const uint32_t col = kElemBytes == 4 ? i / 2 + i % 2 * 8 : col_half * kList + i;
+          src_list[i] =
+              (row < rows ? src.address + row * src.pitch_bytes : zeros) + block * kBlockBytes;
+          dst_list[i] = dst.address + col * dst.pitch_bytes;
+        }
+        params.srcHighHalf = col_half == 1;
+        params.dstHighHalf = row_half == 1;
+        AscendC::TransDataTo5HD<T>(dst_list, src_list, params);
+      }
+      // The second half of the rows goes into the same blocks as the first.
+      if (row_half + 1 < kHalves) AscendC::PipeBarrier<PIPE_V>();
+    }
+  }
+};
+
+}  // namespace ascend_ops::device
