@@ -1,0 +1,204 @@
+// Uses the C API as a program without Python would. It needs only ACL's headers and ours, so it
+// runs on the simulator and on a card alike. The values are small integers: every sum is exact.
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "acl/acl.h"
+#include "aclnn_ascend_ops.h"
+
+#define CHECK(condition)                                                        \
+  if (!(condition)) {                                                           \
+    std::fprintf(stderr, "line %d: %s\nlast error: %s\n", __LINE__, #condition, \
+                 aclnnAscendOpsGetLastError());                                 \
+    std::exit(1);                                                               \
+  }
+
+namespace {
+
+using Sizes = std::vector<int64_t>;
+using Values = std::vector<float>;
+using SecondStage = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream);
+
+aclrtStream stream;
+
+// A contiguous float32 tensor on the device.
+class Tensor {
+ public:
+  explicit Tensor(const Sizes& sizes, int seed = 0) {
+    Sizes strides(sizes.size());
+    std::exclusive_scan(sizes.rbegin(), sizes.rend(), strides.rbegin(), int64_t{1},
+                        std::multiplies<>());
+    values_.resize(strides[0] * sizes[0]);
+    for (size_t i = 0; i < values_.size(); ++i) values_[i] = (i * i + 3 * i + seed) % 11 - 5.0f;
+    CHECK(aclrtMalloc(&data_, Bytes(), ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS);
+    CHECK(aclrtMemcpy(data_, Bytes(), values_.data(), Bytes(), ACL_MEMCPY_HOST_TO_DEVICE) == 0);
+    handle_ = aclCreateTensor(sizes.data(), sizes.size(), ACL_FLOAT, strides.data(), 0,
+                              ACL_FORMAT_ND, sizes.data(), sizes.size(), data_);
+  }
+  Tensor(const Tensor&) = delete;
+  ~Tensor() {
+    aclDestroyTensor(handle_);
+    aclrtFree(data_);
+  }
+
+  operator aclTensor*() const { return handle_; }
+  float At(size_t index) const { return values_[index]; }
+
+  const Values& Download() {
+    CHECK(aclrtMemcpy(values_.data(), Bytes(), data_, Bytes(), ACL_MEMCPY_DEVICE_TO_HOST) == 0);
+    return values_;
+  }
+
+ private:
+  size_t Bytes() const { return values_.size() * sizeof(float); }
+
+  Values values_;
+  void* data_ = nullptr;
+  aclTensor* handle_ = nullptr;
+};
+
+Sizes SizesOf(const aclnnAscendOpsShape& shape) {
+  return Sizes(shape.dims, shape.dims + shape.rank);
+}
+
+struct Call {
+  uint64_t workspace_bytes = 0;
+  aclOpExecutor* executor = nullptr;
+
+  void Finish(SecondStage second_stage) {
+    void* workspace = nullptr;
+    if (workspace_bytes > 0) {
+      CHECK(aclrtMalloc(&workspace, workspace_bytes, ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS);
+    }
+    CHECK(second_stage(workspace, workspace_bytes, executor, stream) == 0);
+    CHECK(aclrtSynchronizeStream(stream) == ACL_SUCCESS);
+    if (workspace != nullptr) aclrtFree(workspace);
+  }
+};
+
+bool FailsWith(aclnnStatus status, aclnnStatus expected, const char* words) {
+  return status == expected && std::strstr(aclnnAscendOpsGetLastError(), words) != nullptr;
+}
+
+aclnnAscendOpsConv2dMaxPoolOptions ReluAndPoolOfTwo() {
+  return {{1, 1}, {0, 0, 0, 0}, {1, 1}, 1, {2, 2}, {2, 2}, {0, 0}, 0, ASCEND_OPS_ACTIVATION_RELU, 0,
+          0};
+}
+
+void AddsWithBroadcasting() {
+  Tensor a({37, 21}, 1), b({21}, 2);
+  aclnnAscendOpsShape shape;
+  CHECK(aclnnAscendOpsVectorAddInferShape(a, b, 3, &shape) == 0);
+  Tensor out(SizesOf(shape));
+  Call call;
+  CHECK(aclnnAscendOpsVectorAddGetWorkspaceSize(a, b, 3, out, &call.workspace_bytes,
+                                                &call.executor) == 0);
+  call.Finish(aclnnAscendOpsVectorAdd);
+  Values expected;
+  for (int i = 0; i < 37 * 21; ++i) expected.push_back(a.At(i) + 3 * b.At(i % 21));
+  CHECK(out.Download() == expected);
+
+  CHECK(aclnnAscendOpsVectorAddScalarGetWorkspaceSize(a, 7, -2, true, out, &call.workspace_bytes,
+                                                      &call.executor) == 0);
+  call.Finish(aclnnAscendOpsVectorAddScalar);
+  for (int i = 0; i < 37 * 21; ++i) expected[i] = 7 - 2 * a.At(i);
+  CHECK(out.Download() == expected);
+}
+
+void Transposes() {
+  Tensor x({45, 70});
+  aclnnAscendOpsShape shape;
+  CHECK(aclnnAscendOpsTransposeInferShape(x, -2, -1, &shape) == 0);
+  CHECK(shape.rank == 2 && shape.dims[0] == 70 && shape.dims[1] == 45);
+  Tensor out(SizesOf(shape));
+  Call call;
+  CHECK(aclnnAscendOpsTransposeGetWorkspaceSize(x, -2, -1, out, &call.workspace_bytes,
+                                                &call.executor) == 0);
+  CHECK(std::strstr(aclnnAscendOpsDescribePlan(call.executor), "TransDataTo5HD") != nullptr);
+  call.Finish(aclnnAscendOpsTranspose);
+  Values expected;
+  for (int i = 0; i < 70 * 45; ++i) expected.push_back(x.At(i % 45 * 70 + i / 45));
+  CHECK(out.Download() == expected);
+}
+
+void ConvolvesAndPools() {
+  constexpr int kChannels = 5, kSize = 12, kFilters = 20, kPooled = 5;
+  Tensor x({1, kChannels, kSize, kSize}, 1), weight({kFilters, kChannels, 3, 3}, 2);
+  Tensor bias({kFilters}, 3);
+  const auto options = ReluAndPoolOfTwo();
+  aclnnAscendOpsShape shape;
+  CHECK(aclnnAscendOpsConv2dMaxPoolInferShape(x, weight, bias, &options, &shape) == 0);
+  Tensor out(SizesOf(shape));
+  Call call;
+  CHECK(aclnnAscendOpsConv2dMaxPoolGetWorkspaceSize(x, weight, bias, &options, out,
+                                                    &call.workspace_bytes, &call.executor) == 0);
+  call.Finish(aclnnAscendOpsConv2dMaxPool);
+
+  Values expected(kFilters * kPooled * kPooled, 0.0f);  // a maximum that starts at 0 is the ReLU
+  for (int filter = 0; filter < kFilters; ++filter) {
+    for (int row = 0; row < 2 * kPooled; ++row) {
+      for (int col = 0; col < 2 * kPooled; ++col) {
+        float sum = bias.At(filter);
+        for (int k = 0; k < kChannels * 9; ++k) {
+          sum += weight.At(filter * kChannels * 9 + k) *
+                 x.At((k / 9 * kSize + row + k / 3 % 3) * kSize + col + k % 3);
+        }
+        float& best = expected[(filter * kPooled + row / 2) * kPooled + col / 2];
+        best = std::max(best, sum);
+      }
+    }
+  }
+  CHECK(out.Download() == expected);
+}
+
+void RefusesBadCalls() {
+  constexpr aclnnStatus kNull = 161001, kBad = 161002;
+  Tensor a({4, 6}), b({5}), out({4, 6});
+  Call call;
+  const auto add = [&](const aclTensor* first, const aclTensor* second, aclTensor* result) {
+    return aclnnAscendOpsVectorAddGetWorkspaceSize(first, second, 1, result, &call.workspace_bytes,
+                                                   &call.executor);
+  };
+  CHECK(FailsWith(add(a, b, out), kBad, "a and b must broadcast, got shapes (4, 6) and (5,)"));
+  CHECK(call.executor == nullptr);
+  CHECK(FailsWith(add(a, nullptr, out), kNull, "b must not be null"));
+  CHECK(FailsWith(add(a, a, b), kBad, "out must have shape (4, 6), got (5,)"));
+  CHECK(FailsWith(add(a, out, out), kBad, "out must not overlap b"));
+  CHECK(FailsWith(aclnnAscendOpsVectorAdd(nullptr, 0, nullptr, stream), kNull, "executor"));
+
+  Tensor x({1, 1, 4, 4}), weight({1, 1, 3, 3}), result({1, 1, 1, 1});
+  auto options = ReluAndPoolOfTwo();
+  const auto convolve = [&] {
+    return aclnnAscendOpsConv2dMaxPoolGetWorkspaceSize(x, weight, nullptr, &options, result,
+                                                       &call.workspace_bytes, &call.executor);
+  };
+  CHECK(convolve() == 0);
+  CHECK(FailsWith(aclnnAscendOpsConv2dMaxPool(nullptr, 0, call.executor, stream), kBad,
+                  "workspaceSize must be at least"));
+  CHECK(convolve() == 0);
+  aclnnAscendOpsDestroyExecutor(call.executor);
+  options.padding[1] = std::numeric_limits<int64_t>::max();
+  CHECK(FailsWith(convolve(), kBad, "padding must be at most"));
+}
+
+}  // namespace
+
+int main() {
+  CHECK(aclInit(nullptr) == ACL_SUCCESS);
+  CHECK(aclrtSetDevice(0) == ACL_SUCCESS);
+  CHECK(aclrtCreateStream(&stream) == ACL_SUCCESS);
+  RefusesBadCalls();
+  AddsWithBroadcasting();
+  Transposes();
+  ConvolvesAndPools();
+  aclrtDestroyStream(stream);
+  aclrtResetDevice(0);
+  aclFinalize();
+  std::puts("the C API works");
+}
