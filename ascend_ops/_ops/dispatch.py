@@ -72,7 +72,7 @@ def define(
         args += defaults[len(args) :]
         keys = keys & _C._after_autograd_keyset
         backward, forward = torch.is_grad_enabled(), _C._is_fwd_grad_enabled()
-        if not (backward and _C._any_requires_grad(*args)) and forward_ad._current_level < 0:
+        if not (backward and _any_requires_grad(args)) and forward_ad._current_level < 0:
             with _C._AutoDispatchBelowAutograd():
                 return op.redispatch(keys, *args)
 
@@ -94,6 +94,10 @@ def define(
     torch.library.register_fake(op, empty_output, lib=LIBRARY)
     torch.library.register_vmap(op, vmap, lib=LIBRARY)
     return op
+
+
+def _any_requires_grad(args: tuple[Any, ...]) -> bool:
+    return any(getattr(arg, "requires_grad", False) for arg in args)
 
 
 def _plain_key_sets() -> frozenset[int]:
