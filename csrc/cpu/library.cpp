@@ -1,11 +1,9 @@
-// The functions that ascend_ops/_cpu calls, and the choice of instruction set behind them.
+// Chooses the instruction set, and passes each call to its build of the kernels.
+#include "cpu/library.h"
+
 #include <atomic>
 #include <iterator>
 #include <new>
-
-#include "cpu/kernels.h"
-
-#define ASCEND_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace ascend_ops::cpu {
 
@@ -72,28 +70,25 @@ bool RunIfMemory(void (*kernel)(const Call&), const Call& call) {
 
 }  // namespace
 
-// The name of the index-th best instruction set that this machine runs, or null past the last.
-ASCEND_OPS_EXPORT const char* ascend_cpu_instruction_set(int index) {
+const char* ascend_cpu_instruction_set(int index) {
   return index < std::end(kInstructionSets) - best ? best[index].name : nullptr;
 }
 
-ASCEND_OPS_EXPORT int ascend_cpu_selected() { return static_cast<int>(selected.load() - best); }
+int ascend_cpu_selected() { return static_cast<int>(selected.load() - best); }
 
-ASCEND_OPS_EXPORT void ascend_cpu_select(int index) { selected = best + index; }
+void ascend_cpu_select(int index) { selected = best + index; }
 
-ASCEND_OPS_EXPORT void ascend_cpu_add(const AddCall* call) { Selected().add(*call); }
+void ascend_cpu_add(const AddCall* call) { Selected().add(*call); }
 
-// These two return false, with the output untouched, if there is no memory for scratch.
-ASCEND_OPS_EXPORT bool ascend_cpu_transpose(const TransposeCall* call) {
+bool ascend_cpu_transpose(const TransposeCall* call) {
   return RunIfMemory(Selected().transpose, *call);
 }
 
-ASCEND_OPS_EXPORT bool ascend_cpu_conv2d_maxpool(const ConvCall* call) {
+bool ascend_cpu_conv2d_maxpool(const ConvCall* call) {
   return RunIfMemory(Selected().conv2d_maxpool, *call);
 }
 
-// The call's plan as JSON, valid until this thread asks again.
-ASCEND_OPS_EXPORT const char* ascend_cpu_describe_conv2d_maxpool(const ConvCall* call) {
+const char* ascend_cpu_describe_conv2d_maxpool(const ConvCall* call) {
   thread_local std::string description;
   description = Selected().describe_conv2d_maxpool(*call);
   return description.c_str();

@@ -27,7 +27,7 @@ struct ConvProblem {
   Strides x, weight, out;  // out is dense along its columns or its channels
   int64_t bias_stride;
   Activation activation;
-  int64_t fast_math;
+  int64_t large_tiles;  // allows F(4x4); fast_math sets it
   double negative_slope;
 
   int64_t filters() const { return groups * group_filters; }

@@ -4,6 +4,7 @@
 
 #include "cpu/kernels.h"
 #include "cpu/threads.h"
+#include "ops/conv2d_maxpool/cpu/headroom.h"
 #include "ops/conv2d_maxpool/cpu/methods.h"
 #include "ops/conv2d_maxpool/cpu/multiply.h"
 #include "ops/conv2d_maxpool/cpu/pool.h"
@@ -87,9 +88,23 @@ struct Tag {
   using Type = Convolver;
 };
 
+// Checking the data costs a pass over it, which fewer channels or pixels do not repay.
+bool WorthChecking(const ConvProblem& problem) {
+  const auto suits = [](const Axis& axis) {
+    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.conv_size >= 16;
+  };
+  return problem.dtype != DType::kFloat32 && suits(problem.rows) && suits(problem.columns) &&
+         std::min(problem.group_channels, problem.group_filters) >= 96 &&
+         problem.images * problem.rows.conv_size * problem.columns.conv_size >= 2048;
+}
+
 // Calls body(plan, tag of the plan's method).
 template <typename Body>
-auto WithPlan(const ConvProblem& problem, const Body& body) {
+auto WithPlan(const ConvCall& call, const Body& body) {
+  ConvProblem problem = call.problem;
+  if (!problem.large_tiles && WorthChecking(problem)) {
+    problem.large_tiles = LargeTilesHaveHeadroom(call);
+  }
   const Plan& plan = PlanFor(problem, {kLanes, kBlockVectors, L2Bytes()});
   if (plan.method == Method::kWinograd) return body(plan, Tag<Winograd>());
   if (plan.method == Method::kDepthwise) return body(plan, Tag<Depthwise>());
@@ -103,12 +118,12 @@ void Conv2dMaxPool(const ConvCall& call) {
   const int64_t element_bytes = problem.dtype == DType::kFloat32 ? 4 : 2;
   AdviseHugePages(call.out, problem.images * problem.filters() * problem.rows.out_size *
                                 problem.columns.out_size * element_bytes);
-  WithPlan(problem,
+  WithPlan(call,
            [&](const Plan& plan, auto tag) { Run<typename decltype(tag)::Type>(call, plan); });
 }
 
 std::string DescribeConv2dMaxPool(const ConvCall& call) {
-  return WithPlan(call.problem, [&](const Plan& plan, auto tag) {
+  return WithPlan(call, [&](const Plan& plan, auto tag) {
     return Describe(plan, ScratchBytes<typename decltype(tag)::Type>(call, plan));
   });
 }

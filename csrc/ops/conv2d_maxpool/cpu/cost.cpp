@@ -31,9 +31,9 @@ double PackedDepth(const ConvProblem& problem, const Plan& plan) {
 
 // To pack one vector of filters.
 double PackCycles(const ConvProblem& problem, const Plan& plan) {
-  const double transposes = 1.5 * kTranspose * problem.group_channels * problem.taps();
+  const double transposes = 2.5 * kTranspose * problem.group_channels * problem.taps();
   return transposes +
-         (plan.method == Method::kWinograd ? kTransform * PackedDepth(problem, plan) : 0);
+         (plan.method == Method::kWinograd ? 3 * kTransform * PackedDepth(problem, plan) : 0);
 }
 
 // Per tile: a vector of channels on the way in, and a vector of filters on the way out.

@@ -84,6 +84,16 @@ template <typename Copy, typename Zero>
 ASCEND_OPS_INLINE void ForEachRun(const ConvProblem& problem, const Patch& patch, const Copy& copy,
                                   const Zero& zero) {
   const PatchAxis &rows = patch.rows, &columns = patch.columns;
+  // Whole rows without padding follow one another, if they do in x.
+  const bool one_run = rows.segments == 1 && rows.step == 1 && rows.first >= 0 &&
+                       rows.first + rows.length <= problem.rows.in_size && columns.segments == 1 &&
+                       columns.step == 1 && columns.first == 0 &&
+                       columns.length == problem.columns.in_size &&
+                       problem.x.row == columns.length * problem.x.column;
+  if (one_run) {
+    return copy(patch.image * problem.x.image + rows.first * problem.x.row, problem.x.column, 0,
+                patch.pixels());
+  }
   for (int64_t column_segment = 0; column_segment < columns.segments; ++column_segment) {
     const int64_t first_column = columns.first + column_segment * columns.segment_step;
     const Range inside = Inside(columns, first_column, problem.columns.in_size);

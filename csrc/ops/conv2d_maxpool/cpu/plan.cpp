@@ -36,20 +36,20 @@ Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method
   const int64_t vectors = CeilDiv(plan.block_group_filters, machine.lanes);
   plan.blocks_per_group = CeilDiv(vectors, depthwise ? 1 : machine.block_vectors);
   plan.max_width = CeilDiv(vectors, plan.blocks_per_group) * machine.lanes;
-  plan.slab_channels = method == Method::kWinograd
-                           ? EvenSlab(problem.group_channels, kWinogradSlabChannels, machine.lanes)
-                           : DirectSlabChannels(problem);
+  plan.slab_channels = DirectSlabChannels(problem);
   return plan;
 }
 
-// F(4x4) has tens of times the rounding error of F(2x2). Relative to a sum's magnitude that error
-// falls as channels are added, and from here on it is well within the bound for 16-bit types.
-bool AllowsLargeTiles(const ConvProblem& problem) {
-  constexpr int64_t kLeast16BitChannels = 64;
-  const bool whole_pieces = problem.rows.taps == 3 && problem.columns.taps == 3 &&
-                            problem.rows.stride == 1 && problem.columns.stride == 1;
-  return problem.fast_math || (problem.dtype != DType::kFloat32 && whole_pieces &&
-                               problem.group_channels >= kLeast16BitChannels);
+// With few tiles a unit does best to pack weights as it goes, and then a slab must fit in L2.
+int64_t WinogradSlabChannels(const ConvProblem& problem, const Plan& plan) {
+  constexpr int64_t kFewTiles = 200, kSlabBytes = 320 << 10;
+  const double tiles = 1.0 * problem.images * problem.rows.conv_size * problem.columns.conv_size /
+                       (plan.tile_rows.outputs * plan.tile_columns.outputs);
+  const int64_t fitting =
+      kSlabBytes / (4 * plan.slots() * plan.max_width) / plan.lanes * plan.lanes;
+  const int64_t most = tiles > kFewTiles ? kWinogradSlabChannels
+                                         : std::clamp<int64_t>(fitting, 32, kWinogradSlabChannels);
+  return EvenSlab(problem.group_channels, most, plan.lanes);
 }
 
 Plan ChooseMethod(const ConvProblem& problem, const Machine& machine) {
@@ -58,10 +58,11 @@ Plan ChooseMethod(const ConvProblem& problem, const Machine& machine) {
     if (MethodCycles(problem, plan) < MethodCycles(problem, best)) best = plan;
   };
   if (problem.groups > 1) consider(StartPlan(problem, machine, Method::kDepthwise));
-  for (int outputs = 2; outputs <= (AllowsLargeTiles(problem) ? 4 : 2); outputs += 2) {
+  for (int outputs = 2; outputs <= (problem.large_tiles ? 4 : 2); outputs += 2) {
     Plan plan = StartPlan(problem, machine, Method::kWinograd);
     if (MakeWinogradAxis(problem.rows, outputs, plan.tile_rows) &&
         MakeWinogradAxis(problem.columns, outputs, plan.tile_columns)) {
+      plan.slab_channels = WinogradSlabChannels(problem, plan);
       consider(plan);
     }
   }
@@ -225,8 +226,8 @@ const Plan& PlanFor(const ConvProblem& problem, const Machine& machine) {
 std::string Describe(const Plan& plan, int64_t scratch_bytes) {
   const char* method = plan.method == Method::kDirect      ? "direct"
                        : plan.method == Method::kDepthwise ? "depthwise"
-                       : plan.tile_rows.outputs == 2       ? "winograd2"
-                                                           : "winograd4";
+                       : plan.tile_rows.outputs == 4       ? "winograd4"
+                                                           : "winograd2";
   std::ostringstream text;
   text << std::boolalpha << "{\"method\": \"" << method << "\", \"units\": " << plan.units()
        << ", \"workers\": " << plan.workers << ", \"box\": " << plan.max_out

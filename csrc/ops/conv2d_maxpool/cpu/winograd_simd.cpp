@@ -60,11 +60,12 @@ struct SlotOffsets {
     }
   }
 
-  ASCEND_OPS_INLINE void Write(float* to, int row, int column, Floats value) const {
+  // Prefetches two steps of `step` floats ahead.
+  ASCEND_OPS_INLINE void Write(float* to, int64_t step, int row, int column, Floats value) const {
     // Only outer positions are ever left out.
     const bool inner = row % (kSize - 1) != 0 && column % (kSize - 1) != 0;
     if (!inner && offsets[row][column] < 0) return;
-    PrefetchToL1(to + offsets[row][column], 2 * kCacheLineBytes);
+    PrefetchToL1(to + offsets[row][column], 2 * step * sizeof(float));
     Store(to + offsets[row][column], value);
   }
 };
@@ -97,7 +98,7 @@ void TransformFilters(const ConvProblem& problem, const Plan& plan, const float*
               return taps[row][column] < 0 ? Floats{} : Load(from + taps[row][column]);
             },
             [&](int row, int column, Floats value)
-                ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, row, column, value); });
+                ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, width, row, column, value); });
       }
     }
   }
@@ -133,8 +134,9 @@ void TransformPatch(const ConvProblem& problem, const Plan& plan, const Box& chu
               [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
                 return Load(from + row * row_step + column * column_step);
               },
-              [&](int row, int column, Floats value)
-                  ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, row, column, value); });
+              [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
+                slots.Write(to, kCacheLineBytes / sizeof(float), row, column, value);
+              });
         }
       }
     }
@@ -257,10 +259,8 @@ void Winograd::TransformInput(const Box& chunk) {
   for (int64_t image = 0; image < chunk.images.size; ++image) {
     patch.image = chunk.images.begin + image;
     for (int64_t first = 0; first < problem.group_channels; first += kLanes) {
-      LaneChannels lanes;
-      lanes.count = std::min<int64_t>(kLanes, problem.group_channels - first);
-      for (int lane = 0; lane < kLanes; ++lane) lanes.channels[lane] = group_start + first + lane;
-      PackLanes(call_, patch, lanes, patch_);
+      const int64_t count = std::min<int64_t>(kLanes, problem.group_channels - first);
+      PackLanes(call_, patch, LaneChannels::Of({group_start + first, count}), patch_);
       transform(problem, plan_, chunk, patch_, patch.columns.size() * kLanes,
                 inputs_ + first * tiles + image * image_tiles * kLanes, slot_pitch_);
     }
