@@ -30,13 +30,15 @@ def build_operators(csrc: Path, objects: Path, output: Path) -> None:
     sources = sorted([*csrc.glob("aclnn/*.cpp"), *csrc.glob("ops/*/*.cpp")])
     for kernel in sorted(csrc.glob("ops/*/*.asc")):
         translated = objects / kernel.parent.name / f"{kernel.name}.cpp"
-        _write_if_changed(translated, translated_source(kernel, csrc, flags))
+        _write_if_changed(translated, translated_source(kernel, csrc, flags, strict=True))
         sources.insert(0, translated)
     compiled = host.compile_objects([(source, flags) for source in sources], objects)
     host.link_library(compiled, [f"-L{output.parent}", "-lascend_ops_sim", "-ldl"], output)
 
 
-def translated_source(source: Path, csrc: Path, flags: Sequence[str]) -> bytes:
+def translated_source(
+    source: Path, csrc: Path, flags: Sequence[str], *, strict: bool = False
+) -> bytes:
     """An .asc file as preprocessed C++, whose line markers point at the original."""
     builtins = csrc / "sim" / "include" / "ascend_sim" / "language.h"
     command = [*host.compiler(), *flags, "-include", str(builtins), "-E", "-x", "c++", str(source)]
@@ -44,7 +46,7 @@ def translated_source(source: Path, csrc: Path, flags: Sequence[str]) -> bytes:
         expanded = Path(scratch) / "expanded.ii"
         print(host.run([*command, "-o", str(expanded)]), end="", file=sys.stderr)
         # Latin-1 carries any bytes through unchanged.
-        return translate(expanded.read_bytes().decode("latin-1")).encode("latin-1")
+        return translate(expanded.read_bytes().decode("latin-1"), strict=strict).encode("latin-1")
 
 
 def _write_if_changed(path: Path, contents: bytes) -> None:

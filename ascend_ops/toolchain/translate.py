@@ -19,6 +19,7 @@ _ATTRIBUTE = re.compile(
 _TASK_TYPE = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*KERNEL_TYPE_(\w+)\s*\)")
 _CORE_TEST = re.compile(r"\bif\s+(constexpr)\s*\([^{;]*?\bg_coreType\b")
 _NAME_AT_END = re.compile(r"(?:template\s+)?\w+\s*$")
+_OPENERS = {">": "<", ")": "(", "]": "["}
 
 # (cube cores, vector cores, is a mix kernel) for each KERNEL_TYPE_*.
 _TASK_TYPES = {
@@ -34,10 +35,10 @@ _UNDECLARED_TYPE = "0, 0, false"
 Edit = tuple[int, int, str]  # start, end, replacement
 
 
-def translate(source: str) -> str:
-    """Takes the output of the preprocessor, line markers included."""
+def translate(source: str, *, strict: bool = False) -> str:
+    """Takes the preprocessor's output. With `strict`, its kernels always get the strict checker."""
     code = blank_literals(source)
-    edits = [*_kernel_edits(source, code), *_launch_edits(source, code)]
+    edits = [*_kernel_edits(source, code, strict), *_launch_edits(source, code)]
     # One compilation serves both kinds of core, so the kind is known only at run time.
     edits += [(*match.span(1), "") for match in _CORE_TEST.finditer(code)]
     pieces, position = [], 0
@@ -80,7 +81,7 @@ def function_body(code: str, start: int) -> tuple[int, int] | None:
     return None
 
 
-def _kernel_edits(source: str, code: str) -> Iterator[Edit]:
+def _kernel_edits(source: str, code: str, strict: bool) -> Iterator[Edit]:
     attributes: dict[tuple[int, int], list[str]] = {}
     for match in _ATTRIBUTE.finditer(code):
         yield *match.span(), ""
@@ -104,7 +105,7 @@ def _kernel_edits(source: str, code: str) -> Iterator[Edit]:
                 cores = f"{arguments}, true"
             elif name != "__global__":
                 cores = _TASK_TYPES["AIV_ONLY" if name == "__vector__" else "AIC_ONLY"]
-        enter = f"::ascend_sim::EnterKernel({{__func__, {cores}, {batch}}})"
+        enter = f"::ascend_sim::EnterKernel({{__func__, {cores}, {batch}, {str(strict).lower()}}})"
         yield start, start + 1, f"{{ if (!{enter}) return;"
 
 
@@ -125,23 +126,24 @@ def _launch_edits(source: str, code: str) -> Iterator[Edit]:
 
 
 def _callee_start(code: str, end: int) -> int | None:
-    """Where the possibly qualified, possibly templated name that ends at `end` begins."""
+    """Where the expression that names a kernel, and ends at `end`, begins."""
     head = code[:end].rstrip()
-    if head.endswith((">", ")")):
-        opener, closer = ("<", ">") if head[-1] == ">" else ("(", ")")
+    while opener := _OPENERS.get(head[-1:]):
         depth = 0
-        for end in range(len(head) - 1, -1, -1):
-            depth += (head[end] == closer) - (head[end] == opener)
+        for start in range(len(head) - 1, -1, -1):
+            depth += (head[start] == head[-1]) - (head[start] == opener)
             if depth == 0:
                 break
         if opener == "(":
-            return end
-        head = head[:end]
+            return start
+        head = head[:start].rstrip()
     name = _NAME_AT_END.search(head, max(0, len(head) - 256))
     if name is None:
         return None
-    scope = head[: name.start()].rstrip()
-    if not scope.endswith("::"):
-        return name.start()
-    is_global = not re.search(r"[\w>]$", scope[-3:-2])
-    return len(scope) - 2 if is_global else _callee_start(code, len(scope) - 2)
+    before = head[: name.start()].rstrip()
+    for joint in ("::", "->", "."):
+        if before.endswith(joint):
+            start = len(before) - len(joint)
+            is_global = joint == "::" and not re.match(r"[\w>]", before[start - 1 : start])
+            return start if is_global else _callee_start(code, start)
+    return name.start()

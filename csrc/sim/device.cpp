@@ -5,6 +5,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "sim/check/barrier_checker.h"
 #include "sim/check/house_rules.h"
 #include "sim/check/mutation.h"
 #include "sim/check/race_checker.h"
@@ -158,11 +159,13 @@ bool Memset(void* device, uint8_t value, uint64_t bytes, Stream& stream) {
 
 bool Run(const Launch& launch, Stream& stream) {
   std::lock_guard lock(device_mutex);
-  const Settings settings = CurrentSettings();
+  Settings settings = CurrentSettings();
+  settings.strict |= launch.kernel.is_strict;
   const Task task = StartTask(stream);
   Findings findings(Text("kernel ", launch.kernel.name));
   std::vector<std::unique_ptr<Observer>> observers;
   if (settings.check) {
+    observers.push_back(MakeBarrierChecker(launch, task, *settings.chip, findings));
     observers.push_back(MakeRaceChecker(launch.kernel.name, task, settings.strict, findings));
     if (settings.strict) observers.push_back(MakeHouseRules(findings));
     for (auto& checker : observers) checker = Mutate(launch.kernel.name, std::move(checker));

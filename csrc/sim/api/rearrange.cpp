@@ -21,6 +21,27 @@ void TransposeRows(uint8_t* to, const uint8_t* from) {
   }
 }
 
+// Each repeat may write over just the blocks that it reads, or over none that any repeat reads.
+void CheckListOverlap(Call& call) {
+  std::vector<Region> regions[2];  // read, written
+  Span bounds[2] = {{kNoEnd, 0}, {kNoEnd, 0}};
+  for (const Operand& operand : call.instruction.operands) {
+    Span& span = bounds[operand.access == Access::kWrite];
+    span = {std::min(span.begin, operand.region.offset), std::max(span.end, operand.region.End())};
+  }
+  if (bounds[0].end <= bounds[1].begin || bounds[1].end <= bounds[0].begin) return;
+  for (const Operand& operand : call.instruction.operands)
+    regions[operand.access == Access::kWrite].push_back(operand.region);
+  const auto same = [](const Region& a, const Region& b) {
+    return a.offset == b.offset && a.End() == b.End();
+  };
+  if (std::is_permutation(regions[0].begin(), regions[0].end(), regions[1].begin(), same)) return;
+  if (const auto shared = FirstOverlap(SortedSpans(regions[0]), SortedSpans(regions[1]))) {
+    call.Fail(FindingKind::kBadParameter, "dst and src overlap in part, at bytes ", *shared,
+              " of UB. They must be the same or apart");
+  }
+}
+
 void TransposeLists(Call& call, const BlockList& dst, const BlockList& src,
                     const AscendC::TransDataTo5HDParams& params) {
   const uint64_t repeats = params.repeatTimes;
@@ -43,6 +64,7 @@ void TransposeLists(Call& call, const BlockList& dst, const BlockList& src,
     to[i] = call.Write(out, {dst_start, bytes, {repeats, dst_pitch}}) + dst_start;
     from[i] = call.Read(in, {src_start, bytes, {repeats, src_pitch}}) + src_start;
   }
+  if (call.settings.check) CheckListOverlap(call);
   call.instruction.vector.repeats = repeats;
   call.instruction.vector.elems = repeats * kListSize * bytes / elem_bytes;
   if (!call.Issue(InstructionKind::kTranspose, PIPE_V)) return;

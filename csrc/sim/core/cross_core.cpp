@@ -24,6 +24,7 @@ void Execution::SetCrossCoreFlag(Core& core, int mode) {
   SignalGroup::Sender& own = group.senders[sender.index];
   own.site = core.instruction.site;
   sync.signal = uint64_t{key} << 32 | own.sets++;
+  sync.mode = mode;
   sync.receivers = blocks * CoresPerBlock(to_cube);
   Issue(core.instruction);
 

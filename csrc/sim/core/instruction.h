@@ -85,6 +85,7 @@ struct SyncDetail {
   pipe_t source = PIPE_S;
   pipe_t destination = PIPE_S;
   int id = 0;
+  int mode = 0;  // of a cross-core set
   // A cross-core wait needs every set with the same signal, and `receivers` cores wait for it.
   uint64_t signal = 0;
   int receivers = 0;

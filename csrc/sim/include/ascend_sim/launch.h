@@ -22,6 +22,7 @@ struct Kernel {
   int vector_cores;
   bool is_mix;
   bool is_batch_scheduled;  // `__schedmode__(1)`
+  bool is_strict;           // held to the strict rules in every run
 };
 
 // A kernel bound to its arguments.

@@ -1,0 +1,123 @@
+"""Stand-alone programs: translating, compiling, caching, printing and debugging."""
+
+import shutil
+import subprocess
+
+import pytest
+from expecttest import assert_expected_inline
+
+from ascend_ops.toolchain.host import BuildError
+from ascend_ops.toolchain.program import build_program
+from ascend_ops.toolchain.translate import translate
+
+from .harness import PROGRAMS, built, execute
+
+
+@pytest.mark.parametrize("order", ["host", "event"])
+def test_queues_on_ordered_streams(order):
+    result = execute([built("streams"), order])
+    assert (result.status, result.findings) == (0, [])
+    assert [(each["kernel"], each["block_dim"]) for each in result.launches] == [("Scale", 3)] * 2
+    assert_expected_inline(
+        result.stdout.decode(),
+        """\
+tile 1:  18.0 0xffffffff 100%
+DumpTensor: desc=7, addr=60, data_type=float32, position=UB, dump_size=2
+[16.000000, 18.000000]
+tile 1:  36.0 0xffffffff 100%
+DumpTensor: desc=7, addr=60, data_type=float32, position=UB, dump_size=2
+[32.000000, 36.000000]
+last: 476
+""",
+    )
+
+
+def test_unordered_streams_race():
+    result = execute([built("streams"), "nothing"])
+    assert (result.status, result.kinds) == (1, {"race"})
+    assert "on another stream" in result.findings[0]["message"]
+
+
+def test_barriers_on_two_streams_can_starve_each_other():
+    assert execute([built("barriers"), "13", "0"]).kinds == {"deadlock"}
+    assert execute([built("barriers"), "12", "0"]).findings == []
+    assert execute([built("barriers"), "24", "1"]).findings == []
+
+
+def test_the_cache_follows_headers_and_macros(tmp_path):
+    directory = tmp_path / 'a "quoted", spaced é directory'
+    directory.mkdir()
+    source, header = directory / "main.asc", directory / "number.h"
+    source.write_text(
+        "#include <number.h>\n"
+        "__global__ __vector__ void k() {}\n"
+        "int main() { k<<<0>>>(); return NUMBER + EXTRA; }\n"
+    )
+
+    def build(number, extra):
+        header.write_text(f"#define NUMBER {number}\n")
+        return build_program(source, defines=[f"EXTRA={extra}"], include_dirs=[directory])
+
+    first = build(3, 10)
+    made = first.stat().st_mtime_ns
+    assert [execute([build(*args)]).status for args in [(4, 10), (3, 20), (3, 10)]] == [14, 23, 13]
+    assert build(3, 10) == first
+    assert first.stat().st_mtime_ns == made
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("int main() { return missing; }", "missing"),
+        ("void f() { AscendC::Softmax(); }", "unsupported"),
+        ("int main() { k<<<1>>>; }", "a launch is written"),
+        ('#include "absent.h"', "absent.h"),
+    ],
+)
+def test_compile_errors_cite_the_users_line(tmp_path, line, words):
+    source = tmp_path / "broken.asc"
+    source.write_text(
+        '#include "kernel_operator.h"\n'
+        "__global__ __mix__(1,\n2) void k() {}\n"
+        "void g() { k<<<1,\nnullptr,\nnullptr>>>(); }\n" + line
+    )
+    with pytest.raises(BuildError, match=f"(?s)broken.asc:7.*{words}"):
+        build_program(source)
+
+
+@pytest.mark.parametrize(
+    "callee",
+    ["k", "::a::b::k", "k<A<B<1>>, 2> ", "a<1>::template k<T>", "(*pointer)", "table[i]", "a.b->k"],
+)
+def test_launch_syntax(callee):
+    translated = translate(f"if (x) {callee}<<<n >> 1, f<g<int>>(), s>>>(a);")
+    assert translated.startswith("if (x) ::ascend_sim::Launcher(")
+    assert f"{{ {callee}(arguments_...); }}" in translated
+    assert "n >> 1, f<g<int>>(), s)" in translated
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'puts("k<<<1>>>(); __global__");',
+        'auto s = R"x(\n" k<<<1>>>()\n)x";',
+        "char c = '\"'; int n = 1'000; puts(\"<<<\");",
+        "friend S& operator<<<T>(S&, const X<T>&);",
+    ],
+)
+def test_text_that_only_looks_like_a_launch(code):
+    assert translate(code) == code
+
+
+@pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
+def test_gdb_breaks_and_steps_in_a_kernel():
+    source = PROGRAMS / "streams.asc"
+    lines = source.read_text().splitlines()
+    number = next(i for i, line in enumerate(lines, 1) if "AscendC::Mul(" in line)
+    commands = [f"break streams.asc:{number} if tile == 3", "run", "next", "print tile + factor"]
+    command = ["gdb", "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args"]
+    done = subprocess.run(
+        [*command, build_program(source, debug=True), "host"], capture_output=True, text=True
+    )
+    assert lines[number].strip() in done.stdout
+    assert "$1 = 5" in done.stdout
