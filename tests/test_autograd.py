@@ -6,10 +6,10 @@ import pytest
 import torch
 from hypothesis import given
 from parity import strategies
-from parity.data import small_integers
 from torch.testing import assert_close
 
 import ascend_ops
+from ascend_ops._cases.data import small_integers
 from ascend_ops._oracle import unfused
 
 CONV_OPTIONS = [

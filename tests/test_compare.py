@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import torch
 from expecttest import assert_expected_inline
-from parity.conv_cases import conv_call
-from parity.judge import check_values
 
 from ascend_ops import _oracle, compare
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.judge import check_values
 
 
 def test_errors():

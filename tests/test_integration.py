@@ -9,13 +9,13 @@ import npu_worker
 import pytest
 import torch
 import torch._dynamo.testing
-from parity.judge import significant_strides
 from torch import nn
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.testing import assert_close
 from torch.utils.flop_counter import FlopCounterMode
 
 import ascend_ops
+from ascend_ops._cases.judge import significant_strides
 from ascend_ops._oracle import unfused
 
 OPTIONS = {

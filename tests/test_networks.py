@@ -3,11 +3,11 @@
 import pytest
 import resnets
 import torch
-from parity.data import FLOATS, Call
-from parity.judge import check
 from torch import nn
 
 import ascend_ops
+from ascend_ops._cases.data import FLOATS, Call
+from ascend_ops._cases.judge import check
 from ascend_ops.nn import FusedConv2dMaxPool
 from benchmarks import networks
 

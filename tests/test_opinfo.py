@@ -4,10 +4,10 @@ import functools
 
 import pytest
 import torch
-from parity.data import FLOATS, Call
-from parity.judge import check
 from torch import nn
 
+from ascend_ops._cases.data import FLOATS, Call
+from ascend_ops._cases.judge import check
 from ascend_ops.nn import FusedConv2dMaxPool
 
 CONV, POOL = "nn.functional.conv2d", "nn.functional.max_pool2d"

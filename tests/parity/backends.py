@@ -5,9 +5,8 @@ import torch
 
 import ascend_ops
 from ascend_ops import _cpu
+from ascend_ops._cases.npu import Npu, has_npu, run_on_npu
 from ascend_ops._ops import routing
-
-from .data import whole_storage
 
 DEFAULT = ("cpu",)
 GUARD_BYTES = 1024
@@ -67,42 +66,11 @@ class Simulator:
         return result
 
 
-def run_on_npu(call):
-    """Moves whole storages, as x.npu() would make a view contiguous."""
-
-    def to_npu(x):
-        if x.dim() == 0 and x.dtype in (torch.int64, torch.float64):
-            return x  # torch lets a 0-D CPU tensor stand for a number on any device
-        storage = whole_storage(x).npu()
-        storages.append((storage, whole_storage(x)))
-        return storage.as_strided(x.shape, x.stride(), x.storage_offset())
-
-    storages = []
-    result = call.map_tensors(to_npu)()
-    assert result.device.type == "npu" and result.is_contiguous(), call
-    for after, before in storages:
-        unchanged = torch.equal(after.cpu().view(torch.uint8), before.view(torch.uint8))
-        assert unchanged, f"{call} wrote to an input"
-    return result.cpu()
-
-
-class Npu:
-    name, hardware = "npu", "npu"
-    follows_torch_layout = False
-
-    def run(self, call):
-        return run_on_npu(call)
-
-
 class TorchNpuOnSimulator(Npu):
     name = "torch_npu"
 
     def run(self, call):
         return npu_worker.shared().call(run_on_npu, call)
-
-
-def has_npu():
-    return hasattr(torch, "npu") and torch.npu.is_available()
 
 
 def available(prefixes):

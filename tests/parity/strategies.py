@@ -3,9 +3,9 @@
 import torch
 from hypothesis import strategies as st
 
-from . import add_cases, transpose_cases
-from .conv_cases import conv_call
-from .data import FLOATS, VIEWS, Call, as_view, random_bits
+from ascend_ops._cases import add_cases, transpose_cases
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.data import FLOATS, VIEWS, Call, as_view, random_bits
 
 views = st.just("contiguous") | st.sampled_from((*VIEWS, "channels_last"))
 

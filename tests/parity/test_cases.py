@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from . import add_cases, conv_cases, strategies, transpose_cases
-from .judge import check, check_layout, check_values
+from ascend_ops._cases import CASES, add_cases
+from ascend_ops._cases.judge import check, check_layout, check_values
 
-CASES = [*add_cases.CASES, *transpose_cases.CASES, *conv_cases.CASES]
+from . import strategies
 
 
 @pytest.mark.parametrize(

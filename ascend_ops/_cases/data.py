@@ -1,34 +1,38 @@
 """What cases are made of: calls, signed random values, and views of them."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
+from torch import Tensor
 
 import ascend_ops
+
+Shape = Sequence[int]
 
 FLOATS = (torch.float16, torch.bfloat16, torch.float32)
 VIEWS = ("offset", "sliced", "stepped", "reversed", "expanded", "expanded_last", "overlapping")
 
 
 class Call:
-    def __init__(self, op, *args, **kwargs):
+    def __init__(self, op: str, *args: Any, **kwargs: Any) -> None:
         self.op, self.args, self.kwargs = op, args, kwargs
 
-    def __call__(self):
+    def __call__(self) -> Tensor:
         return getattr(ascend_ops, self.op)(*self.args, **self.kwargs)
 
     @property
-    def tensors(self):
+    def tensors(self) -> list[Tensor]:
         return [arg for arg in self.args if isinstance(arg, torch.Tensor)]
 
-    def map_tensors(self, function):
+    def map_tensors(self, function: Callable[[Tensor], Any]) -> "Call":
         args = (function(arg) if isinstance(arg, torch.Tensor) else arg for arg in self.args)
         return Call(self.op, *args, **self.kwargs)
 
-    def __repr__(self):
-        def describe(x):
+    def __repr__(self) -> str:
+        def describe(x: Tensor) -> str:
             return f"{x.dtype}{list(x.shape)} strides {x.stride()} offset {x.storage_offset()}"
 
         words = [*map(str, self.map_tensors(describe).args)]
@@ -43,28 +47,28 @@ class Case:
     exact: bool = False  # the values are such that no rounding can occur
     long: bool = False  # runs only with --long
 
-    def build(self):
+    def build(self) -> Call:
         torch.manual_seed(zlib.crc32(self.name.encode()))
         return self.make()
 
 
-def label(*parts):
+def label(*parts: Any) -> str:
     """A case's name: shapes as 2x3, dtypes without their prefix."""
     words = ("x".join(map(str, p)) or "0d" if isinstance(p, tuple) else str(p) for p in parts)
     return "-".join(word.removeprefix("torch.") for word in words)
 
 
-def normal(shape, dtype, scale=1.0):
+def normal(shape: Shape, dtype: torch.dtype, scale: float = 1.0) -> Tensor:
     if dtype.is_floating_point:
         return (torch.randn(shape) * scale).to(dtype)
     return random_bits(shape, dtype)
 
 
-def small_integers(shape, dtype):
+def small_integers(shape: Shape, dtype: torch.dtype) -> Tensor:
     return torch.randint(-2, 3, shape).to(dtype)
 
 
-def random_bits(shape, dtype):
+def random_bits(shape: Shape, dtype: torch.dtype) -> Tensor:
     """Every bit pattern may occur: subnormals, infinities and NaNs with payloads."""
     if dtype == torch.bool:
         return torch.randint(0, 2, shape).bool()
@@ -73,11 +77,11 @@ def random_bits(shape, dtype):
     return raw.view(dtype)[:count].reshape(shape)
 
 
-def whole_storage(x):
+def whole_storage(x: Tensor) -> Tensor:
     return torch.empty(0, dtype=x.dtype).set_(x.untyped_storage())
 
 
-def as_view(x, kind):
+def as_view(x: Tensor, kind: str) -> Tensor:
     """A view of the given kind with the shape of `x` and, where it can hold them, its values."""
     shape, rank = x.shape, x.dim()
     if kind == "offset":
@@ -104,7 +108,7 @@ def as_view(x, kind):
     raise ValueError(kind)
 
 
-def _poisoned(shape, dtype):
+def _poisoned(shape: Shape, dtype: torch.dtype) -> Tensor:
     """All bits set, which is a NaN: a kernel that computes with a view's gaps shows it."""
     count = torch.Size(shape).numel()
     raw = torch.full(((count + 1) * dtype.itemsize,), 1 if dtype == torch.bool else 255)

@@ -2,23 +2,35 @@
 
 import itertools
 import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import torch
 
-from .data import FLOATS, VIEWS, Call, Case, as_view, label, normal, random_bits
+from .data import FLOATS, VIEWS, Call, Case, Shape, as_view, label, normal, random_bits
 
 DTYPES = (*FLOATS, torch.int32)
 
 
-def _pair(name, a, b, dtype, views=("contiguous",) * 2, other=None, long=False, **kwargs):
-    def make():
+def _pair(
+    name: str,
+    a: Shape,
+    b: Shape,
+    dtype: torch.dtype,
+    views: Sequence[str] = ("contiguous",) * 2,
+    other: torch.dtype | None = None,
+    long: bool = False,
+    **kwargs: Any,
+) -> Case:
+    def make() -> Call:
         left, right = normal(a, dtype), normal(b, other or dtype)
         return Call("vector_add", as_view(left, views[0]), as_view(right, views[1]), **kwargs)
 
     return Case(label("add", name, dtype), make, long=long)
 
 
-def _sizes():
+def _sizes() -> Iterator[Case]:
     for length, dtype in itertools.product(range(1, 34), (torch.float16, torch.float32)):
         yield _pair(f"length-{length}", (length,), (length,), dtype)
     for length, dtype in itertools.product((255, 25_600, 65_537, 1_200_007), DTYPES):
@@ -29,7 +41,7 @@ def _sizes():
         yield _pair(label("benchmark", shape), shape, shape, torch.float16, long=True)
 
 
-def _broadcasts():
+def _broadcasts() -> Iterator[Case]:
     pairs = [
         ((37, 129), (129,)),
         ((129,), (37, 129)),
@@ -51,7 +63,7 @@ def _broadcasts():
         yield _pair(label("broadcast", a, b), a, b, dtype)
 
 
-def _views():
+def _views() -> Iterator[Case]:
     shape = (2, 5, 9, 21)
     for kind, dtype in itertools.product((*VIEWS, "channels_last"), (torch.float16, torch.int32)):
         yield _pair(f"first-{kind}", shape, shape, dtype, (kind, "contiguous"))
@@ -59,17 +71,17 @@ def _views():
     for kind in ("offset", "sliced", "stepped", "reversed"):
         yield _pair(f"second-{kind}", (150, 301), (150, 301), torch.float32, ("contiguous", kind))
 
-    def wide_pitch():
+    def wide_pitch() -> Call:
         return Call("vector_add", *normal((2, 3, 70_001), torch.float16)[..., 5:42])
 
-    def same_tensor():
+    def same_tensor() -> Call:
         return Call("vector_add", *[normal((999,), torch.float32)] * 2)
 
     yield Case("add-pitch-over-65535", wide_pitch)
     yield Case("add-same-tensor", same_tensor)
 
 
-def _promotions():
+def _promotions() -> Iterator[Case]:
     for first, second in itertools.permutations(DTYPES, 2):
         yield _pair(label("promote", second), (7, 33), (7, 33), first, other=second)
         yield _pair(label("promote-0d", second), (70,), (), first, other=second)
@@ -78,8 +90,8 @@ def _promotions():
         yield _pair(label("promote-0d-first", torch.float32), (), (70,), other, other=torch.float32)
 
 
-def _scalars():
-    def number(dtype, b, **kwargs):
+def _scalars() -> Iterator[Case]:
+    def number(dtype: torch.dtype, b: float, **kwargs: Any) -> Case:
         name = label("add-number", b, *kwargs.values(), dtype)
         return Case(name, lambda: Call("vector_add", normal((5, 77), dtype), b, **kwargs))
 
@@ -94,22 +106,22 @@ def _scalars():
     yield number(torch.int32, 2**60 + 5)
 
 
-def _special_values():
-    def grid(dtype):
+def _special_values() -> Iterator[Case]:
+    def grid(dtype: torch.dtype) -> Call:
         info = torch.finfo(dtype)
         sizes = [0.0, 1.0, info.eps / 2, info.max, info.tiny, info.tiny * info.eps, math.inf]
         values = torch.tensor([*sizes, *(-size for size in sizes), math.nan], dtype=dtype)
         return Call("vector_add", *torch.cartesian_prod(values, values).T.contiguous())
 
-    def any_bits(dtype):
+    def any_bits(dtype: torch.dtype) -> Call:
         return Call("vector_add", *random_bits((2, 20_000), dtype))
 
-    def zero_times_inf(dtype):
+    def zero_times_inf(dtype: torch.dtype) -> Call:
         b = torch.tensor([math.inf, -math.inf, math.nan, 1], dtype=dtype)
         return Call("vector_add", normal((4,), dtype), b, alpha=0)
 
     for make, dtype in itertools.product((grid, any_bits, zero_times_inf), FLOATS):
-        yield Case(label("add", make.__name__, dtype), lambda m=make, d=dtype: m(d))
+        yield Case(label("add", make.__name__, dtype), partial(make, dtype))
 
 
 CASES = [*_sizes(), *_broadcasts(), *_views(), *_promotions(), *_scalars(), *_special_values()]

@@ -1,45 +1,64 @@
 """Holds a back end's result to the oracle."""
 
+from typing import Protocol
+
 import torch
+from torch import Tensor
 
 import ascend_ops
-from ascend_ops import _oracle
 
-from .data import whole_storage
+from .. import _oracle
+from .data import Call, whole_storage
 
 
-def expectation(call, hardware):
+class Backend(Protocol):
+    """Takes a call on CPU tensors and returns its result on the CPU."""
+
+    hardware: str
+    follows_torch_layout: bool
+
+    def run(self, call: Call) -> Tensor: ...
+
+
+def require(condition: object, call: Call, fault: str) -> None:
+    """An assertion that `python -O` keeps."""
+    if not condition:
+        raise AssertionError(f"{call}\n{fault}")
+
+
+def expectation(call: Call, hardware: str) -> _oracle.Expectation:
     extra = {"hardware": hardware} if call.op == "fused_conv2d_maxpool" else {}
     return getattr(_oracle, call.op)(*call.args, **call.kwargs, **extra)
 
 
-def as_bytes(x):
+def as_bytes(x: Tensor) -> Tensor:
     return x.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)
 
 
-def check(call, backend, exact=False):
+def check(call: Call, backend: Backend, exact: bool = False) -> Tensor:
     """Runs the call, and checks its values, its layout and that it left its inputs alone."""
     before = [as_bytes(whole_storage(x)) for x in call.tensors]
     actual = backend.run(call)
     for x, original in zip(call.tensors, before, strict=True):
-        assert torch.equal(as_bytes(whole_storage(x)), original), f"{call} wrote to an input"
+        require(torch.equal(as_bytes(whole_storage(x)), original), call, "wrote to an input")
     check_values(call, actual, backend.hardware, exact)
     if backend.follows_torch_layout:
         check_layout(call, actual)
     return actual
 
 
-def check_values(call, actual, hardware, exact=False):
+def check_values(call: Call, actual: Tensor, hardware: str, exact: bool = False) -> None:
     values, dtype, tolerance = expectation(call, hardware)
-    assert (actual.dtype, actual.shape) == (dtype, values.shape), call
+    got, wanted = (actual.dtype, actual.shape), (dtype, values.shape)
+    require(got == wanted, call, f"returned {got}, expected {wanted}")
     if tolerance is None:
         _check_bits(call, actual, values)
     else:
         comparison = ascend_ops.compare(actual, values, tolerance=0 if exact else tolerance)
-        assert comparison.ok, f"{call}\n{comparison}"
+        require(comparison.ok, call, str(comparison))
 
 
-def _check_bits(call, actual, expected):
+def _check_bits(call: Call, actual: Tensor, expected: Tensor) -> None:
     if call.op == "vector_add" and actual.is_floating_point():
         # Which NaN an addition returns differs between processors, and within torch.
         actual, expected = (x.masked_fill(x.isnan(), torch.nan) for x in (actual, expected))
@@ -49,22 +68,23 @@ def _check_bits(call, actual, expected):
         raise AssertionError(f"{call}\nthe bits differ\n{ascend_ops.compare(actual, expected)}")
 
 
-def check_layout(call, actual):
+def check_layout(call: Call, actual: Tensor) -> None:
     if call.op == "transpose":
-        assert actual.is_contiguous(), call
+        require(actual.is_contiguous(), call, f"returned strides {actual.stride()}")
         return
     if call.op == "vector_add":
         expected = torch.add(*call.args, **call.kwargs)
     else:
         expected = _oracle.unfused(*call.map_tensors(_as_float32).args, **call.kwargs)
-    assert significant_strides(actual) == significant_strides(expected), call
+    alike = significant_strides(actual) == significant_strides(expected)
+    require(alike, call, f"returned strides {actual.stride()}, expected {expected.stride()}")
 
 
-def significant_strides(x):
+def significant_strides(x: Tensor) -> list[int]:
     steps = zip(x.shape, x.stride(), strict=True)
     return [stride for size, stride in steps if size > 1 and x.numel()]
 
 
-def _as_float32(x):
+def _as_float32(x: Tensor) -> Tensor:
     """The same layout in a dtype that every CPU convolves quickly."""
     return whole_storage(x).float().as_strided(x.shape, x.stride(), x.storage_offset())

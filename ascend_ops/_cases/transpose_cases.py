@@ -1,23 +1,30 @@
 """The cases of transpose. Values are random bits, so any arithmetic on the way would show."""
 
 import itertools
+from collections.abc import Iterator
 
 import torch
 
-from .data import VIEWS, Call, Case, as_view, label, random_bits
+from .data import VIEWS, Call, Case, Shape, as_view, label, random_bits
 
 ONE_OF_EACH_WIDTH = (torch.uint8, torch.float16, torch.float32, torch.int64)
 OTHER_DTYPES = (torch.bool, torch.int8, torch.int16, torch.bfloat16, torch.int32, torch.float64)
 
 
-def _case(shape, dtype, dims=(), view="contiguous", long=False):
+def _case(
+    shape: Shape,
+    dtype: torch.dtype,
+    dims: tuple[int, ...] = (),
+    view: str = "contiguous",
+    long: bool = False,
+) -> Case:
     name = label("transpose", shape, *(f"dim{dim}" for dim in dims), view, dtype)
     return Case(
         name, lambda: Call("transpose", as_view(random_bits(shape, dtype), view), *dims), long=long
     )
 
 
-def _matrices():
+def _matrices() -> Iterator[Case]:
     shapes = [(1, 1), (1, 77), (77, 1), (2, 9), (16, 16), (15, 17), (32, 64), (63, 126), (257, 513)]
     shapes += [(5001, 13), (13, 5001), (3, 70_001), (70_001, 3), (7, 33, 65), (300, 3, 5)]
     for shape, dtype in itertools.product(shapes, ONE_OF_EACH_WIDTH):
@@ -32,7 +39,7 @@ def _matrices():
         yield _case(shape, torch.float16, long=True)
 
 
-def _dimensions():
+def _dimensions() -> Iterator[Case]:
     for dims, dtype in itertools.product(itertools.combinations(range(4), 2), ONE_OF_EACH_WIDTH):
         yield _case((3, 18, 5, 21), dtype, dims)
     yield _case((), torch.float32, (0, -1))
@@ -45,7 +52,7 @@ def _dimensions():
     yield _case((2, 3, 2, 3, 2, 3, 2, 3, 2, 3), torch.float32, (1, 8))
 
 
-def _views():
+def _views() -> Iterator[Case]:
     for view, dtype in itertools.product(VIEWS, ONE_OF_EACH_WIDTH):
         yield _case((3, 37, 45), dtype, view=view)
     for view in (*VIEWS, "channels_last"):

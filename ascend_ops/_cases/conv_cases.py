@@ -2,17 +2,29 @@
 
 import itertools
 import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import torch
+from torch import Tensor
 
-from .data import FLOATS, VIEWS, Call, Case, as_view, label, normal, small_integers
+from .data import FLOATS, VIEWS, Call, Case, Shape, as_view, label, normal, small_integers
 
 HALF_AND_FLOAT = (torch.float16, torch.float32)
 
 
 def conv_call(
-    shape, filters, size, dtype, *, bias=True, exact=False, views=("contiguous",) * 3, **options
-):
+    shape: Shape,
+    filters: int,
+    size: Any,
+    dtype: torch.dtype,
+    *,
+    bias: bool = True,
+    exact: bool = False,
+    views: Sequence[str] = ("contiguous",) * 3,
+    **options: Any,
+) -> Call:
     """A call with outputs of about unit size, so that a dropped bias shows."""
     size = size if isinstance(size, tuple) else (size, size)
     weight_shape = (filters, shape[-3] // options.get("groups", 1), *size)
@@ -25,15 +37,22 @@ def conv_call(
     return Call("fused_conv2d_maxpool", *tensors[: 3 if bias else 2], **options)
 
 
-def _cases(name, *args, dtypes=HALF_AND_FLOAT, edit=None, long=False, **options):
-    def make(dtype):
+def _cases(
+    name: str,
+    *args: Any,
+    dtypes: Sequence[torch.dtype] = HALF_AND_FLOAT,
+    edit: Callable[..., None] | None = None,
+    long: bool = False,
+    **options: Any,
+) -> list[Case]:
+    def make(dtype: torch.dtype) -> Call:
         call = conv_call(*args, dtype, **options)
         if edit:
             edit(*call.args)
         return call
 
     exact = options.get("exact", False)
-    return [Case(label("conv", name, d), lambda d=d: make(d), exact, long) for d in dtypes]
+    return [Case(label("conv", name, d), partial(make, d), exact, long) for d in dtypes]
 
 
 RELU = {"activation": "relu"}
@@ -43,7 +62,7 @@ STEM = {"stride": 2, "padding": 3, **POOL_3}
 YOLO = {"padding": 1, "activation": "leaky_relu", "negative_slope": 0.1}
 
 # Name, the real input, the (N, H, W) of a quick run, filters, filter size and options.
-NETWORKS = [
+NETWORKS: list[tuple[str, Shape, Shape, int, int, dict[str, Any]]] = [
     ("headline", (1, 256, 224, 224), (1, 10, 36), 256, 3, {}),
     ("headline-unpooled", (1, 256, 224, 224), (1, 7, 21), 256, 3, {"pool": 1}),
     ("small", (4, 128, 32, 16), (2, 16, 16), 128, 3, {}),
@@ -96,14 +115,14 @@ NETWORKS = [
 ]
 
 
-def _networks():
+def _networks() -> Iterator[Case]:
     for name, shape, (images, rows, columns), *filters, options in NETWORKS:
         quick = (images, shape[1], rows, columns)
         yield from _cases(name, quick, *filters, dtypes=FLOATS, **options)
         yield from _cases(f"{name}-full", shape, *filters, dtypes=FLOATS, long=True, **options)
 
 
-def _exact():
+def _exact() -> Iterator[Case]:
     """Small integers: one misplaced product changes the result."""
     yield from _cases("exact-1x1", (1, 16, 4, 4), 16, 1, exact=True, bias=False, pool=1)
     yield from _cases("exact-unpooled", (1, 16, 8, 8), 16, 3, exact=True, pool=1)
@@ -112,7 +131,7 @@ def _exact():
     yield from _cases("exact-stem", (2, 3, 21, 25), 7, 7, exact=True, pool_padding=1, **STEM)
 
 
-def _shapes():
+def _shapes() -> Iterator[Case]:
     yield from _cases("one-element", (1, 1, 1, 1), 1, 1, pool=1)
     yield from _cases("one-window", (2, 5, 4, 4), 3, 3)
     yield from _cases("unbatched", (5, 11, 12), 7, 3)
@@ -131,7 +150,7 @@ def _shapes():
         yield from _cases(f"channels-{channels}-to-{filters}", (2, channels, 7, 9), filters, 3)
 
 
-def _convolutions():
+def _convolutions() -> Iterator[Case]:
     shape = (2, 6, 19, 22)
     for size in (1, 2, (1, 7), (5, 2)):
         yield from _cases(label("filter", size), shape, 10, size)
@@ -158,7 +177,7 @@ def _convolutions():
         yield from _cases(name, (2, channels, 9, 10), filters, 3, groups=groups, padding=1)
 
 
-def _pools():
+def _pools() -> Iterator[Case]:
     shape = (2, 5, 17, 20)
     for pool, stride, padding in [
         (3, 3, 0),
@@ -182,7 +201,7 @@ def _pools():
         yield from _cases(f"slope-{slope}-padded", shape, 6, 3, pool_padding=1, **POOL_3, **options)
 
 
-def _limits():
+def _limits() -> Iterator[Case]:
     yield from _cases("filter-15", (1, 20, 21, 40), 18, 15, padding=7)
     yield from _cases("stride-8", (1, 5, 50, 300), 6, 3, stride=8)
     yield from _cases("dilation-8", (1, 5, 25, 40), 6, 3, dilation=8, padding=8)
@@ -193,7 +212,7 @@ def _limits():
     yield from _cases("all-limits", (1, 3, 180, 250), 4, 15, stride=8, dilation=8, pool=8)
 
 
-def _views():
+def _views() -> Iterator[Case]:
     for kind in (*VIEWS, "channels_last"):
         yield from _cases(f"all-{kind}", (3, 6, 11, 13), 10, 3, views=(kind,) * 3, padding=1)
     plain = "contiguous"
@@ -206,51 +225,51 @@ def _views():
     yield from _cases("unbatched-reversed", (6, 11, 13), 10, 3, views=("reversed",) * 3)
     yield from _cases("groups-sliced", (2, 6, 9, 9), 9, 3, views=("sliced",) * 3, groups=3)
 
-    def slices():
+    def slices() -> Call:
         x, weight, bias = conv_call((3, 5, 9, 9), 8, 3, torch.float16).args
         return Call("fused_conv2d_maxpool", x[1:], weight[4:8], bias[::2])
 
     yield Case("conv-leading-slices", slices)
 
 
-def _special_values():
-    def nan_in_each_place(x, weight, bias):
+def _special_values() -> Iterator[Case]:
+    def nan_in_each_place(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         for place, (row, column) in enumerate(itertools.product((2, 3), repeat=2)):
             x[place, 0, row, column] = math.nan
 
-    def all_minus_inf(x, weight, bias):
+    def all_minus_inf(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x.fill_(-math.inf)
         weight.abs_().add_(0.5)
 
-    def scattered(x, weight, bias):
+    def scattered(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x[0, 1, 0, 0], x[0, 2, 6, 7], x[0, 0, 7, 7] = math.inf, -math.inf, math.inf
         x[1, -1, -1, -1], x[1, 0, 4, 0] = math.nan, math.inf
 
-    def in_parameters(x, weight, bias):
+    def in_parameters(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         weight[0, 0, 0, 0], weight[1, -1, 1, 1] = math.inf, math.nan
         bias[2], bias[3], bias[4] = math.inf, -math.inf, math.nan
 
-    def in_unread_pixels(x, weight, bias):
+    def in_unread_pixels(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x[..., -1, :], x[..., -1] = math.nan, math.inf
 
-    def negative(x, weight, bias):
+    def negative(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         bias.fill_(-100)
 
-    def overflowing(x, weight, bias):
+    def overflowing(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x.fill_(200)
         weight[0], weight[1] = 200, -200
 
-    def cancelling(x, weight, bias):
+    def cancelling(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         # Partial sums pass float16's largest value, so they must be kept in float32.
         x.fill_(250)
         weight[:, :16], weight[:, 16:] = 4, -4
 
-    def subnormal(x, weight, bias):
+    def subnormal(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x.mul_(1000)
         weight.mul_(1e-5)
         bias.zero_()
 
-    def unequal_images(x, weight, bias):
+    def unequal_images(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x[0] *= 1000
         weight[0] *= 10
 
