@@ -14,7 +14,7 @@ from torch import Tensor
 from ..toolchain.layout import LIB
 
 _ALIGNMENT_BYTES = 512
-_HOST_TO_DEVICE, _DEVICE_TO_HOST = 1, 2
+HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 _FORMAT_ND = 2
 _OUT_OF_MEMORY = 207001
 
@@ -94,52 +94,45 @@ def ensure_device() -> None:
         call("aclrtSetDevice", 0)
 
 
-class Resources(ExitStack):
-    """The device memory and descriptors of one call, released together."""
+def allocate(size_bytes: int) -> int:
+    """Never rounds up, so that the checker reports the first byte out of bounds."""
+    address = c_void_p()
+    call("aclrtMalloc", byref(address), size_bytes, 0)
+    return address.value or 0
 
-    def allocate(self, size_bytes: int) -> int | None:
-        """Never rounds up, so that the checker reports the first byte out of bounds."""
+
+def copy(destination: int, source: int, size_bytes: int, direction: int) -> None:
+    call("aclrtMemcpy", destination, size_bytes, source, size_bytes, direction)
+
+
+class Resources(ExitStack):
+    """The workspace, descriptors and executor of one call, released together."""
+
+    def workspace(self, size_bytes: int) -> int | None:
         if size_bytes == 0:
             return None
-        address = c_void_p()
-        call("aclrtMalloc", byref(address), size_bytes, 0)
+        address = allocate(size_bytes)
         self.callback(function("aclrtFree"), address)
-        return address.value
-
-    def upload(self, x: Tensor) -> int | None:
-        """Copies all that the view spans, gaps included, to where `describe` will look for it."""
-        lead_bytes = _offset_elems(x) * x.element_size()
-        span_bytes = _span_elems(x) * x.element_size()
-        base = self.allocate(lead_bytes + span_bytes)
-        if base is not None:
-            start = base + lead_bytes
-            call("aclrtMemcpy", start, span_bytes, x.data_ptr(), span_bytes, _HOST_TO_DEVICE)
-        return base
+        return address
 
     def describe(self, x: Tensor, base: int | None) -> c_void_p:
         """An aclTensor with the shape and strides of `x`, and the alignment of its offset."""
-        offset = _offset_elems(x)
+        offset = offset_elems(x)
         view = (_dims(x.shape), x.dim(), DATA_TYPES[x.dtype], _dims(x.stride()), offset)
-        storage = (_FORMAT_ND, _dims([offset + _span_elems(x)]), 1, base)
+        storage = (_FORMAT_ND, _dims([offset + span_elems(x)]), 1, base)
         descriptor = c_void_p(function("aclCreateTensor")(*view, *storage))
         self.callback(function("aclDestroyTensor"), descriptor)
         return descriptor
-
-
-def download(out: Tensor, address: int | None) -> None:
-    """Fills the contiguous `out` from device memory."""
-    if out.numel():
-        call("aclrtMemcpy", out.data_ptr(), out.nbytes, address, out.nbytes, _DEVICE_TO_HOST)
 
 
 def _dims(values: Sequence[int]) -> Any:
     return (c_int64 * len(values))(*values)
 
 
-def _offset_elems(x: Tensor) -> int:
+def offset_elems(x: Tensor) -> int:
     return int(x.storage_offset()) % (_ALIGNMENT_BYTES // x.element_size()) if x.numel() else 0
 
 
-def _span_elems(x: Tensor) -> int:
+def span_elems(x: Tensor) -> int:
     steps = zip(x.shape, x.stride(), strict=True)
     return 1 + sum((size - 1) * stride for size, stride in steps) if x.numel() else 0

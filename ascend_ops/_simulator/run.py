@@ -13,6 +13,7 @@ from .._ops import routing
 from ..toolchain import chips
 from . import acl
 from .aclnn import Executor, TwoStageKernels
+from .memory import Mirrors
 
 
 class Finding(NamedTuple):
@@ -56,6 +57,7 @@ class Run:
         self.workspace_bytes = 0
         self._check, self._compute = bool(check), bool(compute)
         self._earlier_launches: list[Launch] = []
+        self._mirrors = Mirrors(with_values=self._compute)
 
     @property
     def launches(self) -> list[Launch]:
@@ -88,7 +90,7 @@ class _Device:
         self.run: Run | None = None
 
     @contextmanager
-    def held_by(self, run: Run) -> Iterator[None]:
+    def held_by(self, run: Run) -> Iterator[Mirrors]:
         """Raises the findings made meanwhile, in place of the failed ACL call they lead to."""
         with self.lock:
             if self.run is not run:
@@ -97,8 +99,12 @@ class _Device:
                 self.run = run
             acl.ensure_device()
             seen = acl.function("finding_count")()
+            run._mirrors.release(only_dead=True)
             try:
-                yield
+                yield run._mirrors
+            except BaseException:
+                run._mirrors.release()  # one may be half written
+                raise
             finally:
                 if acl.function("finding_count")() > seen:
                     new = self._report()["findings"][seen:]
@@ -108,6 +114,7 @@ class _Device:
         with self.lock:
             if run is not None and run is self.run:
                 run._earlier_launches += self.launches()
+                run._mirrors.release()
                 acl.function("end_run")()
                 self.run = None
 
@@ -127,19 +134,16 @@ class _SimulatedKernels(TwoStageKernels):
 
     def execute(self, operator: str, arguments: Sequence[Any], out: Tensor) -> None:
         result = out if out.is_contiguous() else out.new_empty(out.shape)
-        with _device.held_by(self._run), acl.Resources() as resources:
+        with _device.held_by(self._run) as mirrors, acl.Resources() as resources:
             inputs = [
-                resources.describe(each, resources.upload(each))
-                if isinstance(each, Tensor)
-                else each
+                resources.describe(each, mirrors.upload(each)) if isinstance(each, Tensor) else each
                 for each in arguments
             ]
-            address = resources.allocate(result.nbytes)
-            executor = Executor(operator, [*inputs, resources.describe(result, address)], resources)
+            output = resources.describe(result, mirrors.place(result))
+            executor = Executor(operator, [*inputs, output], resources)
             self._run._record(executor)
-            executor.launch(resources.allocate(executor.workspace_bytes))
-            if self._run._compute:
-                acl.download(result, address)
+            executor.launch(resources.workspace(executor.workspace_bytes))
+            mirrors.download(result)
         if result is not out:
             out.copy_(result)
 
