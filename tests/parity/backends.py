@@ -8,7 +8,6 @@ from ascend_ops import _cpu
 from ascend_ops._cases.npu import Npu, has_npu, run_on_npu
 from ascend_ops._ops import routing
 
-DEFAULT = ("cpu",)
 GUARD_BYTES = 1024
 GUARD_VALUE = 0xFF  # a NaN in every float type, so an element left unwritten shows too
 
@@ -78,4 +77,4 @@ def available(prefixes):
     every = [Cpu(name) for name in _cpu.instruction_sets()]
     every += [Simulator("Ascend910B1"), Simulator("Ascend910B4"), TorchNpuOnSimulator()]
     every += [Npu()] if has_npu() else []
-    return [each for each in every if each.name.startswith(tuple(prefixes or DEFAULT))]
+    return [each for each in every if each.name.startswith(tuple(prefixes or [""]))]

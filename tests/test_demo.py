@@ -1,0 +1,29 @@
+import torch
+
+import ascend_ops
+from ascend_ops import _launcher, _weights
+from ascend_ops.__main__ import main
+
+
+def _without_weights_or_torch_npu(monkeypatch):
+    def refuse(repository):
+        raise _weights.WeightsUnavailable("there is no network")
+
+    monkeypatch.setattr(_weights, "download", refuse)
+    monkeypatch.setattr(_launcher, "obstacle", lambda: "it is not installed")
+
+
+def test_demo_says_what_it_lacks(monkeypatch, capsys):
+    _without_weights_or_torch_npu(monkeypatch)
+    assert main(["demo", "--soc", "910b4"]) == 0
+    printed = capsys.readouterr().out
+    assert "RANDOM weights, because there is no network" in printed
+    assert "simulated Ascend910B4" in printed
+    assert printed.count("  ok ") == 6
+
+
+def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):
+    _without_weights_or_torch_npu(monkeypatch)
+    monkeypatch.setattr(ascend_ops, "vector_add", torch.sub)
+    assert main(["demo"]) == 1
+    assert "FAIL vector_add" in capsys.readouterr().out
