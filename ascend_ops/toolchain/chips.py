@@ -24,11 +24,11 @@ def resolve(name: str) -> str:
     """The full name of the chip that `name` means: `910B4`, `ascend910b4` and `9382` all work."""
     known = {_plain(chip): chip for chip in architectures()}
     typed = _plain(name)
-    # npu-smi prints only the last four digits of an Atlas A3 chip's name.
-    if chip := known.get(typed) or (len(typed) == 4 and known.get(f"910{typed}")):
+    # npu-smi prints only the end of a long name.
+    if chip := known.get(typed) or known.get(f"910{typed}") or known.get(f"950pr{typed}"):
         return chip
     near = [plain for plain in known if typed and plain.startswith(typed)]
     near = near or difflib.get_close_matches(typed, known, cutoff=0.75)
     hint = "the nearest are" if near else "the supported chips are"
     choices = ", ".join(known[plain] for plain in near or known)
-    raise ValueError(f"soc must be an Atlas A2 or A3 chip, got {name!r}; {hint} {choices}")
+    raise ValueError(f"soc must be an A2, A3 or 950PR chip, got {name!r}; {hint} {choices}")

@@ -22,7 +22,7 @@ Chip CurrentChip() {
   const Chip* known = name ? FindChip(name) : nullptr;
   if (known == nullptr) {
     throw Failure{kRuntimeFailure, Text("the chip ", name ? name : "(unnamed)",
-                                        " is not supported: it must be an Atlas A2 or A3")};
+                                        " is not supported: it must be an A2, A3 or 950PR")};
   }
 
   // Asking the runtime may reach the driver, which is too slow for every call.
