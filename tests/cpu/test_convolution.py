@@ -6,8 +6,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from parity.conv_cases import conv_call
-from parity.judge import as_bytes, check
+
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.judge import as_bytes, check
 
 from .plans import plan_of
 

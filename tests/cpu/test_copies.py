@@ -4,9 +4,10 @@ import mmap
 
 import pytest
 import torch
-from parity.conv_cases import conv_call
-from parity.data import Call, normal, random_bits
-from parity.judge import check
+
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.data import Call, normal, random_bits
+from ascend_ops._cases.judge import check
 
 MAP_NORESERVE = 0x4000
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import pytest
 import torch
-from parity.conv_cases import conv_call
-from parity.data import Call
-from parity.judge import check_values
 
 import ascend_ops
 from ascend_ops import _cpu
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.data import Call
+from ascend_ops._cases.judge import check_values
 
 
 def run_python(program, **environment):
