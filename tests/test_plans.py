@@ -3,9 +3,9 @@
 import pytest
 import torch
 from expecttest import assert_expected_inline
-from parity.conv_cases import NETWORKS
 
 from ascend_ops import fused_conv2d_maxpool, transpose, vector_add
+from ascend_ops._cases.conv_cases import NETWORKS
 from ascend_ops._simulator.plan import plan
 
 

@@ -9,12 +9,12 @@ import pytest
 import torch
 from expecttest import assert_expected_inline
 from parity.backends import Simulator
-from parity.conv_cases import conv_call
-from parity.data import Call
-from parity.judge import check
 from torch.utils.checkpoint import checkpoint
 
 from ascend_ops import KernelError, fused_conv2d_maxpool, simulate, transpose, vector_add
+from ascend_ops._cases.conv_cases import conv_call
+from ascend_ops._cases.data import Call
+from ascend_ops._cases.judge import check
 from ascend_ops._simulator import acl
 from ascend_ops.toolchain import chips
 
