@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from . import cache, host, wheels
-from .layout import CSRC, LIB
+from .layout import CSRC, LIB, built_library
 
 _MARKER = "simulated"
 SIMULATOR_HEADERS = [f"-idirafter{CSRC / 'sim' / 'include'}"]  # torch_npu's own ACL headers win
@@ -35,7 +35,7 @@ def build(torch_npu: wheels.Wheel) -> Path:
     """Returns the directory to use as ASCEND_HOME_PATH. Its libraries are in lib64."""
     simulated = sorted(
         name.removeprefix("ascend_sim_")
-        for name in _symbols("--defined-only", [LIB / "libascend_ops_sim.so"])
+        for name in _symbols("--defined-only", [built_library("ascend_ops_sim")])
         if name.startswith("ascend_sim_acl")
     )
     key: list[str | Path] = [wheels.torch().cache_key, torch_npu.cache_key, str(LIB), *simulated]

@@ -1,5 +1,8 @@
 #include <ATen/ops/result_type.h>
 
+#include <cmath>
+#include <limits>
+
 #include "npu/two_stage.h"
 
 namespace ascend_ops::npu {
@@ -12,12 +15,21 @@ void CheckAddDtype(const char* name, at::ScalarType dtype) {
              "float16, bfloat16, float32 or int32");
 }
 
+bool Fits(double value, at::ScalarType dtype) {
+  if (dtype == at::kInt) return value >= INT32_MIN && value <= INT32_MAX;
+  const double largest = dtype == at::kHalf       ? double{std::numeric_limits<at::Half>::max()}
+                         : dtype == at::kBFloat16 ? double{std::numeric_limits<at::BFloat16>::max()}
+                                                  : std::numeric_limits<float>::max();
+  return !std::isfinite(value) || std::abs(value) <= largest;
+}
+
 // Checks the result's dtype, and `alpha` against it by torch.add's rules.
 double AlphaFor(at::ScalarType dtype, const at::Scalar& alpha) {
   CheckAddDtype("the result", dtype);
   const char* rule = alpha.isBoolean()                              ? "must not be a bool"
                      : alpha.isComplex()                            ? "must not be complex"
                      : dtype == at::kInt && alpha.isFloatingPoint() ? "must be an int"
+                     : !Fits(alpha.toDouble(), dtype)               ? "must be in range"
                                                                     : nullptr;
   TORCH_CHECK(!rule, kAdd, ": alpha ", rule, " for a torch.", c10::getDtypeNames(dtype).first,
               " result, got ", alpha);

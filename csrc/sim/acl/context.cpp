@@ -149,9 +149,21 @@ aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int
   return Fail(ACL_ERROR_INVALID_PARAM, Text("unknown capability ", static_cast<int>(deviceInfo)));
 }
 
+// Limits cannot be set, so every thread, stream and device has all the cores.
 aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* value) {
   const ascend_ops::Chip& chip = *CurrentSettings().chip;
   return Give(value, type == ACL_RT_DEV_RES_CUBE_CORE ? chip.cube_cores : chip.vector_cores);
+}
+
+aclError aclrtGetDeviceResLimit(int32_t deviceId, aclrtDevResLimitType type, uint32_t* value) {
+  ASCEND_SIM_TRY(CheckDevice(deviceId));
+  return aclrtGetResInCurrentThread(type, value);
+}
+
+aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t* value) {
+  std::shared_ptr<Queue> queue;
+  ASCEND_SIM_TRY(FindQueue(stream, &queue));
+  return aclrtGetResInCurrentThread(type, value);
 }
 
 aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {

@@ -33,6 +33,10 @@ ASCEND_SIM_ACL(aclError, aclrtGetDeviceInfo, uint32_t deviceId, aclrtDevAttr att
 ASCEND_SIM_ACL(aclError, aclGetDeviceCapability, uint32_t deviceId, aclDeviceInfo deviceInfo,
                int64_t* value);
 ASCEND_SIM_ACL(aclError, aclrtGetResInCurrentThread, aclrtDevResLimitType type, uint32_t* value);
+ASCEND_SIM_ACL(aclError, aclrtGetDeviceResLimit, int32_t deviceId, aclrtDevResLimitType type,
+               uint32_t* value);
+ASCEND_SIM_ACL(aclError, aclrtGetStreamResLimit, aclrtStream stream, aclrtDevResLimitType type,
+               uint32_t* value);
 ASCEND_SIM_ACL(aclError, aclrtGetRunMode, aclrtRunMode* runMode);
 ASCEND_SIM_ACL(aclError, aclrtDeviceCanAccessPeer, int32_t* canAccessPeer, int32_t deviceId,
                int32_t peerDeviceId);
