@@ -35,9 +35,13 @@ class Worker:
         self._command = [sys.executable, "-m", "ascend_ops", "simulate", "--strict", "--soc", soc]
         self._environment = environment(**(env or {}))
         self._process = None
+        self._has_answered = False
+        self._start_failure = None
 
     def call(self, function, *args):
         """Returns `function(*args)`, or raises what it raised. All of them must pickle."""
+        if self._start_failure:
+            pytest.fail(self._start_failure, pytrace=False)
         request = pickle.dumps((function, args))
         if self._process is None:
             require_torch_npu()
@@ -50,7 +54,11 @@ class Worker:
             self._process.stdin.flush()
             result, error, details = pickle.load(self._process.stdout)
         except (EOFError, BrokenPipeError):
-            pytest.fail(f"the worker died with status {self.close()}", pytrace=False)
+            failure = f"the worker died with status {self.close()}"
+            if not self._has_answered:  # Starting again for every test would only waste minutes.
+                self._start_failure = f"{failure} before its first answer"
+            pytest.fail(failure, pytrace=False)
+        self._has_answered = True
         if error:
             raise error from RuntimeError(f"in the worker:\n{details}")
         return result

@@ -1,0 +1,213 @@
+"""`build` and `info` against a mock CANN, whose compilers only note how they were called."""
+
+import json
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+
+import npu_worker
+import pytest
+
+from ascend_ops.__main__ import main
+from ascend_ops.toolchain import cann, chips, layout, wheels
+
+COMPILER = """#!{python} -S
+import json, os, sys
+with open(os.environ["CALLS"], "a") as calls:
+    calls.write(json.dumps(sys.argv) + "\\n")
+if "FAIL" in os.environ and "asc" in sys.argv:
+    sys.exit(os.environ["FAIL"])
+if "-o" in sys.argv:
+    open(sys.argv[sys.argv.index("-o") + 1], "w").close()
+"""
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(0o755)
+
+
+class Machine:
+    """CANN and torch_npu as an Ascend machine has them, in paths that need quoting."""
+
+    def __init__(self, root):
+        self.home = root / "it's, Ascend" / "cann"
+        self.site = root / "site packages"
+        self.log = root / "calls"
+        self.bisheng = self.home / f"{platform.machine()}-linux/ccec_compiler/bin/bisheng"
+        self.cxx = root / "c++"
+        for compiler in (self.bisheng, self.cxx):
+            write(compiler, COMPILER.format(python=sys.executable))
+        write(self.home / "include/acl/acl.h")
+        write(self.home / "set_env.sh")
+        write(self.site / "torch_npu/__init__.py", "raise ImportError('libhccl.so')")
+        self.install_cann("8.5.0")
+        self.install_torch_npu(wheels.torch().version.partition("+")[0])
+
+    def install_cann(self, version):
+        record = self.home / f"{platform.machine()}-linux/ascend_toolkit_install.info"
+        write(record, f"package_name=Ascend-cann-toolkit\nversion={version}\n")
+
+    def install_torch_npu(self, version):
+        write(self.site / "torch_npu/version.py", f"__version__ = '{version}'\n")
+
+    def take_calls(self):
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        self.log.unlink(missing_ok=True)
+        return [json.loads(line) for line in lines]
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    machine = Machine(tmp_path)
+    monkeypatch.setenv("ASCEND_HOME_PATH", str(machine.home))
+    monkeypatch.setenv("ASCEND_OPS_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("CXX", shlex.quote(str(machine.cxx)))
+    monkeypatch.setenv("CALLS", str(machine.log))
+    monkeypatch.setenv("PATH", str(tmp_path / "nothing"))
+    monkeypatch.setattr(cann, "USUAL_PREFIXES", [str(machine.home.parent)])
+    monkeypatch.delitem(sys.modules, "torch_npu", raising=False)
+    monkeypatch.syspath_prepend(machine.site)
+    if conflict := wheels.conflict(None):
+        pytest.skip(conflict)
+    return machine
+
+
+def build(*options):
+    return main(["build", *(options or ["--soc", "Ascend910B4"])])
+
+
+@pytest.mark.parametrize("version", ["8.5.0", "9.0.0", "9.1.0-beta.2"])
+def test_each_source_goes_to_its_compiler(machine, version, capsys):
+    machine.install_cann(version)
+    assert build() == 0
+    calls = machine.take_calls()
+
+    def call_with(word):
+        (call,) = [call for call in calls if str(word) in call]
+        return call
+
+    kernels = sorted(layout.CSRC.glob("ops/*/*.asc"))
+    assert kernels
+    for kernel in kernels:
+        call = call_with(kernel)
+        assert call[0] == str(machine.bisheng)
+        assert {"--npu-arch=dav-2201", "-std=c++17", "-fPIC", f"-I{layout.CSRC}"} <= set(call)
+        assert call[call.index(str(kernel)) - 2 :][:2] == ["-x", "asc"]
+    for source in [*layout.CSRC.glob("ops/*/*.cpp"), *layout.CSRC.glob("aclnn/*.cpp")]:
+        assert call_with(source)[0] == str(machine.cxx)
+        assert f"-I{machine.home / 'include'}" in call_with(source)
+    link = call_with("-Wl,-soname,libascend_ops_kernels.so")
+    assert link[0] == str(machine.bisheng)
+    assert {"-shared", f"-L{machine.home / 'lib64'}", "-lascendcl", "-lnnopbase"} <= set(link)
+    assert "-lascend_ops_kernels" in call_with("-ltorch_npu")
+    assert not [word for call in calls for word in call if "csrc/sim" in word or "ops_sim" in word]
+    for line in capsys.readouterr().out.splitlines():
+        assert os.path.exists(line.partition(": ")[2])
+
+
+def test_only_what_changed_is_built_again(machine):
+    def compilers_run(*options):
+        assert build(*options) == 0
+        return {call[0] for call in machine.take_calls()}
+
+    both = {str(machine.bisheng), str(machine.cxx)}
+    assert compilers_run() == both
+    assert compilers_run() == compilers_run("--soc", "910B1") == set()
+    machine.install_torch_npu(wheels.torch().version.partition("+")[0] + ".post2")
+    assert compilers_run() == {str(machine.cxx)}
+    machine.install_cann("9.0.0")
+    assert compilers_run() == both
+
+
+def test_a_compiler_error_is_shown_whole(machine, monkeypatch, capsys):
+    errors = "\n".join(f"kernel.asc:{line}: error: 错误" for line in range(500))
+    monkeypatch.setenv("FAIL", errors)
+    assert build() == 1
+    message = capsys.readouterr().err
+    assert errors in message and shlex.quote(str(machine.bisheng)) in message
+    monkeypatch.delenv("FAIL")
+    assert build() == 0
+
+
+FAULTS = {
+    "no CANN": (
+        lambda m, env: (env.delenv("ASCEND_HOME_PATH"), shutil.rmtree(m.home)),
+        "CANN was not found: install the CANN toolkit",
+    ),
+    "not sourced": (lambda m, env: env.delenv("ASCEND_HOME_PATH"), "not set up: source '"),
+    "runtime only": (lambda m, env: shutil.rmtree(m.home / "include"), "has no include/acl/acl.h"),
+    "old CANN": (lambda m, env: m.install_cann("8.3.RC1"), "8.3.RC1, which is too old"),
+    "no bisheng": (lambda m, env: m.bisheng.unlink(), "the bisheng compiler is neither in"),
+    "no compiler": (lambda m, env: m.cxx.unlink(), "was not found: install g++"),
+    "mismatch": (lambda m, env: m.install_torch_npu("2.1.0"), "does not match torch"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_in_the_set_up_gets_its_cause_and_cure(machine, name, monkeypatch, capsys):
+    cause, message = FAULTS[name]
+    cause(machine, monkeypatch)
+    assert build() == 1
+    assert message in capsys.readouterr().err.splitlines()[-1]
+    assert main(["info"]) == 0
+    assert message in capsys.readouterr().out
+
+
+def test_a_gpu_build_of_torch_is_named(tmp_path, monkeypatch):
+    write(tmp_path / "lib/libtorch_cuda.so")
+    write(tmp_path / "version.py", "__version__ = '2.13.0+cu130'")
+    monkeypatch.setattr(wheels, "torch", lambda: wheels.Wheel(tmp_path))
+    assert "pip install 'torch==2.13.0+cpu'" in wheels.conflict(None)
+
+
+def test_a_torch_npu_that_cannot_load_does_not_stop_the_import(machine):
+    write(machine.site / "torch_npu-1.dist-info/METADATA", "Name: torch_npu\nVersion: 1\n")
+    write(
+        machine.site / "torch_npu-1.dist-info/entry_points.txt",
+        "[torch.backends]\ntorch_npu = torch_npu:_autoload\n",
+    )
+    environment = npu_worker.environment(LD_LIBRARY_PATH="")
+    environment["PYTHONPATH"] += f"{os.pathsep}{machine.site}"
+
+    def python(*arguments):
+        command = [sys.executable, *arguments]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    assert "torch_npu" in python("-c", "import torch").stderr
+    done = python("-m", "ascend_ops", "build")
+    assert done.returncode == 1
+    assert "name the chip with --soc" in done.stderr and "libraries do not load" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("910B4", "Ascend910B4"),
+        ("ascend910b4", "Ascend910B4"),
+        ("Ascend 910B2C", "Ascend910B2C"),
+        ("910B4-1", "Ascend910B4-1"),
+        ("9382", "Ascend910_9382"),
+        ("ASCEND910_9391", "Ascend910_9391"),
+    ],
+)
+def test_chip_names_as_people_type_them(typed, name):
+    assert chips.resolve(typed) == name
+
+
+@pytest.mark.parametrize(
+    ("typed", "hint"),
+    [
+        ("910B", "nearest are Ascend910B1, Ascend910B2,"),
+        ("Ascend910_9383", "nearest are .*9382"),
+        ("Ascend310P3", "supported chips are Ascend910B1"),
+        ("", "supported chips are"),
+    ],
+)
+def test_an_unknown_chip_lists_others(typed, hint):
+    with pytest.raises(ValueError, match=f"got '{typed}'; the {hint}"):
+        chips.resolve(typed)

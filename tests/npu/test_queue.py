@@ -1,0 +1,75 @@
+"""The order and lifetime of launches, in each mode of torch_npu's task queue."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import npu_worker
+import pytest
+import torch
+
+import ascend_ops
+
+from .test_binding import block, block_inputs, reference_block, to
+
+
+@pytest.fixture(scope="module", params="012", ids="TASK_QUEUE_ENABLE={}".format)
+def device(request):
+    worker = npu_worker.Worker(env={"TASK_QUEUE_ENABLE": request.param})
+    yield worker
+    assert worker.close() == 0, "the checker found something"
+
+
+def test_a_launch_does_not_overtake_the_queue(device):
+    a = torch.zeros(64, device=device)
+    for _ in range(200):
+        a.add_(1)
+    assert ascend_ops.vector_add(a, a).tolist() == [400] * 64
+
+
+def test_a_call_does_not_wait_for_the_stream(device):
+    tensors = to(device, block_inputs())
+    arrived = torch.zeros(64).pin_memory().copy_(torch.ones(64, device=device), non_blocking=True)
+    block(*tensors)
+    assert not arrived.any()
+    torch.npu.synchronize()
+    assert arrived.all()
+
+
+def test_a_bad_call_does_not_poison_the_queue(device):
+    a = torch.ones(64, device=device)
+    with pytest.raises(RuntimeError, match="broadcast"):
+        torch.ops.ascend_ops.vector_add(a, a[:3])
+    assert ascend_ops.vector_add(a, a).tolist() == [2] * 64
+
+
+def test_temporaries_on_two_streams_keep_memory_flat(device):
+    inputs = block_inputs(4, 4)
+    tensors = to(device, inputs)
+    streams = [torch.npu.Stream(), torch.npu.Stream()]
+    totals = [torch.zeros(1, 16, 1, 1, device=device) for _ in streams]
+    torch.npu.synchronize()
+
+    def work(rounds):
+        for _ in range(rounds):
+            for index, stream in enumerate(streams):
+                with torch.npu.stream(stream):
+                    totals[index] = ascend_ops.vector_add(totals[index], block(*tensors))
+        torch.npu.synchronize()
+        return torch.npu.memory_allocated(), torch.npu.memory_reserved()
+
+    assert work(2) == work(148)
+    for total in totals:
+        assert torch.equal(total.cpu(), 150 * reference_block(*inputs).float())
+
+
+def test_threads_share_a_stream(device):
+    together = threading.Barrier(4)
+
+    def work(inputs):
+        tensors = to(device, inputs)
+        together.wait()
+        results = [block(*tensors) for _ in range(10)]
+        return all(torch.equal(y.cpu(), reference_block(*inputs)) for y in results)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, [block_inputs(4, 4) for _ in range(4)]))
