@@ -13,6 +13,12 @@ struct Rows {
   uint32_t ub_pitch_bytes;
 };
 
+// Rows that have no gap on either side, as a single long one.
+__aicore__ inline Rows Joined(const Rows& rows) {
+  if (rows.bytes != rows.gm_pitch_bytes || rows.bytes != rows.ub_pitch_bytes) return rows;
+  return {1, rows.count * rows.bytes, 0, 0};
+}
+
 // The rows that one instruction can move, which is all of them unless the gap does not fit.
 __aicore__ inline AscendC::DataCopyExtParams RowBurst(const Rows& rows, bool to_ub) {
   const int64_t gm_gap_bytes = rows.gm_pitch_bytes - rows.bytes;

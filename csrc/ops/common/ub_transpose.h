@@ -30,6 +30,8 @@ struct UbMatrix {
   __aicore__ inline UbMatrix(const Ub& start, uint32_t pitch)
       : address((uint64_t)start.GetPhyAddr()), pitch_bytes(pitch) {}
 
+  __aicore__ inline uint64_t Row(uint32_t row) const { return address + row * pitch_bytes; }
+
   uint64_t address;
   uint32_t pitch_bytes;
 };
@@ -57,8 +59,10 @@ class UbTranspose {
     }
   }
 
-  // One row of patches. Rows from `rows` on are read from `zeros`, which is as long as a row.
-  __aicore__ static inline void Strip(const UbMatrix& dst, const UbMatrix& src, uint32_t rows,
+  // One row of patches, from anything that gives the address of each Row. Rows from `rows` on are
+  // read from `zeros`, which is as long as a row.
+  template <typename Source>
+  __aicore__ static inline void Strip(const UbMatrix& dst, const Source& src, uint32_t rows,
                                       uint32_t cols, const Ub& zeros) {
     Patches(dst, src, rows, (uint64_t)zeros.GetPhyAddr(), CountOf<kPatchCols>(cols), Across(dst));
   }
@@ -80,7 +84,8 @@ class UbTranspose {
     return {kPatchCols * kElemBytes, kPatchCols * dst.pitch_bytes};
   }
 
-  __aicore__ static inline void Patches(const UbMatrix& dst, const UbMatrix& src, uint32_t rows,
+  template <typename Source>
+  __aicore__ static inline void Patches(const UbMatrix& dst, const Source& src, uint32_t rows,
                                         uint64_t zeros, uint32_t count, const Step& step) {
     AscendC::TransDataTo5HDParams params;
     params.repeatTimes = count;
@@ -99,9 +104,8 @@ class UbTranspose {
           const uint32_t row = kElemBytes == 4 ? i % 8 : row_half * kList + i;
           const uint32_t block = kElemBytes == 4 ? i / 8 : 0;
           const uint32_t col = kElemBytes == 4 ? i / 2 + i % 2 * 8 : col_half * kList + i;
-          src_list[i] =
-              (row < rows ? src.address + row * src.pitch_bytes : zeros) + block * kBlockBytes;
-          dst_list[i] = dst.address + col * dst.pitch_bytes;
+          src_list[i] = (row < rows ? src.Row(row) : zeros) + block * kBlockBytes;
+          dst_list[i] = dst.Row(col);
         }
         params.srcHighHalf = col_half == 1;
         params.dstHighHalf = row_half == 1;
