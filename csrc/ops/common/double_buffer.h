@@ -4,23 +4,21 @@
 
 namespace ascend_ops::device {
 
-// The flags of two slots that one pipe fills in turn and another pipe empties in the same order.
-// It uses the event ids 0 and 1, so a kernel has one for each pair of pipes.
+// The flags of slots that one pipe fills in turn and another pipe empties in the same order. Each
+// slot's number is its event id, so a kernel has one ring for each pair of pipes.
 template <AscendC::HardEvent kFilled, AscendC::HardEvent kEmptied>
-class DoubleBuffer {
+class SlotRing {
  public:
-  __aicore__ inline DoubleBuffer() {
-    AscendC::SetFlag<kEmptied>(0);
-    AscendC::SetFlag<kEmptied>(1);
+  __aicore__ inline explicit SlotRing(int32_t slots = 2) : slots_(slots) {
+    for (int32_t slot = 0; slot < slots_; ++slot) AscendC::SetFlag<kEmptied>(slot);
   }
 
   // A flag that stayed set would leak into the next kernel.
-  __aicore__ inline ~DoubleBuffer() {
-    AscendC::WaitFlag<kEmptied>(0);
-    AscendC::WaitFlag<kEmptied>(1);
+  __aicore__ inline ~SlotRing() {
+    for (int32_t slot = 0; slot < slots_; ++slot) AscendC::WaitFlag<kEmptied>(slot);
   }
 
-  // Each Begin returns the slot, 0 or 1.
+  // Each Begin returns the slot.
   __aicore__ inline uint32_t BeginFill() {
     AscendC::WaitFlag<kEmptied>(filling_);
     return filling_;
@@ -28,7 +26,7 @@ class DoubleBuffer {
 
   __aicore__ inline void EndFill() {
     AscendC::SetFlag<kFilled>(filling_);
-    filling_ ^= 1;
+    filling_ = After(filling_);
   }
 
   __aicore__ inline uint32_t BeginUse() {
@@ -38,13 +36,19 @@ class DoubleBuffer {
 
   __aicore__ inline void EndUse() {
     AscendC::SetFlag<kEmptied>(using_);
-    using_ ^= 1;
+    using_ = After(using_);
   }
 
  private:
+  __aicore__ inline int32_t After(int32_t slot) const { return slot + 1 == slots_ ? 0 : slot + 1; }
+
+  const int32_t slots_;
   int32_t filling_ = 0;
   int32_t using_ = 0;
 };
+
+template <AscendC::HardEvent kFilled, AscendC::HardEvent kEmptied>
+using DoubleBuffer = SlotRing<kFilled, kEmptied>;
 
 // GM to the vector unit, and the vector unit to GM.
 using InputBuffer = DoubleBuffer<AscendC::HardEvent::MTE2_V, AscendC::HardEvent::V_MTE2>;

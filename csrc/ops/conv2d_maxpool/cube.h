@@ -3,11 +3,11 @@
 //   packed x      -> L1 -> Load3D     -> L0A -+
 //   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> ring
 //
-// L1, L0A and L0B have two slots each. L0C has two if tiles are small enough; either way the unit
-// flag lets Fixpipe follow the last Mmad, and the next tile follow Fixpipe, fractal by fractal.
+// L1 has two slots. The flags and Mmads are those of the shared pipeline.
 #pragma once
 
-#include "ops/common/double_buffer.h"
+#include "ops/common/cube_load.h"
+#include "ops/common/cube_pipeline.h"
 #include "ops/conv2d_maxpool/tile.h"
 
 namespace ascend_ops::device {
@@ -20,22 +20,11 @@ class ConvCube {
       : tiling_(tiling),
         packed_x_(packed_x),
         packed_weight_(packed_weight),
-        ring_(tiling, rings, AscendC::GetBlockIdx()) {
-    // InitSocState resets none of these.
-    AscendC::SetLoadDataRepeat({0, 1, 0});
-    AscendC::SetHF32Mode(tiling.hf32 != 0);
-    AscendC::SetHF32TransMode(false);     // to nearest even
-    AscendC::SetMMLayoutTransform(true);  // row by row, the order in which Fixpipe reads
-  }
+        ring_(rings, tiling.tile_bytes, AscendC::GetBlockIdx()),
+        pipeline_({2, tiling.l0a_slot_bytes, tiling.l0b_slot_bytes, tiling.l0c_slots,
+                   tiling.tile_bytes, tiling.step_fractals * kBlockElems},
+                  tiling.hf32 != 0) {}
 
-  // Other kernels count on the defaults.
-  __aicore__ inline ~ConvCube() {
-    AscendC::SetHF32Mode(false);
-    AscendC::SetMMLayoutTransform(false);
-  }
-
-  // Each stage's copies are issued a stage early: behind its predecessor's instructions they would
-  // start only once those had left their short queues.
   __aicore__ inline void Process() {
     ConvTileCursor tiles(tiling_, AscendC::GetBlockIdx());
     Stage next = StageOf(tiles.Tile(), 0, 0);
@@ -48,16 +37,11 @@ class ConvCube {
         CopyIn(next);
       }
       Compute(stage);
-      if (stage.last) CopyOut(stage.tile);
     }
   }
 
  private:
   static constexpr uint32_t kBlockElems = kBlockBytes / sizeof(T);
-  static constexpr uint32_t kFractalElems = kFractalBytes / sizeof(T);
-  // Unit flag: leave L0C's fractals as they are, or hand them to the other side.
-  static constexpr uint8_t kKeep = 2;
-  static constexpr uint8_t kHandOver = 3;
 
   // A part of a tile's sum: some blocks of channels, or one filter row of one block.
   struct Stage {
@@ -110,16 +94,6 @@ class ConvCube {
                      tiling_.stage_bytes - tiling_.stage_x_bytes);
   }
 
-  __aicore__ inline AscendC::LocalTensor<float> Accumulator(const ConvTile& tile) const {
-    const uint32_t slot = tiling_.l0c_slots == 2 ? tile.ring_slot : 0;
-    return OnChip<float>(AscendC::TPosition::CO1, slot * tiling_.tile_bytes, tiling_.tile_bytes);
-  }
-
-  // With one row, Mmad would take its left operand for a plain vector.
-  __aicore__ static inline uint32_t MmadRows(const ConvTile& tile) {
-    return tile.pixels == 1 ? kFractalRows : tile.pixels;
-  }
-
   // Rows of GM, to lie without gaps in L1. All sizes are in blocks.
   __aicore__ static inline void CopyGmToL1(const AscendC::LocalTensor<T>& dst, GM_ADDR src,
                                            uint32_t rows, uint32_t length, int64_t pitch) {
@@ -142,7 +116,7 @@ class ConvCube {
     const ConvAxis& down = tiling_.rows;
     const ConvAxis& across = tiling_.cols;
     const int64_t block = tile.group * tiling_.blocks + stage.first_block;
-    const uint32_t slot = l1_.BeginFill();
+    const uint32_t slot = pipeline_.BeginFill();
 
     const int64_t plane_pixels = tiling_.images * down.padded * across.padded;
     const int64_t row = tile.first_image * down.padded + tile.rows.first_conv * down.stride +
@@ -171,7 +145,7 @@ class ConvCube {
                  RoundUp<kFractalRows>(tile.filters), padded_filters);
       weight_in_l1_[slot] = weight_block;
     }
-    l1_.EndFill();
+    pipeline_.EndFill();
   }
 
   __aicore__ inline AscendC::LoadData3DParamsV2<T> ImageToColumns(const Stage& stage) const {
@@ -189,65 +163,39 @@ class ConvCube {
     return params;
   }
 
-  __aicore__ inline void Compute(const Stage& stage) {
-    const uint32_t filter_fractals = CountOf<kFractalRows>(stage.tile.filters);
-    AscendC::LoadData3DParamsV2<T> load_x = ImageToColumns(stage);
-    AscendC::LoadData2DParams load_weight;
-    load_weight.srcStride = 1;
-    AscendC::MmadParams mmad;
-    mmad.m = MmadRows(stage.tile);
-    mmad.n = filter_fractals * kFractalRows;
-    // The hardware orders Mmads into one accumulator by itself only if they are large enough.
-    const bool needs_barrier = mmad.m / kFractalRows * filter_fractals < 10;
-    const AscendC::LocalTensor<float> accumulator = Accumulator(stage.tile);
-
-    const uint32_t l1_slot = l1_.BeginUse();
-    const AscendC::LocalTensor<T> x = XInL1(l1_slot);
-    const AscendC::LocalTensor<T> weight = WeightInL1(l1_slot);
-    for (uint32_t done = 0; done < stage.fractals;) {
-      const uint32_t fractals = Least(tiling_.step_fractals, stage.fractals - done);
-      const uint32_t slot = l0_.BeginFill();
-      const AscendC::LocalTensor<T> left =
-          OnChip<T>(AscendC::TPosition::A2, slot * tiling_.l0a_slot_bytes, tiling_.l0a_slot_bytes);
-      const AscendC::LocalTensor<T> right =
-          OnChip<T>(AscendC::TPosition::B2, slot * tiling_.l0b_slot_bytes, tiling_.l0b_slot_bytes);
-      load_x.kStartPt = done * kBlockElems;
-      load_x.kExtension = fractals * kBlockElems;
-      AscendC::LoadData(left, x, load_x);
-      load_weight.repeatTimes = fractals * filter_fractals;
-      AscendC::LoadData(right, weight[done * filter_fractals * kFractalElems], load_weight);
-      l0_.EndFill();
-
-      mmad.k = fractals * kBlockElems;
-      mmad.cmatrixInitVal = stage.first && done == 0;
-      done += fractals;
-      mmad.unitFlag = stage.last && done == stage.fractals ? kHandOver : kKeep;
-      l0_.BeginUse();
-      AscendC::Mmad(accumulator, left, right, mmad);
-      if (needs_barrier) AscendC::PipeBarrier<PIPE_M>();
-      l0_.EndUse();
+  // How the steps of one stage reach L0.
+  struct Operands {
+    __aicore__ inline void Load(const AscendC::LocalTensor<T>& left,
+                                const AscendC::LocalTensor<T>& right, uint32_t l1_slot,
+                                uint32_t first_k, uint32_t k) {
+      window.kStartPt = first_k;
+      window.kExtension = k;
+      LoadWindow(left, cube.XInL1(l1_slot), window);
+      LoadFractals(right, cube.WeightInL1(l1_slot)[first_k * filter_fractals * kFractalRows],
+                   filter_fractals, k / kBlockElems);
     }
-    l1_.EndUse();
-  }
 
-  __aicore__ inline void CopyOut(const ConvTile& tile) const {
-    AscendC::FixpipeParamsV220 params;
-    params.mSize = MmadRows(tile);
-    params.nSize = RoundUp<kFractalRows>(tile.filters);
-    params.srcStride = RoundUp<kFractalRows>(params.mSize);
-    params.dstStride = tiling_.tile_filters;
-    params.unitFlag = kHandOver;
-    AscendC::Fixpipe<float, float, AscendC::CFG_ROW_MAJOR>(InGm<float>(ring_.BeginWrite(tile)),
-                                                           Accumulator(tile), params);
-    ring_.EndWrite(tile);
+    const ConvCube& cube;
+    AscendC::LoadData3DParamsV2<T> window;
+    uint32_t filter_fractals;
+  };
+
+  __aicore__ inline void Compute(const Stage& stage) {
+    const ConvTile& tile = stage.tile;
+    const CubeStage product = {tile.pixels, RoundUp<kFractalRows>(tile.filters),
+                               stage.fractals * kBlockElems, stage.first, stage.last};
+    Operands operands = {*this, ImageToColumns(stage), CountOf<kFractalRows>(tile.filters)};
+    pipeline_.Multiply(product, operands);
+    if (!stage.last) return;
+    pipeline_.template CopyOut<float>(product, ring_.BeginWrite(tile.turn), tiling_.tile_filters);
+    ring_.EndWrite(tile.turn);
   }
 
   const ConvTiling& tiling_;
   GM_ADDR packed_x_;
   GM_ADDR packed_weight_;
   const TileRing ring_;
-  DoubleBuffer<AscendC::HardEvent::MTE2_MTE1, AscendC::HardEvent::MTE1_MTE2> l1_;
-  DoubleBuffer<AscendC::HardEvent::MTE1_M, AscendC::HardEvent::M_MTE1> l0_;
+  CubePipeline<T> pipeline_;
   int64_t weight_in_l1_[2] = {-1, -1};  // where in packed weight each slot's came from
 };
 

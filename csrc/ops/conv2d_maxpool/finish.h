@@ -18,14 +18,14 @@ template <typename T>
 class ConvFinisher {
  public:
   __aicore__ inline ConvFinisher(const ConvTiling& tiling, GM_ADDR bias, GM_ADDR rings, GM_ADDR out)
-      : tiling_(tiling), bias_(bias), out_(out), ring_(tiling, rings, CubeCore()) {}
+      : tiling_(tiling), bias_(bias), out_(out), ring_(rings, tiling.tile_bytes, CubeCore()) {}
 
   __aicore__ inline void Process() {
     // The turn carries over, so that tiles of a single piece alternate between the two cores.
     bool my_turn = AscendC::GetSubBlockIdx() == 0;
     for (ConvTileCursor tiles(tiling_, CubeCore()); !tiles.Done(); tiles.Advance()) {
       const ConvTile tile = tiles.Tile();
-      GM_ADDR sums = ring_.BeginRead(tile);
+      GM_ADDR sums = ring_.BeginRead(tile.turn);
       for (uint32_t first = 0; first < tile.filters; first += tiling_.piece_filters) {
         if (my_turn) {
           const Piece piece = PieceOf(tile, first);
@@ -35,7 +35,7 @@ class ConvFinisher {
         }
         my_turn = !my_turn;
       }
-      ring_.EndRead(tile);
+      ring_.EndRead(tile.turn);
     }
   }
 

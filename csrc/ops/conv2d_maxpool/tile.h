@@ -1,6 +1,7 @@
-// The tiles of one cube core, which its two vector cores walk too, and the ring between them.
+// The tiles of one cube core, which its two vector cores walk too.
 #pragma once
 
+#include "ops/common/hand_over.h"
 #include "ops/common/odometer.h"
 #include "ops/conv2d_maxpool/tiling.h"
 
@@ -37,9 +38,7 @@ struct ConvTile {
   TileSpan cols;
   uint32_t conv_rows;  // of all its images, with the rows between them that nobody reads
   uint32_t pixels;
-  uint32_t ring_slot;
-  bool follows_in_slot;  // an earlier tile used the same slot
-  bool precedes_in_slot;
+  Turn turn;
 };
 
 class ConvTileCursor {
@@ -67,9 +66,7 @@ class ConvTileCursor {
     tile.cols = SpanOf(tiling_.cols, index_[4]);
     tile.conv_rows = (tile.images - 1) * tiling_.image_conv_rows + tile.rows.conv;
     tile.pixels = tile.conv_rows * tile.cols.conv;
-    tile.ring_slot = done_ & 1;
-    tile.follows_in_slot = done_ >= 2;
-    tile.precedes_in_slot = done_ + 2 < share_.count;
+    tile.turn = Turn(done_, share_.count, TileRing::kSlots);
     return tile;
   }
 
@@ -78,45 +75,6 @@ class ConvTileCursor {
   Share share_;
   Odometer<5> index_;
   int64_t done_ = 0;
-};
-
-// dav-2201 has no path from L0C to UB, so tiles pass through two slots in GM that stay in L2.
-// The cube core and both of its vector cores take part in every hand-over.
-class TileRing {
- public:
-  __aicore__ inline TileRing(const ConvTiling& tiling, GM_ADDR rings, int64_t cube_core)
-      : slots_(rings + cube_core * 2 * tiling.tile_bytes), slot_bytes_(tiling.tile_bytes) {}
-
-  __aicore__ inline GM_ADDR BeginWrite(const ConvTile& tile) const {
-    if (tile.follows_in_slot) AscendC::CrossCoreWaitFlag(kSlotFree + tile.ring_slot);
-    return Slot(tile);
-  }
-
-  __aicore__ inline void EndWrite(const ConvTile& tile) const {
-    AscendC::CrossCoreSetFlag<kCubeWithVectors, PIPE_FIX>(kSlotReady + tile.ring_slot);
-  }
-
-  __aicore__ inline GM_ADDR BeginRead(const ConvTile& tile) const {
-    AscendC::CrossCoreWaitFlag(kSlotReady + tile.ring_slot);
-    return Slot(tile);
-  }
-
-  __aicore__ inline void EndRead(const ConvTile& tile) const {
-    if (!tile.precedes_in_slot) return;
-    AscendC::CrossCoreSetFlag<kCubeWithVectors, PIPE_MTE2>(kSlotFree + tile.ring_slot);
-  }
-
- private:
-  static constexpr uint8_t kCubeWithVectors = 2;
-  static constexpr uint16_t kSlotReady = 0;  // and 1
-  static constexpr uint16_t kSlotFree = 2;   // and 3
-
-  __aicore__ inline GM_ADDR Slot(const ConvTile& tile) const {
-    return slots_ + tile.ring_slot * slot_bytes_;
-  }
-
-  GM_ADDR slots_;
-  uint32_t slot_bytes_;
 };
 
 }  // namespace ascend_ops::device

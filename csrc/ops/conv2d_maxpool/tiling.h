@@ -7,13 +7,9 @@
 // Padding pixels, channels and filters are zeros, so every tile is a plain rectangle.
 #pragma once
 
-#include "ops/common/tiling.h"
+#include "ops/common/cube_tiling.h"
 
 namespace ascend_ops {
-
-// The cube works on fractals of 16 rows by one block.
-constexpr uint32_t kFractalRows = 16;
-constexpr uint32_t kFractalBytes = kFractalRows * kBlockBytes;
 
 // Both kernels split UB into this many equal slots, followed by a few small buffers.
 constexpr uint32_t kConvUbSlots = 5;
