@@ -5,11 +5,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from ._commands import build, demo, info, simulate
+from ._commands import build, demo, info, simulate, verify
 from .toolchain.host import BuildError
 
 # A command is a module with a docstring, add_arguments(parser) and run(arguments) -> exit status.
-COMMANDS = {"demo": demo, "info": info, "build": build, "simulate": simulate}
+COMMANDS = {"demo": demo, "info": info, "build": build, "verify": verify, "simulate": simulate}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

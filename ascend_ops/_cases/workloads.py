@@ -1,6 +1,8 @@
 """The shapes that every benchmark times, with the least work that each needs."""
 
+import fnmatch
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import _oracle
+from .._simulator.run import Run, simulate
 from .conv_cases import NETWORKS
 from .data import Call, Shape, label, normal
 
@@ -47,6 +50,12 @@ class Workload:
 
     def output_bytes(self, dtype: torch.dtype) -> int:
         return self.empty_call(dtype, "meta")().nbytes
+
+    def modelled(self, dtype: torch.dtype, soc: str, **options: Any) -> Run:
+        """One call on the timing model, with a cold L2. `options` are those of `simulate`."""
+        with simulate(soc, check=False, compute=False, **options) as run:
+            self.empty_call(dtype)()
+        return run
 
 
 def stock(call: Call) -> Tensor:
@@ -90,3 +99,13 @@ ADDS = [
     for shape in ((25_600,), (4096, 7168), (2**26,))
 ]
 WORKLOADS = [*CONVOLUTIONS, *TRANSPOSES, *ADDS]
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    """Whether there are no patterns, or one is a part of `name` or a wildcard for all of it."""
+    return not patterns or any(each in name or fnmatch.fnmatch(name, each) for each in patterns)
+
+
+def smallest_of_each_operator() -> list[Workload]:
+    by_size = sorted(WORKLOADS, key=lambda each: (each.flops, each.input_bytes(torch.float16)))
+    return list({each.op: each for each in reversed(by_size)}.values())

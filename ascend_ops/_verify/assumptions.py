@@ -1,0 +1,225 @@
+"""What the kernels and the binding assume of a chip, where the vendor's documents leave it open.
+
+Each function raises if its docstring is untrue. The simulator is built to make them all true.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import ascend_ops
+
+from .._cases import judge
+from .._cases.conv_cases import conv_call
+from .._cases.data import FLOATS, Call, normal, random_bits
+from .._cases.npu import Npu, npu
+from ..toolchain import standins
+
+ASSUMPTIONS: dict[str, Callable[[], None]] = {}
+
+
+def _assumption(probe: Callable[[], None]) -> Callable[[], None]:
+    ASSUMPTIONS[probe.__name__.replace("_", "-")] = probe
+    return probe
+
+
+def _check(call: Call, exact: bool = False) -> None:
+    judge.check(call, Npu(), exact)
+
+
+def _product(x: Tensor, weight: Tensor, **options: Any) -> Call:
+    """Rows times rows as a 1x1 convolution, in which little but Mmad touches the values."""
+    pixels = x.T[None, :, None, :].contiguous()
+    return Call("fused_conv2d_maxpool", pixels, weight[:, :, None, None], None, pool=1, **options)
+
+
+def _on_npu(call: Call) -> Call:
+    return call.map_tensors(lambda x: x.to("npu"))
+
+
+def _require_equal(actual: Tensor, expected: Tensor, what: str) -> None:
+    comparison = ascend_ops.compare(actual, expected)
+    if not comparison.ok:
+        raise AssertionError(f"{what}\n{comparison}")
+
+
+@_assumption
+def mmad_nan() -> None:
+    """Mmad raises no error for a NaN, and passes it to the sums that it is part of."""
+    for dtype in FLOATS:
+        x, weight = normal((32, 32), dtype), normal((32, 32), dtype)
+        x[3, 5] = weight[7, 20] = math.nan
+        _check(_product(x, weight))
+
+
+@_assumption
+def mmad_inf() -> None:
+    """Mmad does not saturate: it keeps inf, and makes NaN of inf times 0 and of inf minus inf."""
+    for dtype in FLOATS:
+        x, weight = normal((32, 32), dtype), normal((32, 32), dtype)
+        x[1, 0], x[2, 0], x[2, 31], weight[4, 0] = math.inf, math.inf, -math.inf, 0
+        _check(_product(x, weight))
+
+
+@_assumption
+def mmad_subnormals() -> None:
+    """Mmad does not flush subnormal float16 inputs to zero."""
+    weight = torch.arange(1, 1025).view(32, 32) * 2.0**-24
+    _check(_product(torch.eye(32).half() * 1024, weight.half()), exact=True)
+
+
+@_assumption
+def mmad_float32_sums() -> None:
+    """Mmad keeps float32 accuracy over a long sum, in every dtype."""
+    for dtype in FLOATS:
+        # With one sign, truncation in place of rounding adds up.
+        _check(_product(normal((32, 4096), dtype).abs(), normal((32, 4096), dtype, 0.01).abs()))
+
+
+@_assumption
+def mmad_one_row() -> None:
+    """A product with a single row is right, although Mmad has another mode for m = 1."""
+    _check(_product(normal((1, 64), torch.float16), normal((32, 64), torch.float16)))
+
+
+@_assumption
+def hf32_on_request() -> None:
+    """HF32 is within its tolerance, and is off again in the next kernel, whoever used it."""
+    x, weight = normal((64, 64), torch.float32), normal((64, 64), torch.float32)
+    _check(_product(x, weight, fast_math=True))
+    _check(_product(x, weight))
+    torch.nn.functional.conv2d(*_on_npu(_product(x, weight)).args)  # HF32 by default
+    _check(_product(x, weight))
+
+
+@_assumption
+def load3d_order() -> None:
+    """Load3D orders the sum by channel block, row, column and channel, with stride and dilation."""
+    for dtype in (torch.float16, torch.float32):
+        options: dict[str, Any] = {"stride": (2, 3), "dilation": (2, 1), "pool": 1, "exact": True}
+        _check(conv_call((1, 40, 17, 29), 16, (3, 2), dtype, **options), exact=True)
+
+
+@_assumption
+def vector_inf_nan_mode() -> None:
+    """After SetOverflow(1), float16 arithmetic and casts give inf and NaN, and do not saturate."""
+    values = torch.tensor([65504, -65504, math.inf, -math.inf, math.nan, 1], dtype=torch.float16)
+    _check(Call("vector_add", *torch.cartesian_prod(values, values).T.contiguous()))
+    _check(_product(*torch.full((2, 16, 16), 200, dtype=torch.float16)))
+
+
+@_assumption
+def vector_subnormals() -> None:
+    """The vector unit does not flush subnormals to zero."""
+    for dtype in FLOATS:
+        steps = torch.arange(-32, 32, dtype=torch.float64) * torch.finfo(dtype).eps
+        tiny = (steps * torch.finfo(dtype).tiny).to(dtype)
+        _check(Call("vector_add", tiny, tiny.roll(7)))
+
+
+@_assumption
+def cast_ties_to_even() -> None:
+    """Casts from float32 round to the nearest, and ties to even."""
+    for dtype in (torch.float16, torch.bfloat16):
+        eps = torch.finfo(dtype).eps
+        x = torch.zeros(32, 16, dtype=dtype)
+        x[:, 0], x[:, 1] = 1 + eps * torch.arange(32), eps / 2
+        sums = _on_npu(_product(x, torch.ones(16, 16, dtype=dtype)))()[0, 0, 0]
+        _require_equal(sums, x.float().sum(1).to(dtype), f"rounding sums to {dtype}")
+        _check(Call("vector_add", x[:, 0].clone(), x[:, 1].clone()))
+
+
+@_assumption
+def max_and_relu_nan() -> None:
+    """Max passes on a NaN in either operand, and so does the activation."""
+    for dtype in FLOATS:
+        for activation in (None, "relu", "leaky_relu"):
+            call = conv_call((4, 1, 2, 2), 16, 1, dtype, activation=activation)
+            call.args[0].view(4, 4).fill_diagonal_(math.nan)
+            _check(call)
+
+
+@_assumption
+def moves_keep_bits() -> None:
+    """TransDataTo5HD and Gather move every bit pattern as it is."""
+    for dtype in (torch.uint8, torch.float16, torch.float32, torch.int64):
+        _check(Call("transpose", random_bits((130, 257), dtype)))
+
+
+@_assumption
+def ragged_stores() -> None:
+    """Cores that store parts of one 32-byte block with DataCopyPad keep each other's bytes."""
+    for _ in range(5):
+        _check(Call("transpose", random_bits((1001, 333), torch.uint8)))
+        _check(conv_call((3, 3, 41, 41), 37, 3, torch.float16))
+
+
+@_assumption
+def no_hidden_races() -> None:
+    """The flags between pipes and cores suffice: repeated calls return the same bits."""
+    call = _on_npu(conv_call((2, 48, 30, 30), 80, 3, torch.float16, padding=1))
+    results = [call() for _ in range(_repeats())]
+    for result in results[1:]:
+        _require_equal(result, results[0], "a repeated convolution")
+
+
+@_assumption
+def two_streams() -> None:
+    """Kernels that use cube and vector cores together run on two streams without deadlock."""
+    call = _on_npu(conv_call((4, 16, 40, 40), 32, 3, torch.float16))
+    expected = call().cpu()
+    streams, results = [npu().Stream() for _ in range(2)], []
+    for turn in range(_repeats()):
+        with npu().stream(streams[turn % 2]):
+            results.append(call())
+    npu().synchronize()
+    for result in results:
+        _require_equal(result, expected, "a convolution on one of two streams")
+
+
+@_assumption
+def l2_bypass_is_coherent() -> None:
+    """A read that bypasses L2 sees what the kernel before it left there."""
+    # The add bypasses L2 only for tensors that outgrow it.
+    a = torch.ones(1 << 25, dtype=torch.int32, device="npu")
+    doubled = ascend_ops.vector_add(a, a)
+    wrong = (ascend_ops.vector_add(doubled, a) != 3).sum().item()
+    if wrong:
+        raise AssertionError(f"{wrong} of {a.numel()} elements were stale")
+
+
+@_assumption
+def storage_offset() -> None:
+    """aclGetRawTensorAddr returns a tensor's storage, to which its offset must be added."""
+    x = normal((3, 100), torch.float32)
+    _check(Call("vector_add", x[1], x[2]))
+
+
+@_assumption
+def task_queue_order() -> None:
+    """Our launches keep their place among torch_npu's queued operators."""
+    a = torch.zeros(4096, device="npu")
+    for _ in range(200):
+        a.add_(1)
+    _require_equal(ascend_ops.vector_add(a, a), torch.full((4096,), 400.0), "after 200 adds")
+
+
+@_assumption
+def graph_keeps_tiling() -> None:
+    """A captured launch keeps the tiling that was passed to it by value."""
+    call = conv_call((1, 16, 8, 8), 16, 3, torch.float16)
+    captured, graph = _on_npu(call), npu().NPUGraph()
+    captured()
+    with npu().graph(graph):
+        result = captured()
+    _check(conv_call((1, 16, 12, 6), 16, 3, torch.float16))
+    graph.replay()
+    judge.check_values(call, result.cpu(), "npu")
+
+
+def _repeats() -> int:
+    """Only a real chip behaves differently from one run to the next."""
+    return 2 if standins.are_in_use() else 200
