@@ -1,16 +1,27 @@
 """Compiles a stand-alone .asc program against the simulator."""
 
+import codecs
 import re
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from . import cache, host, layout
 from .simulator import LANGUAGE_FLAGS, translated_source
 
 _LIBRARY = "ascend_ops_sim"
-_MISSING_NAME = re.compile(r"\bAscendC\W.*(?:not|no) |(?:not|no) .*\bAscendC\b")
+# What to add when the compiler's words match.
+_NOTES = {
+    r"\bAscendC\W.*(?:not|no) |(?:not|no) .*\bAscendC\b|fatal error: .*\.h\b": (
+        "calls and headers that docs/simulated-calls.md does not list are unsupported"
+    ),
+    "poisoned": (
+        "one compilation serves both kinds of core, so their macros are unsupported: "
+        "write `if ASCEND_IS_AIC` or `if ASCEND_IS_AIV`"
+    ),
+}
 
 
 def build_program(
@@ -29,7 +40,9 @@ def build_program(
     preprocessing += [f"-I{path.absolute()}" for path in include_dirs]
     # As system headers, ours stay out of warnings.
     preprocessing += ["-isystem", str(layout.CSRC / "sim" / "include")]
-    text = translated_source(source.absolute(), layout.CSRC, [*flags, *preprocessing])
+    preprocessing += _encoding_flags(source)
+    with _explaining_errors(source):
+        text = translated_source(source.absolute(), layout.CSRC, [*flags, *preprocessing])
     linking = [f"-L{layout.LIB}", f"-l{_LIBRARY}", "-Xlinker", f"-rpath={layout.LIB}", "-pthread"]
 
     def build(directory: Path) -> None:
@@ -37,19 +50,38 @@ def build_program(
             translated = Path(scratch) / "program.ii"
             translated.write_bytes(text)
             command = [*host.compiler(), *flags, str(translated), *linking]
-            try:
-                print(
-                    host.run([*command, "-o", str(directory / "program")]), end="", file=sys.stderr
-                )
-            except host.BuildError as error:
-                raise _explained(source, error) from None
+            with _explaining_errors(source):
+                warnings = host.run([*command, "-o", str(directory / "program")])
+            print(warnings, end="", file=sys.stderr)
 
     return cache.cached("program", [text, *host.compiler(), *flags, *linking], build) / "program"
 
 
-def _explained(source: Path, error: host.BuildError) -> host.BuildError:
-    """The compiler's words without its command, which names only a temporary file."""
-    output = str(error).split("\n", 2)[-1].rstrip()
-    if _MISSING_NAME.search(output):
-        output += "\nnote: calls that docs/simulator.md does not list are unsupported"
-    return host.BuildError(f"{source} does not compile:\n{output}")
+def _encoding_flags(source: Path) -> list[str]:
+    """Any encoding passes through, unless a GBK character would join two lines.
+
+    That is one whose second byte is a backslash's, at the end of a comment.
+    """
+    data = source.read_bytes()
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise host.BuildError(f"{source} is in UTF-16, which compilers do not read: use UTF-8")
+    if data.decode(errors="ignore").encode() == data:
+        return []
+    lines = (line.rstrip() for line in data.splitlines())
+    if not any(x.endswith(b"\\") and x.decode("gb18030", "replace")[-1] != "\\" for x in lines):
+        return []
+    print(f"{source}: warning: bisheng may misread this GBK text: use UTF-8", file=sys.stderr)
+    return ["-finput-charset=GB18030"]
+
+
+@contextmanager
+def _explaining_errors(source: Path) -> Iterator[None]:
+    """Leaves the compiler's words without its command, which names temporary files."""
+    try:
+        yield
+    except host.BuildError as error:
+        if not str(error).startswith("this command failed"):
+            raise
+        output = str(error).split("\n", 2)[-1].rstrip()
+        notes = [f"note: {note}" for words, note in _NOTES.items() if re.search(words, output)]
+        raise host.BuildError("\n".join([f"{source} does not compile:", output, *notes])) from None

@@ -9,7 +9,8 @@ _LITERAL_OR_DIRECTIVE = re.compile(
     r"""^[ \t]*\#.*
       | R"(?P<tag>[^\s()\\]{0,16})\((?s:.*?)\)(?P=tag)"
       | "(?:\\.|[^"\\\n])*"
-      | (?<![0-9A-Fa-f])'(?:\\.|[^'\\\n])+'""",
+      | '(?:\\.|[^'\\\n])+'
+      | \b\d\w*(?:'\w+)+""",
     re.MULTILINE | re.VERBOSE,
 )
 _LINE_MARKER = re.compile(r'^# (\d+) "(.*)".*\n', re.MULTILINE)
@@ -18,8 +19,11 @@ _ATTRIBUTE = re.compile(
 )
 _TASK_TYPE = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*KERNEL_TYPE_(\w+)\s*\)")
 _CORE_TEST = re.compile(r"\bif\s+(constexpr)\s*\([^{;]*?\bg_coreType\b")
-_NAME_AT_END = re.compile(r"(?:template\s+)?\w+\s*$")
-_OPENERS = {">": "<", ")": "(", "]": "["}
+_LINE_BREAK = re.compile(r"\n(?:#.*)?")  # with the line marker that may follow
+_CUBE_CODE = re.compile(r"\b(?:Mmad|Fixpipe|LoadData)\b")
+_VECTOR_CODE = re.compile(r"\b(?:VECIN|VECOUT|VECCALC)\b")
+_LAUNCH_END = re.compile(r">>>(?=\s*\()|<<<|;")
+_BEFORE_AN_EXPRESSION = ("", "return", "else", "do")
 
 # (cube cores, vector cores, is a mix kernel) for each KERNEL_TYPE_*.
 _TASK_TYPES = {
@@ -43,7 +47,9 @@ def translate(source: str, *, strict: bool = False) -> str:
     edits += [(*match.span(1), "") for match in _CORE_TEST.finditer(code)]
     pieces, position = [], 0
     for start, end, replacement in sorted(edits):
-        lines = "\n" * source.count("\n", start, end)
+        if start < position:
+            raise _malformed_launch(source, start)
+        lines = "".join(_LINE_BREAK.findall(source, start, end))
         pieces += [source[position:start], replacement.ljust(end - start), lines]
         position = end
     return "".join([*pieces, source[position:]])
@@ -56,8 +62,9 @@ def blank_literals(source: str) -> str:
 
 def place(source: str, position: int) -> str:
     """The `file:line` that a position in preprocessed source came from."""
-    marker = list(_LINE_MARKER.finditer(source, 0, position))[-1]
-    lines_after = source.count("\n", marker.end(), position)
+    source = '# 1 "source"\n' + source[:position]
+    marker = list(_LINE_MARKER.finditer(source))[-1]
+    lines_after = source.count("\n", marker.end())
     return f"{marker[2]}:{int(marker[1]) + lines_after}"
 
 
@@ -88,7 +95,7 @@ def _kernel_edits(source: str, code: str, strict: bool) -> Iterator[Edit]:
         if body := function_body(code, match.end()):
             attributes.setdefault(body, []).append("".join(match[0].split()))
     for (start, end), words in attributes.items():
-        cores, batch = _UNDECLARED_TYPE, "false"
+        cores, batch = "", "false"
         if task_type := _TASK_TYPE.search(code, start, end):
             if task_type[1] not in _TASK_TYPES:
                 raise BuildError(
@@ -105,45 +112,100 @@ def _kernel_edits(source: str, code: str, strict: bool) -> Iterator[Edit]:
                 cores = f"{arguments}, true"
             elif name != "__global__":
                 cores = _TASK_TYPES["AIV_ONLY" if name == "__vector__" else "AIC_ONLY"]
+        cores = cores or (
+            _inferred_type(source, code) if len(attributes) == 1 else _UNDECLARED_TYPE
+        )
         enter = f"::ascend_sim::EnterKernel({{__func__, {cores}, {batch}, {str(strict).lower()}}})"
         yield start, start + 1, f"{{ if (!{enter}) return;"
 
 
+def _inferred_type(source: str, code: str) -> str:
+    """bisheng works out the kind of a file's only kernel from the calls that it makes."""
+    markers = list(_LINE_MARKER.finditer(source))
+    ends = [*(marker.start() for marker in markers[1:]), len(code)]
+    own_code = "".join(
+        code[marker.end() : end]
+        for marker, end in zip(markers, ends, strict=False)
+        if "/sim/include/" not in marker[2]
+    )
+    if not _CUBE_CODE.search(own_code):
+        return _UNDECLARED_TYPE
+    return _TASK_TYPES["MIX_AIC_1_2" if _VECTOR_CODE.search(own_code) else "AIC_ONLY"]
+
+
 def _launch_edits(source: str, code: str) -> Iterator[Edit]:
     for match in re.finditer("<<<", code):
-        if code[: match.start()].rstrip().endswith("operator"):
+        if _word_before(code, match.start())[1] == "operator":
             continue
         start = _callee_start(code, match.start())
-        end = re.compile(r">>>(?=\s*\()|;").search(code, match.end())
-        if start is None or end is None or end[0] == ";":
-            raise BuildError(
-                f"{place(source, match.start())}: error: "
-                "a launch is written kernel<<<blocks, nullptr, stream>>>(arguments)"
-            )
-        yield start, start, "::ascend_sim::Launcher([=](auto... arguments_) { "
+        end = _LAUNCH_END.search(code, match.end())
+        if start is None or end is None or end[0] != ">>>":
+            raise _malformed_launch(source, match.start())
+        # The space keeps the colon of a label apart.
+        space = " " * (code[start - 1 : start] == ":")
+        yield start, start, space + "::ascend_sim::Launcher([=](auto... arguments_) { "
         yield *match.span(), "(arguments_...); }, ::ascend_sim::Site(), "
         yield *end.span(), ")"
 
 
+def _malformed_launch(source: str, position: int) -> BuildError:
+    return BuildError(
+        f"{place(source, position)}: error: "
+        "a launch is written kernel<<<blocks, nullptr, stream>>>(arguments)"
+    )
+
+
 def _callee_start(code: str, end: int) -> int | None:
     """Where the expression that names a kernel, and ends at `end`, begins."""
-    head = code[:end].rstrip()
-    while opener := _OPENERS.get(head[-1:]):
-        depth = 0
-        for start in range(len(head) - 1, -1, -1):
-            depth += (head[start] == head[-1]) - (head[start] == opener)
-            if depth == 0:
-                break
-        if opener == "(":
+    while True:
+        end = _before_space(code, end)
+        if code.endswith((")", "]", ">"), 0, end):
+            opening = _opening(code, end - 1)
+            if opening is None:
+                return None
+            if code[opening] == "(" and _word_before(code, opening)[1] in _BEFORE_AN_EXPRESSION:
+                return opening
+            end = opening
+            continue
+        start, name = _word_before(code, end)
+        if not name:
+            return None
+        earlier, word = _word_before(code, start)
+        end = _before_space(code, earlier if word == "template" else start)
+        joint = next((each for each in ("::", "->", ".") if code.endswith(each, 0, end)), None)
+        if joint is None:
             return start
-        head = head[:start].rstrip()
-    name = _NAME_AT_END.search(head, max(0, len(head) - 256))
-    if name is None:
-        return None
-    before = head[: name.start()].rstrip()
-    for joint in ("::", "->", "."):
-        if before.endswith(joint):
-            start = len(before) - len(joint)
-            is_global = joint == "::" and not re.match(r"[\w>]", before[start - 1 : start])
-            return start if is_global else _callee_start(code, start)
-    return name.start()
+        end -= len(joint)
+        has_scope = code.endswith(">", 0, _before_space(code, end))
+        if joint == "::" and not has_scope and _word_before(code, end)[1] in _BEFORE_AN_EXPRESSION:
+            return end
+
+
+def _opening(code: str, position: int) -> int | None:
+    """The position of the bracket that the one at `position` closes."""
+    brackets = angles = 0
+    for at in range(position, -1, -1):
+        char = code[at]
+        if char == ";":
+            break
+        brackets += (char in ")]}") - (char in "([{")
+        if brackets == 0 and char in "<>":
+            around = code[max(at - 1, 0) : min(at + 1, position) + 1]
+            if not any(operator in around for operator in ("<<", "<=", ">=", "->")):
+                angles += 1 if char == ">" else -1
+        if brackets == angles == 0:
+            return at
+    return None
+
+
+def _before_space(code: str, end: int) -> int:
+    while end > 0 and code[end - 1].isspace():
+        end -= 1
+    return end
+
+
+def _word_before(code: str, end: int) -> tuple[int, str]:
+    start = end = _before_space(code, end)
+    while start > 0 and (code[start - 1].isalnum() or code[start - 1] in "_$\\"):
+        start -= 1
+    return start, code[start:end]

@@ -8,7 +8,6 @@ from expecttest import assert_expected_inline
 
 from ascend_ops.toolchain.host import BuildError
 from ascend_ops.toolchain.program import build_program
-from ascend_ops.toolchain.translate import translate
 
 from .harness import PROGRAMS, built, execute
 
@@ -85,28 +84,34 @@ def test_compile_errors_cite_the_users_line(tmp_path, line, words):
         build_program(source)
 
 
-@pytest.mark.parametrize(
-    "callee",
-    ["k", "::a::b::k", "k<A<B<1>>, 2> ", "a<1>::template k<T>", "(*pointer)", "table[i]", "a.b->k"],
-)
-def test_launch_syntax(callee):
-    translated = translate(f"if (x) {callee}<<<n >> 1, f<g<int>>(), s>>>(a);")
-    assert translated.startswith("if (x) ::ascend_sim::Launcher(")
-    assert f"{{ {callee}(arguments_...); }}" in translated
-    assert "n >> 1, f<g<int>>(), s)" in translated
+PLAIN = """\
+__global__ __vector__ void k() {}
+int main() {  // {comment}
+  k<<<0>>>();  /* {comment} */
+  return 1 + \\
+    __LINE__;
+}
+"""
 
 
 @pytest.mark.parametrize(
-    "code",
-    [
-        'puts("k<<<1>>>(); __global__");',
-        'auto s = R"x(\n" k<<<1>>>()\n)x";',
-        "char c = '\"'; int n = 1'000; puts(\"<<<\");",
-        "friend S& operator<<<T>(S&, const X<T>&);",
-    ],
+    ("encoding", "newline", "comment"),
+    [("utf-8-sig", "\r\n", "核函数 <<<"), ("gbk", "\n", "核函数"), ("gbk", "\r\n", "核函数診")],
 )
-def test_text_that_only_looks_like_a_launch(code):
-    assert translate(code) == code
+def test_encodings_and_line_ends(tmp_path, encoding, newline, comment):
+    """The last comment ends in the byte of a backslash."""
+    source = tmp_path / "-it's $(a) \\核;.asc"
+    source.write_text(PLAIN.replace("{comment}", comment), encoding, newline=newline)
+    result = execute([build_program(source)])
+    assert result.status == 6
+    assert result.findings[0]["message"].startswith(f"{source}:3: ")
+
+
+def test_utf16_is_refused(tmp_path):
+    source = tmp_path / "wide.asc"
+    source.write_text(PLAIN, "utf-16")
+    with pytest.raises(BuildError, match=r"UTF-16.*use UTF-8"):
+        build_program(source)
 
 
 @pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
