@@ -3,7 +3,9 @@
 import ctypes
 import functools
 import itertools
+import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack
 from ctypes import POINTER, byref, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from typing import Any
@@ -41,11 +43,14 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "chip_name": (c_char_p, c_int),
     "begin_run": (c_int, c_char_p, c_int, c_int, c_int),
     "end_run": (None,),
+    "cancel_launches": (None, c_int),
     "finding_count": (c_uint64,),
     "report": (c_char_p,),
     "aclGetRecentErrMsg": (c_char_p,),
     "aclrtGetDevice": (c_int, POINTER(c_int)),
     "aclrtSetDevice": (c_int, c_int),
+    "aclrtGetCurrentContext": (c_int, POINTER(c_void_p)),
+    "aclrtSetCurrentContext": (c_int, c_void_p),
     "aclrtMalloc": (c_int, POINTER(c_void_p), c_size_t, c_int),
     "aclrtFree": (c_int, c_void_p),
     "aclrtMemcpy": (c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_int),
@@ -92,6 +97,32 @@ def ensure_device() -> None:
     """ACL's current device is per thread."""
     if function("aclrtGetDevice")(byref(c_int())):
         call("aclrtSetDevice", 0)
+
+
+def synchronize() -> None:
+    """Runs the default stream's launches, on another thread so that this one can take Ctrl-C."""
+    outcome: Future[None] = Future()
+    context = c_void_p()
+    call("aclrtGetCurrentContext", byref(context))
+
+    def run() -> None:
+        try:
+            call("aclrtSetCurrentContext", context)
+            outcome.set_result(call("aclrtSynchronizeStream", None))
+        except RuntimeError as error:
+            outcome.set_exception(error)
+
+    try:
+        threading.Thread(target=run, name="ascend_ops simulator").start()
+        outcome.exception()
+    except BaseException:
+        function("cancel_launches")(True)
+        try:
+            function("aclrtSynchronizeStream")(None)
+        finally:
+            function("cancel_launches")(False)
+        raise
+    outcome.result()
 
 
 def allocate(size_bytes: int) -> int:

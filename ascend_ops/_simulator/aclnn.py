@@ -109,7 +109,7 @@ class Executor:
         """Runs stage two on the default stream, and waits for it."""
         handle, self._handle = self._handle, c_void_p()  # stage two frees it
         _call(self._operator, c_void_p(workspace), c_uint64(self.workspace_bytes), handle, None)
-        acl.call("aclrtSynchronizeStream", None)
+        acl.synchronize()
 
     def _discard(self) -> None:
         if self._handle:

@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "sim/check/mutation.h"
+#include "sim/core/execution.h"
 #include "sim/device.h"
 #include "sim/run.h"
 
@@ -24,6 +25,8 @@ int ascend_sim_begin_run(const char* soc, int check, int strict, int compute) {
 }
 
 void ascend_sim_end_run() { ascend_sim::EndRun(); }
+
+void ascend_sim_cancel_launches(int cancels) { ascend_sim::launches_are_cancelled = cancels; }
 
 uint64_t ascend_sim_finding_count() { return ascend_sim::FindingCount(); }
 

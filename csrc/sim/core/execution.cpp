@@ -51,6 +51,8 @@ std::string LastPlace(const Core& core) {
 
 }  // namespace
 
+std::atomic<bool> launches_are_cancelled;
+
 Execution::Execution(const Launch& launch, const Settings& settings, Findings& findings,
                      std::vector<std::unique_ptr<Observer>> observers)
     : launch_(launch), settings_(settings), findings_(findings), observers_(std::move(observers)) {}
@@ -161,6 +163,10 @@ void Execution::Issue(const Instruction& instruction) {
 }
 
 void Execution::CheckTime(Core& core) {
+  if (launches_are_cancelled) {
+    is_stopped_ = true;
+    core.fiber.Abandon();
+  }
   if (core.ticks == 0 || core.ticks < settings_.core_timeout_s * FaultGuard::kTicksPerSecond)
     return;
   Stop(core, FindingKind::kDeadlock, TimeoutMessage(core));

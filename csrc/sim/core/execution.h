@@ -4,6 +4,7 @@
 // core can go on. The schedule is always the same, and a producer gets as far ahead as it may.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -14,6 +15,9 @@
 #include "sim/device.h"
 
 namespace ascend_sim {
+
+// While this is set, launches stop at their next call, and leave no finding.
+extern std::atomic<bool> launches_are_cancelled;
 
 class Execution {
  public:
