@@ -13,7 +13,8 @@ from . import cache, chips, host
 from .host import BuildError
 from .layout import CSRC
 
-OLDEST_RELEASE = (8, 5)
+# The first CANN release whose bisheng takes each architecture by this name.
+FIRST_RELEASES = {"dav-2201": (8, 5), "dav-3510": (9, 0)}
 LIBRARY = "ascend_ops_kernels"
 USUAL_PREFIXES = ("/usr/local/Ascend", "~/Ascend")
 
@@ -25,6 +26,14 @@ class Cann:
     home: Path
     version: str | None
     bisheng: Path
+
+    def require(self, release: tuple[int, int], purpose: str = "") -> None:
+        """Refuses a CANN that is known to be older than `release`."""
+        if self.version and tuple(map(int, re.findall(r"\d+", self.version)[:2])) < release:
+            raise BuildError(
+                f"{self.home} is CANN {self.version}, which is too old{purpose}: "
+                f"install CANN {release[0]}.{release[1]} or later"
+            )
 
     @property
     def include_flags(self) -> list[str]:
@@ -45,18 +54,17 @@ def find() -> Cann:
             f"ASCEND_HOME_PATH is {home}, which has no include/acl/acl.h: install the CANN "
             "toolkit (the runtime alone cannot compile kernels) and source its set_env.sh"
         )
-    version = _version(home)
-    if version and tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_RELEASE:
-        raise BuildError(f"{home} is CANN {version}, which is too old: install CANN 8.5 or later")
     # Its own compiler comes first, in case PATH leads to another installation's.
     places = [home / _PLATFORM / "ccec_compiler" / "bin", home / "bin", *os.get_exec_path()]
     bisheng = shutil.which("bisheng", path=os.pathsep.join(map(str, places)))
+    toolkit = Cann(home, _version(home), Path(bisheng or ""))
+    toolkit.require(min(FIRST_RELEASES.values()))
     if bisheng is None:
         raise BuildError(
             f"the bisheng compiler is neither in {places[0]} nor on PATH: "
             "install the whole CANN toolkit and source its set_env.sh"
         )
-    return Cann(home, version, Path(bisheng))
+    return toolkit
 
 
 def why_not_set_up() -> str:
@@ -87,10 +95,18 @@ def _version(home: Path) -> str | None:
 def build_kernels(cann: Cann, soc: str) -> Path:
     """Returns the library behind aclnn_ascend_ops.h. It serves all chips of one architecture."""
     architecture = chips.architectures()[chips.resolve(soc)]
+    cann.require(FIRST_RELEASES[architecture], f" for {soc}")
     flags = ["-std=c++17", "-fPIC", f"-I{CSRC}", f"-I{CSRC / 'include'}", *cann.include_flags]
-    device = [str(cann.bisheng), f"--npu-arch={architecture}"]
+    # A release build as CANN's CMake modules make it, less the set-up for printf in kernels.
+    device = [
+        str(cann.bisheng),
+        f"--npu-arch={architecture}",
+        "-O3",
+        "-DNDEBUG",
+        "-DASCENDC_DUMP=0",
+    ]
     commands = {
-        source: [*device, *flags, "-O2", "-c", "-x", "asc", str(source)]
+        source: [*device, *flags, "-c", "-x", "asc", str(source)]
         for source in sorted(CSRC.glob("ops/*/*.asc"))
     } | {
         source: [*host.compiler(), *flags, "-O2", "-fvisibility=hidden", "-c", str(source)]
@@ -115,9 +131,7 @@ def build_kernels(cann: Cann, soc: str) -> Path:
         for path in objects:
             path.unlink()
 
-    sources = [
-        CSRC / part for part in ("aclnn", "chip", "include", "ops") if (CSRC / part).is_dir()
-    ]
+    sources = [CSRC / part for part in ("aclnn", "chip", "include", "ops")]
     compiler = cann.bisheng.stat()
     key = [architecture, repr(cann), f"{compiler.st_size} {compiler.st_mtime}"]
     return cache.cached("kernels", [*key, Path(__file__), *sources], build) / name

@@ -3,6 +3,7 @@
 import difflib
 import functools
 import re
+import unicodedata
 
 from .layout import CSRC
 
@@ -17,15 +18,18 @@ def architectures() -> dict[str, str]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name.lower()).removeprefix("ascend")
+    # A Chinese keyboard gives full-width letters and digits, and the brand's Chinese name.
+    name = unicodedata.normalize("NFKC", name).lower()
+    return re.sub(r"^(ascend|昇腾)", "", re.sub(r"[\s_-]", "", name))
 
 
 def resolve(name: str) -> str:
     """The full name of the chip that `name` means: `910B4`, `ascend910b4` and `9382` all work."""
     known = {_plain(chip): chip for chip in architectures()}
+    # For Atlas A3 and the 950, npu-smi prints what follows the underscore as a name of its own.
+    short = {_plain(chip.partition("_")[2]): chip for chip in architectures() if "_" in chip}
     typed = _plain(name)
-    # npu-smi prints only the end of a long name.
-    if chip := known.get(typed) or known.get(f"910{typed}") or known.get(f"950pr{typed}"):
+    if chip := known.get(typed) or short.get(typed):
         return chip
     near = [plain for plain in known if typed and plain.startswith(typed)]
     near = near or difflib.get_close_matches(typed, known, cutoff=0.75)

@@ -53,12 +53,14 @@ def torch() -> Wheel:
 
 
 def torch_npu_requirement() -> str:
-    """The torch_npu that goes with the installed torch, as pip takes it."""
-    return f"torch_npu=={torch().version.partition('+')[0]}.*"
+    """The torch_npu that goes with the installed torch. Not every patch release has its own."""
+    major, minor, patch = (*map(int, re.findall(r"\d+", torch().version)), 0, 0)[:3]
+    return f"torch_npu=={major}.{minor}.*,<{major}.{minor}.{patch + 1}"
 
 
 def how_to_install_torch_npu() -> str:
-    return f"torch_npu is not installed: pip install '{torch_npu_requirement()}'"
+    # Without --no-deps, pip may replace torch by the build that torch_npu names.
+    return f"torch_npu is not installed: pip install --no-deps '{torch_npu_requirement()}' pyyaml"
 
 
 def conflict(torch_npu: Wheel | None) -> str | None:

@@ -110,6 +110,16 @@ def test_each_source_goes_to_its_compiler(machine, version, capsys):
         assert os.path.exists(line.partition(": ")[2])
 
 
+def test_the_950_has_its_own_build_and_needs_cann_9(machine, capsys):
+    assert build("--soc", "950PR_9599") == 1
+    assert "too old for Ascend950PR_9599: install CANN 9.0" in capsys.readouterr().err
+    machine.install_cann("9.0.0")
+    for soc, architecture in (("910B4", "dav-2201"), ("950PR_9599", "dav-3510")):
+        assert build("--soc", soc) == 0
+        words = {word for call in machine.take_calls() for word in call if "--npu-arch" in word}
+        assert words == {f"--npu-arch={architecture}"}
+
+
 def test_only_what_changed_is_built_again(machine):
     def compilers_run(*options):
         assert build(*options) == 0
@@ -165,6 +175,12 @@ def test_a_gpu_build_of_torch_is_named(tmp_path, monkeypatch):
     assert "pip install 'torch==2.13.0+cpu'" in wheels.conflict(None)
 
 
+def test_a_patch_release_of_torch_takes_the_torch_npu_before_it(tmp_path, monkeypatch):
+    write(tmp_path / "version.py", "__version__ = '2.14.1+cpu'")
+    monkeypatch.setattr(wheels, "torch", lambda: wheels.Wheel(tmp_path))
+    assert wheels.torch_npu_requirement() == "torch_npu==2.14.*,<2.14.2"
+
+
 def test_a_torch_npu_that_cannot_load_does_not_stop_the_import(machine):
     write(machine.site / "torch_npu-1.dist-info/METADATA", "Name: torch_npu\nVersion: 1\n")
     write(
@@ -192,6 +208,9 @@ def test_a_torch_npu_that_cannot_load_does_not_stop_the_import(machine):
         ("Ascend 910B2C", "Ascend910B2C"),
         ("910B4-1", "Ascend910B4-1"),
         ("9382", "Ascend910_9382"),
+        ("Ascend910 9382", "Ascend910_9382"),
+        ("957B", "Ascend950PR_957b"),
+        ("昇腾\uff19\uff11\uff10B3", "Ascend910B3"),
         ("ASCEND910_9391", "Ascend910_9391"),
     ],
 )
@@ -204,6 +223,7 @@ def test_chip_names_as_people_type_them(typed, name):
     [
         ("910B", "nearest are Ascend910B1, Ascend910B2,"),
         ("Ascend910_9383", "nearest are .*9382"),
+        ("950PR", "nearest are Ascend950PR_950z,"),
         ("Ascend310P3", "supported chips are Ascend910B1"),
         ("", "supported chips are"),
     ],
