@@ -1,23 +1,23 @@
 #include "aclnn/current_chip.h"
 
+#include <algorithm>
+
 #include "acl/acl.h"
 #include "aclnn/status.h"
 
 namespace ascend_ops {
 namespace {
 
-uint32_t CoreCount(int32_t device, aclrtDevAttr kind) {
-  int64_t count = 0;
-  CheckRuntime(aclrtGetDeviceInfo(device, kind, &count), "aclrtGetDeviceInfo");
-  if (count < 1) throw Failure{kRuntimeFailure, Text("device ", device, " reports no cores")};
-  return static_cast<uint32_t>(count);
+// CANN's own operators ask the same, for every call.
+uint32_t UsableCores(aclrtDevResLimitType kind, uint32_t on_chip) {
+  uint32_t count = 0;
+  CheckRuntime(aclrtGetResInCurrentThread(kind, &count), "aclrtGetResInCurrentThread");
+  return std::clamp(count, 1u, on_chip);
 }
 
 }  // namespace
 
 Chip CurrentChip() {
-  int32_t device = 0;
-  CheckRuntime(aclrtGetDevice(&device), "aclrtGetDevice");
   const char* name = aclrtGetSocName();
   const Chip* known = name ? FindChip(name) : nullptr;
   if (known == nullptr) {
@@ -25,16 +25,11 @@ Chip CurrentChip() {
                                         " is not supported: it must be an A2, A3 or 950PR")};
   }
 
-  // Asking the runtime may reach the driver, which is too slow for every call.
-  thread_local Chip chip{};
-  thread_local int32_t chip_device = -1;
-  if (chip.name != known->name || chip_device != device) {
-    Chip fresh = *known;
-    fresh.cube_cores = CoreCount(device, ACL_DEV_ATTR_CUBE_CORE_NUM);
-    fresh.vector_cores = CoreCount(device, ACL_DEV_ATTR_VECTOR_CORE_NUM);
-    chip = fresh;
-    chip_device = device;
-  }
+  Chip chip = *known;
+  chip.vector_cores = UsableCores(ACL_RT_DEV_RES_VECTOR_CORE, known->vector_cores);
+  // In a mixed kernel, each cube core brings two vector cores along.
+  chip.cube_cores = UsableCores(ACL_RT_DEV_RES_CUBE_CORE,
+                                std::clamp(chip.vector_cores / 2, 1u, known->cube_cores));
   return chip;
 }
 

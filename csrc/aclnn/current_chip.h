@@ -4,8 +4,8 @@
 
 namespace ascend_ops {
 
-// The calling thread's device, with the core counts that the runtime reports for it: a virtual
-// NPU has fewer cores than its chip.
+// The calling thread's device, with the cores that the thread may use. A virtual NPU has fewer than
+// its chip, and a program can limit a device or a stream.
 Chip CurrentChip();
 
 }  // namespace ascend_ops

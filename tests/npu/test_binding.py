@@ -1,10 +1,13 @@
 """Our operators on torch_npu's tensors. Their values are the parity suite's business."""
 
+import json
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 import ascend_ops
+from ascend_ops._simulator import acl
 
 OPS = torch.ops.ascend_ops
 
@@ -153,6 +156,20 @@ def test_a_graph_replays_the_captured_shape(device):
             tensor.copy_(values)
         graph.replay()
         assert torch.equal(captured.cpu(), reference_block(*fresh))
+
+
+def test_launches_keep_to_the_cores_that_a_stream_may_use(device):
+    def block_dims():
+        assert torch.equal(block(*to(device, inputs)).cpu(), reference_block(*inputs))
+        launches = json.loads(acl.function("report")())["launches"]
+        return [launch["block_dim"] for launch in launches[-4:]]
+
+    inputs, stream = block_inputs(96, 96), torch.npu.Stream()
+    torch.npu.set_stream_limit(stream, cube_num=1, vector_num=3)
+    with torch.npu.stream(stream):
+        limited = block_dims()
+    torch.npu.reset_stream_limit(stream)
+    assert max(limited) <= 3 < max(block_dims())
 
 
 def test_gradients(device):

@@ -22,12 +22,6 @@ thread_local aclrtContext current = nullptr;
 std::mutex primary_mutex;
 std::array<aclrtContext, kDeviceCount> primary_contexts;
 
-aclError CheckDevice(int64_t device) {
-  if (device >= 0 && device < kDeviceCount) return ACL_SUCCESS;
-  return Fail(ACL_ERROR_RT_INVALID_DEVICEID,
-              Text("there is no device ", device, ": the simulator has 0 to ", kDeviceCount - 1));
-}
-
 // A negative device means all of them.
 aclError SynchronizeDevice(int32_t device) {
   aclError result = ACL_SUCCESS;
@@ -54,6 +48,12 @@ aclrtContext NewContext(int32_t device) {
 }
 
 }  // namespace
+
+aclError ascend_sim::acl::CheckDevice(int64_t device) {
+  if (device >= 0 && device < kDeviceCount) return ACL_SUCCESS;
+  return Fail(ACL_ERROR_RT_INVALID_DEVICEID,
+              Text("there is no device ", device, ": the simulator has 0 to ", kDeviceCount - 1));
+}
 
 aclError ascend_sim::acl::CurrentContext(Context* context) {
   if (!current && has_default_device) ASCEND_SIM_TRY(aclrtSetDevice(0));
@@ -147,23 +147,6 @@ aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int
       return aclrtGetDeviceInfo(deviceId, ACL_DEV_ATTR_L2_CACHE_SIZE, value);
   }
   return Fail(ACL_ERROR_INVALID_PARAM, Text("unknown capability ", static_cast<int>(deviceInfo)));
-}
-
-// Limits cannot be set, so every thread, stream and device has all the cores.
-aclError aclrtGetResInCurrentThread(aclrtDevResLimitType type, uint32_t* value) {
-  const ascend_ops::Chip& chip = *CurrentSettings().chip;
-  return Give(value, type == ACL_RT_DEV_RES_CUBE_CORE ? chip.cube_cores : chip.vector_cores);
-}
-
-aclError aclrtGetDeviceResLimit(int32_t deviceId, aclrtDevResLimitType type, uint32_t* value) {
-  ASCEND_SIM_TRY(CheckDevice(deviceId));
-  return aclrtGetResInCurrentThread(type, value);
-}
-
-aclError aclrtGetStreamResLimit(aclrtStream stream, aclrtDevResLimitType type, uint32_t* value) {
-  std::shared_ptr<Queue> queue;
-  ASCEND_SIM_TRY(FindQueue(stream, &queue));
-  return aclrtGetResInCurrentThread(type, value);
 }
 
 aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId) {

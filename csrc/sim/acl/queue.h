@@ -4,6 +4,7 @@
 // data every time, where on a real device it would only sometimes.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <functional>
@@ -20,6 +21,9 @@ namespace ascend_sim::acl {
 using Task = std::function<std::string(Stream&)>;
 
 struct Graph;
+
+// The cube and vector cores that a program has allowed a device or a stream; -1 where it has not.
+using CoreLimits = std::array<std::atomic<int64_t>, 2>;
 
 class Queue {
  public:
@@ -38,6 +42,7 @@ class Queue {
   uint32_t id() const { return stream_.id; }
 
   const int32_t device;
+  CoreLimits core_limits{-1, -1};
   // The graph being captured from this stream. Use std::atomic_load and std::atomic_store.
   std::shared_ptr<Graph> capture;
 

@@ -33,6 +33,8 @@ struct Graph {
   std::vector<Task> tasks;
 };
 
+aclError CheckDevice(int64_t device);
+
 aclError CurrentContext(Context* context);
 
 // A null stream is the current context's default stream.

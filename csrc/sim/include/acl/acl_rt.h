@@ -7,7 +7,6 @@
 
 enum aclrtRunMode { ACL_DEVICE, ACL_HOST };
 enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL = 0 };
-enum aclrtDevResLimitType { ACL_RT_DEV_RES_CUBE_CORE = 0, ACL_RT_DEV_RES_VECTOR_CORE };
 
 enum aclrtDevAttr {
   ACL_DEV_ATTR_AICORE_CORE_NUM = 101,
@@ -32,11 +31,6 @@ ASCEND_SIM_ACL(aclError, aclrtSynchronizeDeviceWithTimeout, int32_t timeout);
 ASCEND_SIM_ACL(aclError, aclrtGetDeviceInfo, uint32_t deviceId, aclrtDevAttr attr, int64_t* value);
 ASCEND_SIM_ACL(aclError, aclGetDeviceCapability, uint32_t deviceId, aclDeviceInfo deviceInfo,
                int64_t* value);
-ASCEND_SIM_ACL(aclError, aclrtGetResInCurrentThread, aclrtDevResLimitType type, uint32_t* value);
-ASCEND_SIM_ACL(aclError, aclrtGetDeviceResLimit, int32_t deviceId, aclrtDevResLimitType type,
-               uint32_t* value);
-ASCEND_SIM_ACL(aclError, aclrtGetStreamResLimit, aclrtStream stream, aclrtDevResLimitType type,
-               uint32_t* value);
 ASCEND_SIM_ACL(aclError, aclrtGetRunMode, aclrtRunMode* runMode);
 ASCEND_SIM_ACL(aclError, aclrtDeviceCanAccessPeer, int32_t* canAccessPeer, int32_t deviceId,
                int32_t peerDeviceId);
@@ -47,6 +41,24 @@ ASCEND_SIM_ACL(aclError, aclrtSetCurrentContext, aclrtContext context);
 ASCEND_SIM_ACL(aclError, aclrtGetCurrentContext, aclrtContext* context);
 ASCEND_SIM_ACL(aclError, aclrtGetLastError, aclrtLastErrLevel level);
 ASCEND_SIM_ACL(aclError, aclrtPeekAtLastError, aclrtLastErrLevel level);
+
+// Limits on cores. They advise planners, and bind no launch.
+
+enum aclrtDevResLimitType { ACL_RT_DEV_RES_CUBE_CORE = 0, ACL_RT_DEV_RES_VECTOR_CORE };
+
+ASCEND_SIM_ACL(aclError, aclrtSetDeviceResLimit, int32_t deviceId, aclrtDevResLimitType type,
+               uint32_t value);
+ASCEND_SIM_ACL(aclError, aclrtGetDeviceResLimit, int32_t deviceId, aclrtDevResLimitType type,
+               uint32_t* value);
+ASCEND_SIM_ACL(aclError, aclrtResetDeviceResLimit, int32_t deviceId);
+ASCEND_SIM_ACL(aclError, aclrtSetStreamResLimit, aclrtStream stream, aclrtDevResLimitType type,
+               uint32_t value);
+ASCEND_SIM_ACL(aclError, aclrtGetStreamResLimit, aclrtStream stream, aclrtDevResLimitType type,
+               uint32_t* value);
+ASCEND_SIM_ACL(aclError, aclrtResetStreamResLimit, aclrtStream stream);
+ASCEND_SIM_ACL(aclError, aclrtUseStreamResInCurrentThread, aclrtStream stream);
+ASCEND_SIM_ACL(aclError, aclrtUnuseStreamResInCurrentThread, aclrtStream stream);
+ASCEND_SIM_ACL(aclError, aclrtGetResInCurrentThread, aclrtDevResLimitType type, uint32_t* value);
 
 // Memory
 
