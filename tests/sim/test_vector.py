@@ -217,6 +217,15 @@ def test_gather_offsets_are_bytes(dtype):
     assert_same(call("gather", rows, dtype, 5 * dtype.itemsize, 777), expected)
 
 
+def test_gatherb_offsets_are_bytes():
+    rows = image(I32)
+    blocks = torch.randint(0, 300, (3, 8), dtype=I32)
+    rows[2, :24] = blocks.flatten() * 32
+    expected = rows.clone()
+    expected[0].as_strided((3, 8, 8), (17 * 8, 2 * 8, 1)).copy_(rows[1].view(-1, 8)[blocks])
+    assert_same(call("gather_blocks", rows), expected)
+
+
 def test_brcb():
     rows = image(I32)
     expected = rows.clone()

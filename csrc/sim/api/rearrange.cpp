@@ -216,6 +216,61 @@ void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef&
   }
 }
 
+void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
+                  uint8_t repeats, VectorStride stride, Site site) {
+  Call call("Gatherb", site);
+  if (!call.RunsOnVector()) return;
+  if (call.settings.chip->arch.number == 2201)
+    call.RequireDType(src.dtype, {DType::kUInt16, DType::kUInt32});
+  call.instruction.dtype = src.dtype;
+  call.RequirePlace({"dst", dst}, {Buffer::UB});
+  call.RequirePlace({"src", src}, {Buffer::UB});
+  call.RequirePlace({"offset", offsets}, {Buffer::UB});
+  if (repeats == 0) return;
+  stride.block = std::max<uint16_t>(stride.block, 1);
+  const uint64_t count = repeats * kBlocksPerRepeat;
+  const Repetition blocks{kBlocksPerRepeat, stride.block * kBlockBytes},
+      rounds{repeats, stride.repeat * kBlockBytes};
+  const Memory to = call.Write({"dst", dst}, {0, kBlockBytes, blocks, rounds});
+  const Memory table = call.Read({"offset", offsets}, {0, count * sizeof(uint32_t)});
+  call.instruction.vector = {repeats,
+                             count * kBlockBytes / BytesPerElement(src.dtype),
+                             {{true, dst.address, stride.block, stride.repeat}}};
+  if (!call.settings.compute) {
+    call.Issue(InstructionKind::kGather, PIPE_V);
+    return;
+  }
+
+  if (table.shadow && !AllInitialized(table.shadow, count * sizeof(uint32_t)))
+    call.Fail(FindingKind::kUninitialized, "offset is uninitialised. Write every offset first");
+  const auto* picked = reinterpret_cast<const uint32_t*>(table.data);
+  const uint64_t last = *std::max_element(picked, picked + count);
+  const Memory from = call.Read({"src", src}, {last, kBlockBytes});
+  call.instruction.operands.pop_back();
+  CellSet cells(last / kBlockBytes + 1);
+  for (uint64_t i = 0; i < count; ++i) {
+    if (picked[i] % kBlockBytes != 0) {
+      call.Fail(FindingKind::kMisaligned, "offset holds ", picked[i],
+                ", which is not a multiple of ", kBlockBytes, ". Offsets count bytes");
+    }
+    cells.Add(picked[i] / kBlockBytes);
+  }
+  const size_t first_source = call.instruction.operands.size();
+  cells.ForEachRegion(src.address, kBlockBytes, [&](const Region& region) {
+    call.instruction.operands.push_back({Buffer::UB, Access::kRead, false, nullptr, region});
+  });
+  if (call.settings.check) RequireApart(call, first_source);
+  call.Issue(InstructionKind::kGather, PIPE_V);
+
+  MoveWithShadow(to, from, [&](uint8_t* a, const uint8_t* b) {
+    for (uint64_t i = 0; i < count; ++i) {
+      const uint64_t offset =
+          i / kBlocksPerRepeat * rounds.stride_bytes + i % kBlocksPerRepeat * blocks.stride_bytes;
+      std::memcpy(a + offset, b + picked[i], kBlockBytes);
+    }
+  });
+}
+
 void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repeats,
                        VectorStride stride, Site site) {
   Call call("Brcb", site);

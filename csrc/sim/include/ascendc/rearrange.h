@@ -24,6 +24,13 @@ struct TransDataTo5HDParams {
   uint16_t srcRepStride = 0;
 };
 
+struct GatherRepeatParams {
+  GatherRepeatParams() {}
+  GatherRepeatParams(uint8_t dstBlk, uint8_t dstRep) : dstRepStride(dstRep), dstBlkStride(dstBlk) {}
+  uint16_t dstRepStride = 8;
+  uint8_t dstBlkStride = 1;
+};
+
 struct BrcbRepeatParams {
   BrcbRepeatParams() {}
   BrcbRepeatParams(uint16_t dstBlk, uint16_t dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
@@ -45,6 +52,8 @@ void TransposeBlocks(const BlockList& dst, const BlockList& src,
 void TransposeSquare(const TensorRef& dst, const TensorRef& src, Site site);
 void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
                     uint32_t base_bytes, const Lanes& lanes, Site site);
+void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
+                  uint8_t repeats, VectorStride stride, Site site);
 void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repeats,
                        VectorStride stride, Site site);
 
@@ -100,6 +109,15 @@ void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
   using namespace ascend_sim;
   GatherElements(Ref(dst), Ref(src), Ref(srcOffset), srcBaseAddr,
                  Lanes::Repeats(true, mask, repeatTime, {1, dstRepStride}), site);
+}
+
+template <typename T>
+void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+             const LocalTensor<uint32_t>& offset, const uint8_t repeatTime,
+             const GatherRepeatParams& params, ascend_sim::Site site = ascend_sim::Site()) {
+  using namespace ascend_sim;
+  GatherBlocks(Ref(dst), Ref(src), Ref(offset), repeatTime,
+               {params.dstBlkStride, params.dstRepStride}, site);
 }
 
 template <typename T>

@@ -34,11 +34,6 @@ struct GatherMaskParams {
   uint8_t src1RepeatStride = 8;
 };
 
-struct GatherRepeatParams {
-  uint8_t dstBlkStride = 1;
-  uint8_t dstRepStride = 8;
-};
-
 template <typename T>
 void Transpose(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint8_t>&,
                const TransposeParamsExt&, ascend_sim::Site site = ascend_sim::Site()) {
@@ -49,12 +44,6 @@ template <typename T, typename Pattern>
 void GatherMask(const LocalTensor<T>&, const LocalTensor<T>&, const Pattern&, bool, uint32_t,
                 const GatherMaskParams&, uint64_t&, ascend_sim::Site site = ascend_sim::Site()) {
   Unsupported("GatherMask", "this call", site);
-}
-
-template <typename T>
-void Gatherb(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint32_t>&, uint8_t,
-             const GatherRepeatParams&, ascend_sim::Site site = ascend_sim::Site()) {
-  Unsupported("Gatherb", "this call", site);
 }
 
 }  // namespace AscendC
