@@ -6,6 +6,7 @@ from . import _autoload  # noqa: F401  (must import torch before anything else d
 from . import nn
 from ._compare import compare
 from ._fuse.model import fuse
+from ._ops.as_strided import as_strided
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
 from ._ops.transpose import transpose
 from ._ops.vector_add import vector_add
@@ -13,6 +14,7 @@ from ._simulator.run import KernelError, simulate
 
 __all__ = [
     "KernelError",
+    "as_strided",
     "compare",
     "fuse",
     "fused_conv2d_maxpool",

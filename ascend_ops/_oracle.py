@@ -45,6 +45,13 @@ def transpose(x: Tensor, dim0: int = -2, dim1: int = -1) -> Expectation:
     return Expectation(x.transpose(dim0, dim1).contiguous(), x.dtype, None)
 
 
+def as_strided(x: Tensor, size: Any, stride: Any, storage_offset: int = 0) -> Expectation:
+    index = torch.tensor(storage_offset)
+    for extent, step in zip(size, stride, strict=True):
+        index = index.unsqueeze(-1) + torch.arange(extent) * step
+    return Expectation(x.reshape(-1)[index.flatten()].view(index.shape), x.dtype, None)
+
+
 def unfused(
     x: Tensor,
     weight: Tensor,

@@ -40,6 +40,11 @@ PAIRS = {
     ),
     "add-0d": (ascend_ops.vector_add, torch.add, [(), (3,)]),
     "add-number": (lambda a: ascend_ops.vector_add(a, 1.5), lambda a: a + 1.5, [(3, 2)]),
+    "as_strided": (
+        lambda x: ascend_ops.as_strided(x, (3, 2, 4), (-2, 0, 1), 5),
+        lambda x: torch.stack([x.flatten()[i : i + 4].expand(2, 4) for i in (5, 3, 1)]),
+        [(3, 4)],
+    ),
     "transpose": (
         lambda x: ascend_ops.transpose(x, 0, -1),
         lambda x: x.transpose(0, -1).contiguous(),
@@ -175,7 +180,7 @@ def test_function_transform(name, transform):
     assert_close(TRANSFORMS[transform](ours, inputs), TRANSFORMS[transform](theirs, inputs))
 
 
-@pytest.mark.parametrize("name", ["conv-2", "conv-4", "add", "transpose"])
+@pytest.mark.parametrize("name", ["conv-2", "conv-4", "add", "transpose", "as_strided"])
 @pytest.mark.parametrize("transform", ["grad", "jvp"])
 def test_transform_on_each_back_end_is_right_or_refused(name, transform, place):
     ours, theirs, shapes = PAIRS[name]

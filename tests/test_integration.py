@@ -133,6 +133,7 @@ def test_opcheck(permuted, place):
         (ops.vector_add.default, (x, x[0, 0].detach(), 2)),
         (ops.vector_add.Scalar, (x, 2.5)),
         (ops.transpose.default, (x, 1, 3)),
+        (ops.as_strided.default, (x, [4, 5], [-7, 2], 30)),
     ):
         torch.library.opcheck(op, args, test_utils=checks)
 
@@ -239,5 +240,6 @@ def test_the_kernel_for_other_devices():
         (ops.vector_add.default, (x, x[0], 2)),
         (ops.vector_add.Scalar, (x, 2.5)),
         (ops.transpose.default, (x,)),
+        (ops.as_strided.default, (x, [4, 5], [-7, 2], 30)),
     ):
         assert_close(op._op_dk(key, *args), op(*args), check_stride=True)

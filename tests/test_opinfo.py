@@ -61,6 +61,15 @@ def test_samples(name, dtype, local_backend):
                 local_backend.run(to_call(name, sample))
 
 
+def test_as_strided_samples(local_backend):
+    """torch's own as_strided indexes the storage, which is the same for these inputs."""
+    samples = list(opinfo("as_strided").sample_inputs("cpu", torch.float32))
+    assert samples
+    for sample in samples:
+        expected = torch.as_strided(sample.input, *sample.args, **sample.kwargs)
+        assert torch.equal(local_backend.run(to_call("as_strided", sample)), expected)
+
+
 def test_pool_samples(local_backend):
     """The operator has no indices, so values alone are compared. Dilated pools are refused."""
     matched = refused = 0

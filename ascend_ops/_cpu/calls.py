@@ -6,6 +6,7 @@ Each operator fills a non-empty `out` and returns True, or returns False to leav
 import functools
 import json
 import struct
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import torch
@@ -100,12 +101,23 @@ def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
 
 def transpose(x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
     """`out` is contiguous, and the dimensions are not negative."""
-    element_bytes = x.element_size()
+    return _copy("transpose", _fields(x), dim0, dim1, out)
+
+
+def as_strided(x: Tensor, stride: Sequence[int], offset: int, out: Tensor) -> bool:
+    """`out` is contiguous. The transpose kernel takes any strides, and here swaps nothing."""
+    x = x.detach().contiguous()
+    first = (x.data_ptr() or _no_storage(x)) + offset * x.element_size()
+    return _copy("as_strided", (first, out.dim(), *out.shape, *stride), 0, 0, out)
+
+
+def _copy(op: str, fields: tuple[int, ...], dim0: int, dim1: int, out: Tensor) -> bool:
+    element_bytes = out.element_size()
     if element_bytes > 8:
         return False
     header = (torch.get_num_threads(), element_bytes, dim0, dim1, out.data_ptr())
-    if not load().ascend_cpu_transpose(_layout("qqqqP", x.dim()).pack(*header, *_fields(x))):
-        raise MemoryError(f"transpose: out of memory for scratch space on {header[0]} threads")
+    if not load().ascend_cpu_transpose(_layout("qqqqP", out.dim()).pack(*header, *fields)):
+        raise MemoryError(f"{op}: out of memory for scratch space on {header[0]} threads")
     return True
 
 

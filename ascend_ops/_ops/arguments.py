@@ -30,6 +30,12 @@ def integer(op: str, name: str, value: Any) -> int:
     return _to_int64(op, name, value)
 
 
+def integers(op: str, name: str, values: Any) -> list[int]:
+    if not isinstance(values, (tuple, list)) or not all(_is_integer(each) for each in values):
+        raise TypeError(f"{op}: {name} must be a sequence of ints, got {values!r}")
+    return [_to_int64(op, name, each) for each in values]
+
+
 def pair(op: str, name: str, value: Any) -> tuple[int, int]:
     """(height, width) from an int or a sequence of one or two."""
     values = value if isinstance(value, (tuple, list)) else (value,)
@@ -52,7 +58,8 @@ def _is_integer(value: Any) -> bool:
 def _to_int64(op: str, name: str, value: Any) -> Any:
     if isinstance(value, torch.SymInt):
         return value
-    value = operator.index(value)
+    if not isinstance(value, int):  # under torch.compile, index() would freeze a dynamic int
+        value = operator.index(value)
     if not -(2**63) <= value < 2**63:
         raise ValueError(f"{op}: {name} must fit in 64 bits, got {value}")
     return value

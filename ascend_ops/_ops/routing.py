@@ -1,6 +1,7 @@
 """Chooses what computes a checked call on CPU tensors."""
 
 import threading
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from torch import Tensor
@@ -19,6 +20,8 @@ class Kernels(Protocol):
     def add(self, a: Tensor, b: Tensor | Number, alpha: Number, out: Tensor) -> bool: ...
 
     def transpose(self, x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool: ...
+
+    def as_strided(self, x: Tensor, stride: Sequence[int], offset: int, out: Tensor) -> bool: ...
 
     def conv2d_maxpool(
         self, x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor

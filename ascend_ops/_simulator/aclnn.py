@@ -59,14 +59,15 @@ class TwoStageKernels(ABC):
         return True
 
     def transpose(self, x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
-        if x.element_size() not in _MOVED_AS:
-            raise NotImplementedError(
-                "transpose: x must have elements of 1, 2, 4 or 8 bytes for the Ascend kernel, "
-                f"got {x.dtype}"
-            )
-        if x.dtype not in acl.DATA_TYPES:
-            x, out = (tensor.view(_MOVED_AS[x.element_size()]) for tensor in (x, out))
+        x, out = _as_movable("transpose", x, out)
         self.execute("Transpose", (x, c_int64(dim0), c_int64(dim1)), out)
+        return True
+
+    def as_strided(self, x: Tensor, stride: Sequence[int], offset: int, out: Tensor) -> bool:
+        x, out = _as_movable("as_strided", x, out)
+        dims = c_int64 * out.dim()
+        view = (dims(*out.shape), dims(*stride), c_uint64(out.dim()), c_int64(offset))
+        self.execute("AsStrided", (x, *view), out)
         return True
 
     def conv2d_maxpool(
@@ -78,6 +79,18 @@ class TwoStageKernels(ABC):
             "Conv2dMaxPool", (x, weight, bias, byref(_Conv2dMaxPoolOptions(**fields))), out
         )
         return True
+
+
+def _as_movable(op: str, x: Tensor, out: Tensor) -> tuple[Tensor, Tensor]:
+    """The tensors of a copy, in a dtype that ACL knows."""
+    if x.element_size() not in _MOVED_AS:
+        raise NotImplementedError(
+            f"{op}: x must have elements of 1, 2, 4 or 8 bytes for the Ascend kernel, got {x.dtype}"
+        )
+    if x.dtype in acl.DATA_TYPES:
+        return x, out
+    dtype = _MOVED_AS[x.element_size()]
+    return x.view(dtype), out.view(dtype)
 
 
 def _is_number(x: Tensor) -> bool:

@@ -44,6 +44,8 @@ class _PlanEachCall(TorchDispatchMode):
             self._planner.add(args[0], args[1], args[2], out)
         elif func.overloadpacket is torch.ops.ascend_ops.transpose:
             self._planner.transpose(args[0], args[1], args[2], out)
+        elif func.overloadpacket is torch.ops.ascend_ops.as_strided:
+            self._planner.as_strided(args[0], args[2], args[3], out)
         elif func.overloadpacket is torch.ops.ascend_ops.fused_conv2d_maxpool:
             options = options_from_schema(args[3:])
             self._planner.conv2d_maxpool(args[0], args[1], args[2], options, out)

@@ -51,14 +51,18 @@ inline int64_t Trips(const LoopNest& loops) {
   return trips;
 }
 
+inline void RequireGridRank(size_t rank) {
+  if (rank > kMaxGridRank) {
+    Refuse("the tensors have too many dimensions that their strides keep apart: the limit is ",
+           kMaxGridRank);
+  }
+}
+
 // The grid of tile_rows x tile_cols tiles over the planes (rows, cols) that `outer` visits.
 inline TileGrid MakeGrid(LoopNest outer, const Loop& rows, const Loop& cols, int64_t tile_rows,
                          int64_t tile_cols, const std::array<int64_t, kMaxGridTensors>& elem_bytes,
                          int64_t max_cores) {
-  if (outer.size() + 2 > kMaxGridRank) {
-    Refuse("the tensors have too many dimensions that their strides keep apart: the limit is ",
-           kMaxGridRank);
-  }
+  RequireGridRank(outer.size() + 2);
   for (auto [loop, tile] : {std::pair{rows, tile_rows}, std::pair{cols, tile_cols}}) {
     loop.size = (loop.size + tile - 1) / tile;
     for (int64_t& stride : loop.strides) stride = loop.size > 1 ? stride * tile : 0;

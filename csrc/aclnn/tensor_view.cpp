@@ -141,6 +141,15 @@ TensorView ReadTensor(const aclTensor* tensor, const char* name) {
   return view;
 }
 
+TensorView ReadMovable(const aclTensor* tensor, const char* name) {
+  TensorView view = ReadTensor(tensor, name);
+  if (view.elem_bytes > 8) {
+    Refuse(name, " must have elements of 1, 2, 4 or 8 bytes on an NPU, got ",
+           DTypeName(view.dtype));
+  }
+  return view;
+}
+
 TensorView ReadOutput(const aclTensor* out, const Sizes& sizes,
                       std::initializer_list<const TensorView*> inputs) {
   TensorView view = ReadTensor(out, "out");

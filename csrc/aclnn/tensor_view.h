@@ -34,6 +34,9 @@ struct TensorView {
 
 TensorView ReadTensor(const aclTensor* tensor, const char* name);
 
+// Reads a tensor that is only copied, and so may have any dtype of up to 8 bytes.
+TensorView ReadMovable(const aclTensor* tensor, const char* name);
+
 // Reads `out`, which must be contiguous, have these sizes and overlap no input.
 TensorView ReadOutput(const aclTensor* out, const Sizes& sizes,
                       std::initializer_list<const TensorView*> inputs);

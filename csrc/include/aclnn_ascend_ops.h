@@ -19,6 +19,7 @@
 
 #define ASCEND_OPS_API __attribute__((visibility("default")))
 #define ASCEND_OPS_MAX_RANK 64
+#define ASCEND_OPS_AS_STRIDED_MAX_RANK 8
 
 extern "C" {
 
@@ -78,6 +79,20 @@ ASCEND_OPS_API aclnnStatus aclnnAscendOpsTransposeGetWorkspaceSize(const aclTens
                                                                    uint64_t* workspaceSize,
                                                                    aclOpExecutor** executor);
 ASCEND_OPS_API aclnnStatus aclnnAscendOpsTranspose(void* workspace, uint64_t workspaceSize,
+                                                   aclOpExecutor* executor, aclrtStream stream);
+
+// out[i, j, ...] = element storageOffset + i * stride[0] + j * stride[1] + ... of x, counting x's
+// elements in row-major order. `size` and `stride` have `rank` values each. Strides may be zero or
+// negative, and an index outside x is refused. Moves any type of 1, 2, 4 or 8 bytes, bit for bit.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsAsStridedInferShape(const aclTensor* x,
+                                                             const int64_t* size,
+                                                             const int64_t* stride, uint64_t rank,
+                                                             int64_t storageOffset,
+                                                             aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsAsStridedGetWorkspaceSize(
+    const aclTensor* x, const int64_t* size, const int64_t* stride, uint64_t rank,
+    int64_t storageOffset, aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsAsStrided(void* workspace, uint64_t workspaceSize,
                                                    aclOpExecutor* executor, aclrtStream stream);
 
 // Pairs are (height, width). The fields mean what they do in torch's conv2d and max_pool2d.

@@ -57,6 +57,15 @@ inline void CheckDtype(const char* op, const char* name, at::ScalarType dtype,
                               c10::getDtypeNames(dtype).first);
 }
 
+// For the operators that only copy.
+inline void CheckMovable(const char* op, const at::Tensor& x) {
+  CheckInput(op, "x", x, "x", x);
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      x.itemsize() <= 8, op,
+      ": x must have elements of 1, 2, 4 or 8 bytes for the Ascend kernel, got torch.",
+      c10::getDtypeNames(x.scalar_type()).first);
+}
+
 namespace internal {
 
 inline void Check(aclnnStatus status) { TORCH_CHECK(status == 0, aclnnAscendOpsGetLastError()); }

@@ -127,6 +127,25 @@ void Transposes() {
   CHECK(out.Download() == expected);
 }
 
+void ReadsBackwardsWithStrides() {
+  Tensor x({30, 20});
+  const int64_t size[] = {25, 7}, stride[] = {-21, 3};
+  aclnnAscendOpsShape shape;
+  CHECK(FailsWith(aclnnAscendOpsAsStridedInferShape(x, size, stride, 2, 503, &shape), 161002,
+                  "element (24, 0) reads index -1"));
+  CHECK(FailsWith(aclnnAscendOpsAsStridedInferShape(x, size, nullptr, 2, 504, &shape), 161001,
+                  "stride must not be null"));
+  CHECK(aclnnAscendOpsAsStridedInferShape(x, size, stride, 2, 504, &shape) == 0);
+  Tensor out(SizesOf(shape));
+  Call call;
+  CHECK(aclnnAscendOpsAsStridedGetWorkspaceSize(x, size, stride, 2, 504, out, &call.workspace_bytes,
+                                                &call.executor) == 0);
+  call.Finish(aclnnAscendOpsAsStrided);
+  Values expected;
+  for (int i = 0; i < 25 * 7; ++i) expected.push_back(x.At(504 - i / 7 * 21 + i % 7 * 3));
+  CHECK(out.Download() == expected);
+}
+
 void ConvolvesAndPools() {
   constexpr int kChannels = 5, kSize = 12, kFilters = 20, kPooled = 5;
   Tensor x({1, kChannels, kSize, kSize}, 1), weight({kFilters, kChannels, 3, 3}, 2);
@@ -196,6 +215,7 @@ int main() {
   RefusesBadCalls();
   AddsWithBroadcasting();
   Transposes();
+  ReadsBackwardsWithStrides();
   ConvolvesAndPools();
   aclrtDestroyStream(stream);
   aclrtResetDevice(0);

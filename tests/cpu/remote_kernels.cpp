@@ -36,7 +36,7 @@ void SendText(const char* text) { Send('t', nullptr, text ? std::strlen(text) : 
 
 int64_t SpanElems(int64_t rank, const int64_t* sizes, const int64_t* strides) {
   int64_t last = 0;
-  for (int64_t dim = 0; dim < rank; ++dim) last += (sizes[dim] - 1) * strides[dim];
+  for (int64_t dim = 0; dim < rank; ++dim) last += (sizes[dim] - 1) * std::abs(strides[dim]);
   return last + 1;
 }
 
@@ -69,7 +69,16 @@ class Mirror {
     Send('r', pointer, elems * element_bytes_);
     const_cast<Void*&>(pointer) = inputs_.emplace_back(Receive()).data();
   }
-  void Input(const PackedTensor& x) { Input(x.data, SpanElems(x)); }
+  void Input(const PackedTensor& x) {
+    int64_t before_bytes = 0;  // that negative strides reach
+    for (int64_t dim = 0; dim < x.rank; ++dim) {
+      if (x.strides()[dim] < 0)
+        before_bytes -= (x.sizes()[dim] - 1) * x.strides()[dim] * element_bytes_;
+    }
+    void* lowest = static_cast<char*>(x.data) - before_bytes;
+    Input(lowest, SpanElems(x));
+    const_cast<void*&>(x.data) = static_cast<char*>(lowest) + before_bytes;
+  }
 
   void Output(void* const& pointer, int64_t elems) {
     remote_output_ = pointer;

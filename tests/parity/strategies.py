@@ -4,6 +4,7 @@ import torch
 from hypothesis import strategies as st
 
 from ascend_ops._cases import add_cases, transpose_cases
+from ascend_ops._cases.as_strided_cases import tight_call
 from ascend_ops._cases.conv_cases import conv_call
 from ascend_ops._cases.data import FLOATS, VIEWS, Call, as_view, random_bits
 
@@ -15,10 +16,10 @@ def _pairs(low, high):
 
 
 @st.composite
-def _shapes(draw, min_rank):
-    """Up to five dimensions; each is as large as the ones drawn before leave room for."""
+def _shapes(draw, min_rank, max_rank=5):
+    """Each dimension is as large as the ones drawn before leave room for."""
     shape, room = [], 40_000
-    for _ in range(draw(st.integers(min_rank, 5))):
+    for _ in range(draw(st.integers(min_rank, max_rank))):
         shape.append(draw(st.integers(1, min(room, 9)) | st.integers(1, min(room, 700))))
         room //= shape[-1]
     return tuple(draw(st.permutations(shape)))
@@ -46,6 +47,15 @@ def transpose_calls(draw):
     dims = draw(st.permutations(range(len(shape))))
     x = as_view(random_bits(shape, dtype), draw(views))
     return Call("transpose", x, dims[0], dims[1] - len(shape))
+
+
+@st.composite
+def as_strided_calls(draw):
+    torch.manual_seed(draw(st.integers(0, 2**16)))
+    size, dtype = draw(_shapes(1, 8)), draw(st.sampled_from(transpose_cases.ONE_OF_EACH_WIDTH))
+    steps = st.sampled_from((1, -1, 0)) | st.integers(-20, 20) | st.integers(-1000, 1000)
+    stride = tuple(draw(steps) for _ in size)
+    return tight_call(size, stride, dtype, margin=draw(st.integers(0, 3)))
 
 
 @st.composite

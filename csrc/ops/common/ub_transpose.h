@@ -27,13 +27,20 @@ struct Bits<4> {
 
 // A matrix in UB, as TransDataTo5HD's address lists take it.
 struct UbMatrix {
-  __aicore__ inline UbMatrix(const Ub& start, uint32_t pitch)
+  __aicore__ inline UbMatrix(const Ub& start, int64_t pitch)
       : address((uint64_t)start.GetPhyAddr()), pitch_bytes(pitch) {}
 
   __aicore__ inline uint64_t Row(uint32_t row) const { return address + row * pitch_bytes; }
 
   uint64_t address;
-  uint32_t pitch_bytes;
+  int64_t pitch_bytes;
+};
+
+// Patches that are evenly spaced on both sides.
+struct PatchRun {
+  uint32_t count;
+  uint32_t src_step_bytes;
+  uint32_t dst_step_bytes;
 };
 
 template <uint32_t kElemBytes>
@@ -44,18 +51,19 @@ class UbTranspose {
 
   // Either side may be at most kMaxRepeats patches long.
   __aicore__ static inline void Matrix(UbMatrix dst, UbMatrix src, uint32_t rows, uint32_t cols) {
-    const uint32_t patches_down = CountOf<kPatchRows>(rows);
-    const uint32_t patches_across = CountOf<kPatchCols>(cols);
-    const Step down = Down(src);
-    const Step across = Across(dst);
-    // Repeating along the longer side takes the fewest instructions.
-    const bool repeat_down = patches_down > patches_across;
-    const Step between = repeat_down ? across : down;
-    for (uint32_t i = 0; i < Least(patches_down, patches_across); ++i) {
-      Patches(dst, src, kPatchRows, 0, Greatest(patches_down, patches_across),
-              repeat_down ? down : across);
-      src.address += between.src_bytes;
-      dst.address += between.dst_bytes;
+    Sweep(dst, src, kPatchRows, Down(src, rows), Across(dst, cols));
+  }
+
+  // The patch at every step of both runs. Each has `rows` rows, and repeats its first for the rest.
+  __aicore__ static inline void Sweep(UbMatrix dst, UbMatrix src, uint32_t rows, const PatchRun& a,
+                                      const PatchRun& b) {
+    // Repeating along the longer run takes the fewest instructions.
+    const PatchRun& repeated = a.count > b.count ? a : b;
+    const PatchRun& looped = a.count > b.count ? b : a;
+    for (uint32_t i = 0; i < looped.count; ++i) {
+      Patches(dst, src, rows, src.address, repeated);
+      src.address += looped.src_step_bytes;
+      dst.address += looped.dst_step_bytes;
     }
   }
 
@@ -64,34 +72,31 @@ class UbTranspose {
   template <typename Source>
   __aicore__ static inline void Strip(const UbMatrix& dst, const Source& src, uint32_t rows,
                                       uint32_t cols, const Ub& zeros) {
-    Patches(dst, src, rows, (uint64_t)zeros.GetPhyAddr(), CountOf<kPatchCols>(cols), Across(dst));
+    Patches(dst, src, rows, (uint64_t)zeros.GetPhyAddr(), Across(dst, cols));
   }
 
  private:
   using T = typename Bits<kElemBytes>::Type;
   static constexpr uint32_t kList = 16;
 
-  struct Step {
-    uint32_t src_bytes;
-    uint32_t dst_bytes;
-  };
-
-  __aicore__ static inline Step Down(const UbMatrix& src) {
-    return {kPatchRows * src.pitch_bytes, kBlockBytes};
+  __aicore__ static inline PatchRun Down(const UbMatrix& src, uint32_t rows) {
+    return {CountOf<kPatchRows>(rows), static_cast<uint32_t>(kPatchRows * src.pitch_bytes),
+            kBlockBytes};
   }
 
-  __aicore__ static inline Step Across(const UbMatrix& dst) {
-    return {kPatchCols * kElemBytes, kPatchCols * dst.pitch_bytes};
+  __aicore__ static inline PatchRun Across(const UbMatrix& dst, uint32_t cols) {
+    return {CountOf<kPatchCols>(cols), kPatchCols * kElemBytes,
+            static_cast<uint32_t>(kPatchCols * dst.pitch_bytes)};
   }
 
   template <typename Source>
   __aicore__ static inline void Patches(const UbMatrix& dst, const Source& src, uint32_t rows,
-                                        uint64_t zeros, uint32_t count, const Step& step) {
+                                        uint64_t filler, const PatchRun& run) {
     AscendC::TransDataTo5HDParams params;
-    params.repeatTimes = count;
+    params.repeatTimes = run.count;
     // With a single repeat the strides would be applied before it.
-    params.srcRepStride = count == 1 ? 0 : step.src_bytes / kBlockBytes;
-    params.dstRepStride = count == 1 ? 0 : step.dst_bytes / kBlockBytes;
+    params.srcRepStride = run.count == 1 ? 0 : run.src_step_bytes / kBlockBytes;
+    params.dstRepStride = run.count == 1 ? 0 : run.dst_step_bytes / kBlockBytes;
 
     // An instruction moves half of each block of bytes, so their patches take four.
     constexpr uint32_t kHalves = kElemBytes == 1 ? 2 : 1;
@@ -104,7 +109,7 @@ class UbTranspose {
           const uint32_t row = kElemBytes == 4 ? i % 8 : row_half * kList + i;
           const uint32_t block = kElemBytes == 4 ? i / 8 : 0;
           const uint32_t col = kElemBytes == 4 ? i / 2 + i % 2 * 8 : col_half * kList + i;
-          src_list[i] = (row < rows ? src.Row(row) : zeros) + block * kBlockBytes;
+          src_list[i] = (row < rows ? src.Row(row) : filler) + block * kBlockBytes;
           dst_list[i] = dst.Row(col);
         }
         params.srcHighHalf = col_half == 1;

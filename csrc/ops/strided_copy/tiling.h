@@ -8,7 +8,6 @@ namespace ascend_ops {
 enum class CopyMode : uint32_t {
   kRows,       // nothing: the columns are neighbours in the destination too
   kTranspose,  // TransDataTo5HD: the rows are neighbours in the destination
-  kGather,     // the same by Gather, where a cell of the plane is a short run of elements
 };
 
 struct StridedCopyTiling {
@@ -20,14 +19,10 @@ struct StridedCopyTiling {
   int64_t dst_pitch_bytes;  // between rows in kRows, otherwise between columns
   CopyMode mode;
   uint32_t elem_bytes;
-  uint32_t cell_elems;
   uint32_t slot_bytes;
   uint32_t in_pitch_bytes;
   uint32_t out_pitch_bytes;
 };
-
-// The most elements in a destination row of a kGather tile: the scalar unit writes their offsets.
-constexpr uint32_t kMaxGatherElems = 256;
 
 void LaunchStridedCopy(const StridedCopyTiling& tiling, uint8_t* src, uint8_t* dst, void* stream);
 

@@ -19,10 +19,7 @@ int64_t WrapDim(int64_t dim, const char* name, const TensorView& x) {
 }
 
 TensorView ReadSwapped(const aclTensor* tensor, int64_t dim0, int64_t dim1) {
-  TensorView x = ReadTensor(tensor, "x");
-  if (x.elem_bytes > 8) {
-    Refuse("x must have elements of 1, 2, 4 or 8 bytes on an NPU, got ", DTypeName(x.dtype));
-  }
+  TensorView x = ReadMovable(tensor, "x");
   dim0 = WrapDim(dim0, "dim0", x);
   dim1 = WrapDim(dim1, "dim1", x);
   if (dim0 != dim1) {
