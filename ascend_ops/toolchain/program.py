@@ -35,7 +35,9 @@ def build_program(
     library = layout.LIB / f"lib{_LIBRARY}.so"
     if not library.exists():
         raise host.BuildError(f"{library} is missing: install the package with pip to build it")
-    flags = [*LANGUAGE_FLAGS, *(["-O0", "-g"] if debug else ["-O1"])]
+    flags = [*LANGUAGE_FLAGS, *(["-O0", "-g"] if debug else ["-O1", "-g1"])]
+    # With this the checker sees plain pointers too: csrc/sim/core/pointer_access.h.
+    compiling = [*host.compiler(), *flags, "-fsanitize=thread", "-c"]
     preprocessing = [f"-D{define}" for define in defines]
     preprocessing += [f"-I{path.absolute()}" for path in include_dirs]
     # As system headers, ours stay out of warnings.
@@ -49,12 +51,13 @@ def build_program(
         with tempfile.TemporaryDirectory(dir=directory) as scratch:
             translated = Path(scratch) / "program.ii"
             translated.write_bytes(text)
-            command = [*host.compiler(), *flags, str(translated), *linking]
+            compiled, output = str(Path(scratch) / "program.o"), str(directory / "program")
             with _explaining_errors(source):
-                warnings = host.run([*command, "-o", str(directory / "program")])
+                warnings = host.run([*compiling, str(translated), "-o", compiled])
+                warnings += host.run([*host.compiler(), compiled, *linking, "-o", output])
             print(warnings, end="", file=sys.stderr)
 
-    return cache.cached("program", [text, *host.compiler(), *flags, *linking], build) / "program"
+    return cache.cached("program", [text, *compiling, *linking], build) / "program"
 
 
 def _encoding_flags(source: Path) -> list[str]:

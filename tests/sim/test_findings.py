@@ -12,9 +12,11 @@ SOURCE = PROGRAMS / "faults.asc"
 KINDS = {
     "race": """read_before_load flag_set_too_early reload_during_store overlapping_stores
         blocks_share_output blocks_store_different_constants scalar_stores_share_a_line
-        scalar_store_stays_in_cache signal_on_the_wrong_pipe small_mmads fixpipe_before_mmad""",
+        scalar_store_stays_in_cache signal_on_the_wrong_pipe small_mmads fixpipe_before_mmad
+        stale_scalar_read blocks_add_through_a_pointer""",
     "out-of-bounds": """past_the_allocation into_another_allocation no_global_buffer
-        past_the_tensor past_l0a wild_gather wild_pointer stack_overflow""",
+        past_the_tensor past_l0a wild_gather wild_pointer stack_overflow
+        pointer_before_the_allocation""",
     "capacity": "tensor_beyond_l1 queues_beyond_ub",
     "misaligned": "odd_ub_address odd_l0b_address",
     "uninitialized": """padding_reaches_the_host padding_is_not_masked last_blocks_data

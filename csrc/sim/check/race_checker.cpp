@@ -4,13 +4,12 @@
 #include <tuple>
 
 #include "sim/check/clocks.h"
+#include "sim/check/data_cache.h"
 #include "sim/check/local_history.h"
 #include "sim/core/global_memory.h"
 
 namespace ascend_sim {
 namespace {
-
-constexpr uint64_t kCacheLineBytes = 64;
 
 const char* Verb(Access access) {
   return access == Access::kRead ? "reads" : access == Access::kWrite ? "writes" : "adds to";
@@ -83,6 +82,7 @@ class RaceChecker final : public Observer {
     clocks_.StartCore(core);
     histories_.resize(std::max<size_t>(histories_.size(), core.slot + 1));
     histories_[core.slot] = {};
+    caches_.erase(core.slot);
   }
 
   void OnCoreEnd(const CoreId&) override { SettleOverwrites(); }
@@ -90,6 +90,7 @@ class RaceChecker final : public Observer {
   void OnInstruction(const Instruction& instruction) override {
     SettleOverwrites();
     CoreClocks& clocks = clocks_.Advance(instruction);
+    if (instruction.kind == InstructionKind::kCleanDataCache) caches_.erase(instruction.core.slot);
     if (instruction.operands.empty()) return;
     std::vector<Pending> pending;
     for (const Operand& operand : instruction.operands) {
@@ -196,8 +197,9 @@ class RaceChecker final : public Observer {
     if (now.pipe == PIPE_S && operand.access != Access::kRead) {
       timeline = kDataCacheTimeline;
       ++clocks.issued[timeline];
+      const uint64_t end = std::min(RoundUp(region.End(), kCacheLineBytes), allocation.bytes);
       region.offset -= region.offset % kCacheLineBytes;
-      region.bytes = std::min(kCacheLineBytes, allocation.bytes - region.offset);
+      region.bytes = end - region.offset;
     }
     const GlobalAccess access{task_.stream.id,
                               task_.number,
@@ -216,6 +218,7 @@ class RaceChecker final : public Observer {
           {access, earlier, &allocation, shared, {data + shared.begin, data + shared.end}});
     };
     region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
+    if (now.pipe == PIPE_S) caches_[now.core.slot].Check(now, operand, findings_);
   }
 
   bool IsOrdered(const GlobalAccess& earlier, const Instruction& now,
@@ -246,6 +249,7 @@ class RaceChecker final : public Observer {
   Clocks clocks_;
   bool has_read_input_ = false;
   std::vector<Overwrite> overwrites_;
+  std::map<int, DataCache> caches_;                                                 // by slot
   std::vector<std::array<std::unique_ptr<LocalHistory>, kBufferCount>> histories_;  // by slot
   std::map<std::tuple<const char*, int, const char*>, uint32_t> origins_;
 };

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "sim/core/fault_guard.h"
+#include "sim/core/pointer_access.h"
 
 namespace ascend_sim {
 namespace {
@@ -73,6 +74,7 @@ LaunchRecord Execution::Run() {
   if (!AcceptsLaunch()) return record;
   const FaultGuard guard(settings_.core_timeout_s * FaultGuard::kTicksPerSecond);
   guard_ = &guard;
+  const PointerWatch watch;
   const size_t resident_cores = ResidentBlocks() * (CoresPerBlock(true) + CoresPerBlock(false));
   for (int next_block = 0; !is_stopped_;) {
     if (RunReadyCores()) continue;
@@ -225,9 +227,11 @@ void Execution::ReportSignal(const Core& core, int signal) {
   if (signal == FaultGuard::kTickSignal) {
     findings_.Add(FindingKind::kDeadlock, TimeoutMessage(core));
   } else if (signal == SIGSEGV || signal == SIGBUS) {
+    const std::optional<Site> site = PointerWatch::LastSite();
     findings_.Add(FindingKind::kOutOfBounds,
-                  Text(LastPlace(core),
-                       " followed a bad pointer or overflowed its stack. "
+                  Text(LastPlace(core), " followed a bad pointer or overflowed its stack",
+                       site ? Text(", at or after ", *site) : "",
+                       ". "
                        "Run it under gdb with --debug to see where"));
   } else {
     const char* what = signal == SIGFPE ? "divided by zero" : "aborted or trapped";

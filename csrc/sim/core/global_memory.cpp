@@ -45,6 +45,14 @@ Allocation* FindAllocation(uint64_t address) {
   return allocation->Holds(address, 0) ? allocation : nullptr;
 }
 
+Allocation* FindAllocationAround(uint64_t address) {
+  constexpr uint64_t kGuardBytes = 4096;  // Mapping keeps at least this free on each side
+  const auto next = allocations.upper_bound(address + kGuardBytes);
+  if (next == allocations.begin()) return nullptr;
+  Allocation* allocation = std::prev(next)->second;
+  return address < allocation->Address() + allocation->bytes + kGuardBytes ? allocation : nullptr;
+}
+
 uint8_t ShadowForStore(const std::string& description) {
   const size_t index = std::find(stores.begin(), stores.end(), description) - stores.begin();
   if (index + 1 >= kUnlistedStore) return kUnlistedStore;

@@ -33,6 +33,8 @@ Allocation* CreateAllocation(uint64_t bytes);
 void DestroyAllocation(Allocation* allocation);
 // The allocation that holds `address` or ends there, or null.
 Allocation* FindAllocation(uint64_t address);
+// Also finds one that `address` misses by less than a page.
+Allocation* FindAllocationAround(uint64_t address);
 
 // The shadow that a store of uninitialised data leaves in GM, and back to the store's description.
 uint8_t ShadowForStore(const std::string& description);
