@@ -89,13 +89,51 @@ def fused_conv2d_maxpool(
     exact = _overflowed(unfused(*tensors, pool=pool, **options), x.dtype)  # type: ignore[misc]
     conv = {k: options[k] for k in ("stride", "padding", "dilation", "groups") if k in options}
     sums = unfused(*map(_finite, tensors), pool=1, **conv)  # type: ignore[misc]
-    factor = 1e-5 if x.element_size() == 2 else 1e-6 * max(1, math.sqrt(weight[0].numel()) / 12)
+    factor = _sum_factor(x.dtype, weight[0].numel())
     if options.get("fast_math"):
         factor = FAST_MATH_FACTOR[hardware]
     if options.get("activation") == "leaky_relu":
         factor *= max(1, abs(options.get("negative_slope", 0)))
     allowed = ulp(exact, x.dtype) + factor * sums.amax((-2, -1), keepdim=True)
     return Expectation(exact, x.dtype, allowed)
+
+
+def unfused_matmul(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None = None,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    activation: str | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
+    """The calls that matmul replaces, with its signature."""
+    a = a.mT if transpose_a and a.dim() > 1 else a
+    b = b.mT if transpose_b and b.dim() > 1 else b
+    y = a @ b
+    if bias is not None:
+        y = y + (bias if b.dim() > 1 else bias[0])
+    return (F.relu(y) if activation else y).to(out_dtype or a.dtype)
+
+
+def matmul(
+    *tensors: Tensor,
+    activation: str | None = None,
+    out_dtype: torch.dtype | None = None,
+    **transposes: Any,
+) -> Expectation:
+    """One ulp plus c * S, with S the element's own sum of absolute values."""
+    a, dtype = tensors[0], out_dtype or tensors[0].dtype
+    wide = [tensor.double() for tensor in tensors if tensor is not None]
+    exact = _overflowed(unfused_matmul(*wide, activation=activation, **transposes), dtype)
+    sums = unfused_matmul(*map(_finite, wide), **transposes)
+    products = a.shape[-2 if transposes.get("transpose_a") and a.dim() > 1 else -1]
+    return Expectation(exact, dtype, ulp(exact, dtype) + _sum_factor(a.dtype, products) * sums)
+
+
+def _sum_factor(dtype: torch.dtype, products: int) -> float:
+    return 1e-5 if dtype.itemsize == 2 else 1e-6 * max(1, math.sqrt(products) / 12)
 
 
 def _finite(values: Tensor) -> Tensor:

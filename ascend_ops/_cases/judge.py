@@ -69,7 +69,7 @@ def _check_bits(call: Call, actual: Tensor, expected: Tensor) -> None:
 
 
 def check_layout(call: Call, actual: Tensor) -> None:
-    if call.op in ("transpose", "as_strided"):
+    if call.op in ("transpose", "as_strided", "matmul"):
         require(actual.is_contiguous(), call, f"returned strides {actual.stride()}")
         return
     if call.op == "vector_add":

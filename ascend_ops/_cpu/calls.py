@@ -193,3 +193,8 @@ def plan_conv2d_maxpool(
     """How the same call to `conv2d_maxpool` would run: its method, split and scratch memory."""
     call = _conv_call(x, weight, bias, options, out)
     return json.loads(load().ascend_cpu_describe_conv2d_maxpool(call))
+
+
+def matmul(a: Tensor, b: Tensor, bias: Tensor | None, options: object, out: Tensor) -> bool:
+    """Left to ATen, whose BLAS is at least as fast."""
+    return False

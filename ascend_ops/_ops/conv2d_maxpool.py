@@ -201,24 +201,7 @@ _OP = dispatch.define(
     derivatives=conv_aten.FusedConv2dMaxPool,
     vmap=_vmap,
 )
-
-
-def _autocast(key: str, x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) -> Tensor:
-    # torch.library.register_autocast fixes one dtype, whereas F.conv2d follows the active one.
-    def cast(tensor: Any) -> Any:
-        if tensor is None or not tensor.is_floating_point() or tensor.dtype == torch.float64:
-            return tensor
-        return tensor.to(torch.get_autocast_dtype(x.device.type))
-
-    with torch._C._ExcludeDispatchKeyGuard(
-        torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key))
-    ):
-        return _OP(cast(x), cast(weight), cast(bias), *values)
-
-
-for _device in ("CPU", "PrivateUse1", "CUDA", "XPU", "MPS"):
-    _key = f"Autocast{_device}"
-    dispatch.LIBRARY.impl(NAME, functools.partial(_autocast, _key), _key)
+dispatch.follow_autocast(_OP)
 
 
 @register_flop_formula(torch.ops.ascend_ops.fused_conv2d_maxpool)

@@ -1,5 +1,6 @@
 """Registers an operator with torch's dispatcher, and tells when a call may go around it."""
 
+import functools
 import importlib
 from collections.abc import Callable
 from typing import Any
@@ -94,6 +95,26 @@ def define(
     torch.library.register_fake(op, empty_output, lib=LIBRARY)
     torch.library.register_vmap(op, vmap, lib=LIBRARY)
     return op
+
+
+def follow_autocast(op: Any) -> None:
+    """Casts the operator's tensors to the active autocast dtype, as F.conv2d and F.linear do.
+
+    torch.library.register_autocast would fix one dtype.
+    """
+
+    def autocast(key: str, first: Tensor, *rest: Any) -> Tensor:
+        def cast(arg: Any) -> Any:
+            if isinstance(arg, Tensor) and arg.is_floating_point() and arg.dtype != torch.float64:
+                return arg.to(torch.get_autocast_dtype(first.device.type))
+            return arg
+
+        with _C._ExcludeDispatchKeyGuard(_C.DispatchKeySet(getattr(_C.DispatchKey, key))):
+            return op(cast(first), *map(cast, rest))
+
+    for device in ("CPU", "PrivateUse1", "CUDA", "XPU", "MPS"):
+        key = f"Autocast{device}"
+        LIBRARY.impl(op, functools.partial(autocast, key), key)
 
 
 def _any_requires_grad(args: tuple[Any, ...]) -> bool:

@@ -10,6 +10,7 @@ from .. import _cpu
 
 if TYPE_CHECKING:
     from .conv_geometry import ConvOptions
+    from .matmul import MatmulOptions
 
 Number = bool | int | float | complex
 
@@ -25,6 +26,10 @@ class Kernels(Protocol):
 
     def conv2d_maxpool(
         self, x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
+    ) -> bool: ...
+
+    def matmul(
+        self, a: Tensor, b: Tensor, bias: Tensor | None, options: "MatmulOptions", out: Tensor
     ) -> bool: ...
 
 

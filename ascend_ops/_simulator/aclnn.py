@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from .._ops.conv_geometry import ACTIVATIONS, ConvOptions
+from .._ops.matmul import MatmulOptions
 from .._ops.routing import Number
 from . import acl
 
-_CONV_DTYPES = (torch.float16, torch.bfloat16, torch.float32)
-_ADD_DTYPES = (*_CONV_DTYPES, torch.int32)
+_CUBE_DTYPES = (torch.float16, torch.bfloat16, torch.float32)
+_ADD_DTYPES = (*_CUBE_DTYPES, torch.int32)
 _MOVED_AS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
@@ -32,6 +33,10 @@ class _Conv2dMaxPoolOptions(ctypes.Structure):
         ("negative_slope", c_double),
         ("fast_math", c_int32),
     )
+
+
+class _MatmulOptions(ctypes.Structure):
+    _fields_ = (("transpose_a", c_int32), ("transpose_b", c_int32), ("activation", c_int32))
 
 
 class TwoStageKernels(ABC):
@@ -73,11 +78,19 @@ class TwoStageKernels(ABC):
     def conv2d_maxpool(
         self, x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions, out: Tensor
     ) -> bool:
-        _require_dtype("fused_conv2d_maxpool", "x", x, _CONV_DTYPES)
+        _require_dtype("fused_conv2d_maxpool", "x", x, _CUBE_DTYPES)
         fields = options._asdict() | {"activation": ACTIVATIONS.index(options.activation)}
         self.execute(
             "Conv2dMaxPool", (x, weight, bias, byref(_Conv2dMaxPoolOptions(**fields))), out
         )
+        return True
+
+    def matmul(
+        self, a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions, out: Tensor
+    ) -> bool:
+        _require_dtype("matmul", "a", a, _CUBE_DTYPES)
+        fields = (options.transpose_a, options.transpose_b, ACTIVATIONS.index(options.activation))
+        self.execute("Matmul", (a, b, bias, byref(_MatmulOptions(*fields))), out)
         return True
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .._ops.conv_geometry import options_from_schema
+from .._ops.matmul import MatmulOptions
 from ..toolchain import chips
 from . import acl
 from .aclnn import Executor, TwoStageKernels
@@ -49,6 +50,8 @@ class _PlanEachCall(TorchDispatchMode):
         elif func.overloadpacket is torch.ops.ascend_ops.fused_conv2d_maxpool:
             options = options_from_schema(args[3:])
             self._planner.conv2d_maxpool(args[0], args[1], args[2], options, out)
+        elif func.overloadpacket is torch.ops.ascend_ops.matmul:
+            self._planner.matmul(args[0], args[1], args[2], MatmulOptions(*args[3:]), out)
         return out
 
 

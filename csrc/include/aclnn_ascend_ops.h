@@ -121,6 +121,26 @@ ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPoolGetWorkspaceSize(
     aclOpExecutor** executor);
 ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPool(void* workspace, uint64_t workspaceSize,
                                                        aclOpExecutor* executor, aclrtStream stream);
+
+// A transposed operand has its last two dimensions swapped. A vector is its own transpose.
+typedef struct {
+  int32_t transposeA;
+  int32_t transposeB;
+  int32_t activation;  // ASCEND_OPS_ACTIVATION_NONE or ASCEND_OPS_ACTIVATION_RELU
+} aclnnAscendOpsMatmulOptions;
+
+// out = activation(a b + bias), summed in float32 and rounded once. Batch dimensions and vectors
+// are treated as by torch.matmul. a and b are both float16, both bfloat16 or both float32, and
+// out is any of the three. bias may be null, or has one value per column, like a's or in float32.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsMatmulInferShape(
+    const aclTensor* a, const aclTensor* b, const aclTensor* bias,
+    const aclnnAscendOpsMatmulOptions* options, aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus
+aclnnAscendOpsMatmulGetWorkspaceSize(const aclTensor* a, const aclTensor* b, const aclTensor* bias,
+                                     const aclnnAscendOpsMatmulOptions* options, aclTensor* out,
+                                     uint64_t* workspaceSize, aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsMatmul(void* workspace, uint64_t workspaceSize,
+                                                aclOpExecutor* executor, aclrtStream stream);
 }
 
 #endif  // ACLNN_ASCEND_OPS_H_

@@ -7,6 +7,7 @@ from ascend_ops._cases import add_cases, transpose_cases
 from ascend_ops._cases.as_strided_cases import tight_call
 from ascend_ops._cases.conv_cases import conv_call
 from ascend_ops._cases.data import FLOATS, VIEWS, Call, as_view, random_bits
+from ascend_ops._cases.matmul_cases import TRANSPOSES, matmul_call
 
 views = st.just("contiguous") | st.sampled_from((*VIEWS, "channels_last"))
 
@@ -93,4 +94,24 @@ def conv_calls(draw):
         activation=draw(st.sampled_from((None, "relu", "leaky_relu"))),
         negative_slope=draw(st.sampled_from((0.01, 0.2, -1.0))),
         fast_math=draw(st.sampled_from((False, False, False, True))),
+    )
+
+
+@st.composite
+def matmul_calls(draw):
+    torch.manual_seed(draw(st.integers(0, 2**16)))
+    batches = draw(st.sampled_from((((), ()),) * 4 + (((3,), ()), ((2, 1), (2,)), ((), (2,)))))
+    shape, room = [], 8_000_000
+    for _ in range(3):
+        shape.append(draw(st.integers(1, min(room, 40)) | st.integers(1, min(room, 900))))
+        room //= shape[-1]
+    return matmul_call(
+        draw(st.permutations(shape)),
+        draw(st.sampled_from(FLOATS)),
+        draw(st.sampled_from(TRANSPOSES)),
+        bias=draw(st.sampled_from((False, True, torch.float32))),
+        batches=batches,
+        views=draw(st.tuples(views, views, views)),
+        activation=draw(st.sampled_from((None, "relu"))),
+        out_dtype=draw(st.sampled_from((None, None, *FLOATS))),
     )

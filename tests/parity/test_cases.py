@@ -17,7 +17,7 @@ def test_case(case, backend):
     check(case.build(), backend, case.exact)
 
 
-@pytest.mark.parametrize("op", ["add", "transpose", "as_strided", "conv"])
+@pytest.mark.parametrize("op", ["add", "transpose", "as_strided", "conv", "matmul"])
 @given(data=st.data())
 def test_random(op, backend, data):
     check(data.draw(getattr(strategies, f"{op}_calls")()), backend)

@@ -56,6 +56,9 @@ class CubePipeline {
   __aicore__ inline uint32_t BeginFill() { return l1_.BeginFill(); }
   __aicore__ inline void EndFill() { l1_.EndFill(); }
 
+  // The slot of the oldest filled stage.
+  __aicore__ inline uint32_t NextL1Slot() const { return l1_.SlotToUse(); }
+
   // Adds the oldest filled stage to its tile. For each step it calls
   // operands.Load(left, right, l1_slot, first_k, k), which fills L0A and L0B.
   template <typename Operands>
@@ -101,11 +104,14 @@ class CubePipeline {
 
   // Ends the tile whose last stage this is: its sums go to GM as rows, rounded to Out.
   template <typename Out>
-  __aicore__ inline void CopyOut(const CubeStage& stage, GM_ADDR dst, uint32_t pitch_elems) {
+  __aicore__ inline void CopyOut(const CubeStage& stage, GM_ADDR dst, uint32_t pitch_elems,
+                                 bool bypass_l2 = false) {
+    AscendC::GlobalTensor<Out> gm = InGm<Out>(dst);
+    if (bypass_l2) gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
     FixpipeParams params;
     Describe(params, stage, pitch_elems);
     params.quantPre = Rounding<Out>();
-    AscendC::Fixpipe<Out, float, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), Sums(), params);
+    AscendC::Fixpipe<Out, float, AscendC::CFG_ROW_MAJOR>(gm, Sums(), params);
     EndTile();
   }
 

@@ -34,6 +34,9 @@ class SlotRing {
     return using_;
   }
 
+  // The slot that BeginUse returned, or will return next.
+  __aicore__ inline uint32_t SlotToUse() const { return using_; }
+
   __aicore__ inline void EndUse() {
     AscendC::SetFlag<kEmptied>(using_);
     using_ = After(using_);

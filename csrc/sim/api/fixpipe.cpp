@@ -36,10 +36,10 @@ void CheckArguments(Call& call, const TensorRef& dst, const TensorRef& src, CO2L
   call.Require(
       !params.isChannelSplit || (is_nz && dst.dtype == DType::kFloat && params.unitFlag == 0),
       "isChannelSplit needs float Nz output and no unitFlag");
-  // The page asks for whole fractals in Nz2Nd too, but the vendor's own samples do without.
+  // Nz2Nd takes any width, by the pages of CANN 8.5 and 9.0 and the vendor's own samples.
   const uint64_t multiple = params.isChannelSplit ? kColumns / 2 : kColumns;
-  call.Require(params.nSize % multiple == 0 || !(is_nz || call.settings.strict), "nSize is ",
-               params.nSize, ", not a multiple of ", multiple);
+  call.Require(params.nSize % multiple == 0 || !is_nz, "nSize is ", params.nSize,
+               ", not a multiple of ", multiple);
   if (is_nz) return call.RequireAlignment({"dst", dst}, kBlockBytes);
   call.RequireRange("mSize", params.mSize, 0, 8192);
   if (params.ndNum > 1) call.RequireRange("srcNdStride", params.srcNdStride, 0, 512);

@@ -1,0 +1,314 @@
+"""matmul: a matrix product with its transposes, bias, ReLU and rounding in one pass."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import torch
+from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+from torch.utils.flop_counter import register_flop_formula
+
+from . import arguments, dispatch, routing
+
+NAME = "matmul"
+_SUMMED_IN_FLOAT32 = (torch.float16, torch.bfloat16, torch.float32)
+
+
+class MatmulOptions(NamedTuple):
+    """The schema's arguments after the tensors."""
+
+    transpose_a: bool = False
+    transpose_b: bool = False
+    activation: str | None = None
+    out_dtype: torch.dtype | None = None
+
+
+def matmul(
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None = None,
+    *,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    activation: str | None = None,
+    out_dtype: torch.dtype | None = None,
+) -> Tensor:
+    """Returns `activation(a @ b + bias)` as a new contiguous tensor.
+
+    Sums are kept in float32 and rounded once. Batch dimensions and vectors are treated as by
+    `torch.matmul`. On the NPU and in the simulator the tensors must be float16, bfloat16 or
+    float32.
+
+    Args:
+        a: (..., M, K) or (K,).
+        b: (..., K, N) or (K,), of the same dtype.
+        bias: (N,), in that dtype or, for 16-bit operands, in float32.
+        transpose_a, transpose_b: whether the operand comes with its last two dimensions swapped,
+            as the weight of `F.linear` does.
+        activation: None or "relu".
+        out_dtype: float16, bfloat16 or float32. None keeps the operands' dtype.
+
+    Raises:
+        RuntimeError: shapes, dtypes or devices do not fit together.
+    """
+    options = MatmulOptions(transpose_a, transpose_b, activation, out_dtype)
+    if dispatch.is_overridden(a, b, bias):
+        tensors = (a, b, bias)
+        return torch.overrides.handle_torch_function(matmul, tensors, *tensors, **options._asdict())
+    _check_types(a, b, bias, options)
+    if (
+        dispatch.nothing_intercepts()
+        and dispatch.is_plain(a)
+        and dispatch.is_plain(b)
+        and (bias is None or dispatch.is_plain(bias))
+        and not torch.is_autocast_enabled("cpu")
+    ):
+        return _cpu(a, b, bias, *options)
+    if a.device.type == "npu" and not torch.compiler.is_compiling():
+        # The NPU's kernel is reached without passing through Python again.
+        _check_devices(a, b, bias)
+        if not torch.is_autocast_enabled("npu"):
+            _result_dtype(a, b, bias, options)
+        _result_shape(a, b, bias, options)
+    return torch.ops.ascend_ops.matmul.default(a, b, bias, *options)
+
+
+def _refuse(name: str, rule: str, value: object) -> NoReturn:
+    raise RuntimeError(f"{NAME}: {name} {rule}, got {value}")
+
+
+def _check_types(a: Any, b: Any, bias: Any, options: MatmulOptions) -> None:
+    arguments.require_tensor(NAME, "a", a)
+    arguments.require_tensor(NAME, "b", b)
+    if bias is not None:
+        arguments.require_tensor(NAME, "bias", bias)
+    for name, flag in (("transpose_a", options.transpose_a), ("transpose_b", options.transpose_b)):
+        if not isinstance(flag, bool):
+            raise TypeError(f"{NAME}: {name} must be a bool, got {flag!r}")
+    if not (options.out_dtype is None or isinstance(options.out_dtype, torch.dtype)):
+        raise TypeError(f"{NAME}: out_dtype must be a torch.dtype, got {options.out_dtype!r}")
+    _check_activation(options.activation)
+
+
+def _check_activation(activation: object) -> None:
+    if not (activation is None or (isinstance(activation, str) and activation == "relu")):
+        raise ValueError(f"{NAME}: activation must be None or 'relu', got {activation!r}")
+
+
+def _check_devices(a: Tensor, b: Tensor, bias: Tensor | None) -> None:
+    arguments.require_same_device(NAME, "b", b, "a", a)
+    if bias is not None:
+        arguments.require_same_device(NAME, "bias", bias, "a", a)
+
+
+def _sum_dtype(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in _SUMMED_IN_FLOAT32 else dtype
+
+
+def _result_dtype(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions) -> torch.dtype:
+    dtype, wanted = a.dtype, options.out_dtype or a.dtype
+    if b.dtype != dtype:
+        _refuse("b", f"must have the dtype of a ({dtype})", b.dtype)
+    if bias is not None and bias.dtype not in (dtype, _sum_dtype(dtype)):
+        wider = "" if dtype == _sum_dtype(dtype) else " or be float32"
+        _refuse("bias", f"must have the dtype of a ({dtype}){wider}", bias.dtype)
+    if _sum_dtype(wanted) != _sum_dtype(dtype):
+        allowed = "float16, bfloat16 or float32" if dtype in _SUMMED_IN_FLOAT32 else "the same"
+        _refuse("out_dtype", f"must be {allowed} for operands of {dtype}", wanted)
+    return wanted
+
+
+def _lines_and_k(name: str, shape: Sequence[int], k_is_last: bool) -> tuple[int, int]:
+    """(M, K) of a, or (N, K) of b."""
+    if len(shape) == 0:
+        _refuse(name, "must have at least one dimension", "shape ()")
+    if len(shape) == 1:
+        return 1, shape[0]
+    return (shape[-2], shape[-1]) if k_is_last else (shape[-1], shape[-2])
+
+
+def _result_shape(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions) -> list[int]:
+    m, k = _lines_and_k("a", a.shape, not options.transpose_a)
+    n, b_k = _lines_and_k("b", b.shape, options.transpose_b)
+    if b_k != k:
+        rule = f"must have K = {k} to match a of shape {tuple(a.shape)}"
+        _refuse("b", rule, f"shape {tuple(b.shape)} with K = {b_k}")
+    if bias is not None and (bias.dim() != 1 or bias.shape[0] != n):
+        _refuse("bias", f"must have shape ({n},), one per column", f"shape {tuple(bias.shape)}")
+    batch: Sequence[int] = a.shape[:-2]
+    if b.dim() > 2:
+        try:
+            batch = torch.broadcast_shapes(batch, b.shape[:-2])
+        except RuntimeError:
+            rule = "must have batch dimensions that broadcast with those of a of shape"
+            _refuse("b", f"{rule} {tuple(a.shape)}", f"shape {tuple(b.shape)}")
+    return [*batch, *[m] * (a.dim() > 1), *[n] * (b.dim() > 1)]
+
+
+def _empty_output(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
+    options = MatmulOptions(*values)
+    _check_activation(options.activation)
+    _check_devices(a, b, bias)
+    dtype = _result_dtype(a, b, bias, options)
+    return a.new_empty(_result_shape(a, b, bias, options), dtype=dtype)
+
+
+def _as_matrices(a: Tensor, b: Tensor, options: MatmulOptions) -> tuple[Tensor, Tensor]:
+    """Views of shapes (..., M, K) and (..., K, N)."""
+    left = a.unsqueeze(0) if a.dim() == 1 else a.mT if options.transpose_a else a
+    right = b.unsqueeze(1) if b.dim() == 1 else b.mT if options.transpose_b else b
+    return left, right
+
+
+def _product_shape(left: Tensor, right: Tensor) -> tuple[int, ...]:
+    batch = torch.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    return (*batch, left.shape[-2], right.shape[-1])
+
+
+def _with_aten(
+    a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions, out: Tensor
+) -> Tensor:
+    wide = _sum_dtype(a.dtype)
+    left, right = _as_matrices(a.to(wide), b.to(wide), options)
+    sums = out if out.dtype == wide else torch.empty_like(out, dtype=wide)
+    if left.dim() == right.dim() == 2:
+        matrix = sums.view(left.shape[0], right.shape[1])
+        if bias is None:
+            torch.mm(left, right, out=matrix)
+        else:
+            torch.addmm(bias.to(wide), left, right, out=matrix)
+    else:
+        matrices = torch.matmul(left, right, out=sums.view(_product_shape(left, right)))
+        if bias is not None:
+            matrices.add_(bias)
+    if options.activation:
+        sums.relu_()
+    return out if sums is out else out.copy_(sums)
+
+
+def _aten(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
+    return _with_aten(a, b, bias, MatmulOptions(*values), _empty_output(a, b, bias, *values))
+
+
+def _cpu(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
+    options, out = MatmulOptions(*values), _empty_output(a, b, bias, *values)
+    kernels = routing.kernels_for(out)
+    if kernels and kernels.matmul(a, b, bias, options, out):
+        return out
+    return _with_aten(a, b, bias, options, out)
+
+
+def _summed_product(rows: Tensor, grad: Tensor, shape: Sequence[int]) -> Tensor:
+    """`rows^H @ grad`, summed over the batch dimensions that `shape` lacks."""
+    if len(shape) == 2:  # One product, without a matrix for each of the batch.
+        rows, grad = rows.flatten(0, -2), grad.flatten(0, -2)
+    return (rows.mH @ grad).sum_to_size(*shape)
+
+
+class Matmul(dispatch.Derivatives):
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        ctx.options = MatmulOptions(*inputs[3:-1])
+        ctx.result_shape, ctx.result_dtype = output.shape, output.dtype
+        saved = (*inputs[:2], output if ctx.options.activation else None)
+        ctx.save_for_backward(*saved)
+        ctx.save_for_forward(*saved)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        with torch._C._DisableAutocast():
+            return *Matmul._gradients(ctx, grads[0]), *[None] * (len(ctx.options) + 1)
+
+    @staticmethod
+    def _gradients(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        (a, b, output), options = ctx.saved_tensors, ctx.options
+        if output is not None:
+            grad = torch.ops.aten.threshold_backward(grad, output, 0)
+        # The engine rounds each gradient to its input's dtype.
+        dtype = torch.promote_types(grad.dtype, a.dtype)
+        left, right = _as_matrices(a.to(dtype), b.to(dtype), options)
+        grad = grad.to(dtype).reshape(_product_shape(left, right))
+        grad_a = grad_b = grad_bias = None
+        if ctx.needs_input_grad[0]:
+            if left.dim() == 2 and right.dim() > 2:
+                grad_a = _summed_product(right.mT, grad.mT, left.mT.shape).mT
+            else:
+                grad_a = (grad @ right.mH).sum_to_size(left.shape)
+            grad_a = (grad_a.mT if options.transpose_a else grad_a).reshape(a.shape)
+        if ctx.needs_input_grad[1]:
+            grad_b = _summed_product(left, grad, right.shape)
+            grad_b = (grad_b.mT if options.transpose_b else grad_b).reshape(b.shape)
+        if ctx.needs_input_grad[2]:
+            grad_bias = grad.flatten(0, -2).sum(0, dtype=_sum_dtype(dtype))
+        return grad_a, grad_b, grad_bias
+
+    @staticmethod
+    def tangent(ctx: Any, *tangents: Any) -> Tensor:
+        (a, b, output), options = ctx.saved_tensors, ctx.options
+        wide = _sum_dtype(a.dtype)
+        a, b = (unpack_dual(x).primal.to(wide) for x in (a, b))
+        left, right = _as_matrices(a, b, options)
+        left_change, right_change = _as_matrices(
+            tangents[0].to(wide), tangents[1].to(wide), options
+        )
+        change = left_change @ right + left @ right_change
+        if tangents[2] is not None:
+            change = change + tangents[2]
+        change = change.reshape(ctx.result_shape).to(ctx.result_dtype)
+        if output is None:
+            return change
+        return torch.ops.aten.threshold_backward(change, unpack_dual(output).primal, 0)
+
+
+def _vmap(
+    info: Any, in_dims: tuple[Any, ...], a: Tensor, b: Tensor, bias: Any = None, *values: Any
+) -> tuple[Tensor, int]:
+    """The mapped dimension becomes the first batch dimension."""
+    options, count = MatmulOptions(*values), info.batch_size
+    dims = (*in_dims, None)[:3]
+
+    def mapped_first(x: Tensor, dim: int | None) -> Tensor:
+        return x.unsqueeze(0) if dim is None else x.movedim(dim, 0)
+
+    def sample(x: Any) -> Any:
+        return None if x is None else x.new_empty(x.shape[1:], device="meta")
+
+    a, b = mapped_first(a, dims[0]), mapped_first(b, dims[1])
+    bias = None if bias is None else mapped_first(bias, dims[2])
+    shape = _result_shape(sample(a), sample(b), sample(bias), options)
+    dtype = _result_dtype(a, b, bias, options)
+
+    left = a.unsqueeze(1) if a.dim() == 2 else a.mT if options.transpose_a else a
+    right = b.unsqueeze(2) if b.dim() == 2 else b.mT if options.transpose_b else b
+    rank = max(left.dim(), right.dim())
+    left, right = (x[(slice(None), *[None] * (rank - x.dim()))] for x in (left, right))
+    if dims[2] is None:
+        bias = None if bias is None else bias[0]
+        y = _OP(left, right, bias, False, False, options.activation, dtype)
+    else:
+        y = _OP(left, right, None, False, False, None, _sum_dtype(dtype))
+        y = y + bias[(slice(None), *[None] * (rank - 2))]
+        y = (y.relu() if options.activation else y).to(dtype)
+    return y.reshape(count, *shape), 0
+
+
+_OP = dispatch.define(
+    "matmul(Tensor a, Tensor b, Tensor? bias=None, bool transpose_a=False, "
+    "bool transpose_b=False, str? activation=None, ScalarType? out_dtype=None) -> Tensor",
+    cpu=_cpu,
+    aten=_aten,
+    empty_output=_empty_output,
+    derivatives=Matmul,
+    vmap=_vmap,
+)
+dispatch.follow_autocast(_OP)
+
+
+@register_flop_formula(torch.ops.ascend_ops.matmul)
+def _flops(
+    a: torch.Size, b: torch.Size, bias: Any = None, *values: Any, out_shape: torch.Size, **_: Any
+) -> int:
+    """As torch counts addmm: two per product, and nothing for bias or activation."""
+    k = _lines_and_k("a", a, not MatmulOptions(*values).transpose_a)[1]
+    return 2 * math.prod(out_shape) * k
