@@ -19,9 +19,18 @@ const char* ascend_sim_chip_name(int index) {
 int ascend_sim_begin_run(const char* soc, int check, int strict, int compute) {
   const ascend_ops::Chip* chip = ascend_ops::FindChip(soc);
   if (!chip) return -1;
-  const int timeout_s = ascend_sim::CurrentSettings().core_timeout_s;
-  ascend_sim::BeginRun({chip, check != 0, strict != 0, compute != 0, timeout_s});
+  ascend_sim::Settings settings = ascend_sim::CurrentSettings();
+  settings.chip = chip;
+  settings.check = check;
+  settings.strict = strict;
+  settings.compute = compute;
+  ascend_sim::BeginRun(settings);
   return 0;
+}
+
+// For the run just begun, which otherwise has the enclosing run's options. Returns 0, or -1.
+int ascend_sim_set_option(const char* name, const char* value) {
+  return ascend_sim::SetOption(name, value) ? 0 : -1;
 }
 
 void ascend_sim_end_run() { ascend_sim::EndRun(); }

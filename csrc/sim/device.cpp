@@ -12,6 +12,7 @@
 #include "sim/core/call.h"
 #include "sim/core/execution.h"
 #include "sim/core/global_memory.h"
+#include "sim/timing/model.h"
 
 namespace ascend_sim {
 namespace {
@@ -101,6 +102,7 @@ bool Free(void* device) {
   std::lock_guard lock(device_mutex);
   const DeviceRange range(device, 0);
   if (!range || range.span.begin != 0) return false;
+  ForgetInL2(range.allocation);
   DestroyAllocation(range.allocation);
   return true;
 }
@@ -170,6 +172,7 @@ bool Run(const Launch& launch, Stream& stream) {
     if (settings.strict) observers.push_back(MakeHouseRules(findings));
     for (auto& checker : observers) checker = Mutate(launch.kernel.name, std::move(checker));
   }
+  observers.push_back(timing::MakeModel(settings, CurrentTimeline()));
   RecordLaunch(Execution(launch, settings, findings, std::move(observers)).Run());
   return !findings.any();
 }

@@ -9,15 +9,19 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <optional>
 #include <vector>
 
 #include "sim/text.h"
+#include "sim/timing/model.h"
+#include "sim/timing/report.h"
 
 namespace ascend_sim {
 namespace {
 
 constexpr int kExitAfterFinding = 1;
 constexpr int kExitBadEnvironment = 2;
+constexpr long kMostSlices = 20'000'000;
 constexpr int kMostSeconds = 1'000'000;
 
 struct Finding {
@@ -29,6 +33,7 @@ struct RunState {
   Settings settings;
   std::vector<LaunchRecord> launches;
   std::vector<Finding> findings;
+  std::shared_ptr<timing::Timeline> timeline = {};
 };
 
 const char* Name(FindingKind kind) {
@@ -41,6 +46,38 @@ const char* Name(FindingKind kind) {
 bool EnvironmentFlag(const char* name, bool otherwise) {
   const char* value = std::getenv(name);
   return value && *value ? std::strcmp(value, "0") != 0 : otherwise;
+}
+
+std::optional<long> WholeNumber(const char* text, long most) {
+  char* end = nullptr;
+  const long number = std::strtol(text, &end, 10);
+  if (end == text || *end || number < 0 || number > most) return std::nullopt;
+  return number;
+}
+
+bool ApplyOption(Settings& settings, std::string_view name, const char* text) {
+  const std::string_view value = text;
+  if (name == "profile") {
+    settings.profile = value != "0";
+  } else if (name == "load3d" && (value == "table" || value == "pessimistic")) {
+    settings.pessimistic_load3d = value == "pessimistic";
+  } else if (name == "slices" && WholeNumber(text, kMostSlices)) {
+    settings.most_slices = *WholeNumber(text, kMostSlices);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+[[noreturn]] void RefuseVariable(const char* variable, const std::string& rule) {
+  std::fprintf(stderr, "%s is '%s', not %s\n", variable, std::getenv(variable), rule.c_str());
+  std::_Exit(kExitBadEnvironment);
+}
+
+void ApplyVariable(Settings& settings, const char* variable, const char* option,
+                   const std::string& rule) {
+  const char* value = std::getenv(variable);
+  if (value && *value && !ApplyOption(settings, option, value)) RefuseVariable(variable, rule);
 }
 
 Settings SettingsFromEnvironment() {
@@ -56,16 +93,16 @@ Settings SettingsFromEnvironment() {
   settings.strict = EnvironmentFlag("ASCEND_OPS_SIM_STRICT", settings.strict);
   settings.compute = EnvironmentFlag("ASCEND_OPS_SIM_COMPUTE", settings.compute);
   if (const char* timeout = std::getenv("ASCEND_OPS_SIM_TIMEOUT"); timeout && *timeout) {
-    char* end = nullptr;
-    const long seconds = std::strtol(timeout, &end, 10);
-    if (*end || seconds < 0 || seconds > kMostSeconds) {
-      std::fprintf(stderr,
-                   "ASCEND_OPS_SIM_TIMEOUT is '%s', not a whole number of seconds up to %d\n",
-                   timeout, kMostSeconds);
-      std::_Exit(kExitBadEnvironment);
-    }
-    settings.core_timeout_s = seconds;
+    const std::optional<long> seconds = WholeNumber(timeout, kMostSeconds);
+    if (!seconds)
+      RefuseVariable("ASCEND_OPS_SIM_TIMEOUT",
+                     Text("a whole number of seconds up to ", kMostSeconds));
+    settings.core_timeout_s = *seconds;
   }
+  settings.profile = EnvironmentFlag("ASCEND_OPS_SIM_PROFILE", settings.profile);
+  ApplyVariable(settings, "ASCEND_OPS_SIM_SLICES", "slices",
+                Text("a whole number up to ", kMostSlices));
+  ApplyVariable(settings, "ASCEND_OPS_SIM_LOAD3D", "load3d", "table or pessimistic");
   return settings;
 }
 
@@ -89,12 +126,16 @@ auto WithCurrentRun(Function function) {
 }
 
 std::string Json(const RunState& run) {
-  std::string json = Text("{\"soc\": ", JsonString(run.settings.chip->name), ",\n \"launches\": [");
+  std::string json =
+      Text("{\"soc\": ", JsonString(run.settings.chip->name),
+           ",\n \"chip\": ", timing::ChipJson(*run.settings.chip), ",\n \"launches\": [");
   const char* separator = "\n  ";
   for (const LaunchRecord& launch : run.launches) {
-    json += Text(separator, "{\"kernel\": ", JsonString(launch.kernel),
-                 ", \"block_dim\": ", launch.block_dim,
-                 ", \"time_us\": null, \"instructions\": ", launch.instructions, "}");
+    json += Text(
+        separator, "{\"kernel\": ", JsonString(launch.kernel),
+        ", \"block_dim\": ", launch.block_dim, ", \"instructions\": ", launch.instructions, ", ",
+        launch.timing_json.empty() ? std::string_view("\"time_us\": null") : launch.timing_json,
+        "}");
     separator = ",\n  ";
   }
   json += "],\n \"findings\": [";
@@ -161,6 +202,24 @@ void EndRun() {
 
 Settings CurrentSettings() {
   return WithCurrentRun([](RunState& run) { return run.settings; });
+}
+
+bool SetOption(std::string_view name, const char* value) {
+  return WithCurrentRun([&](RunState& run) { return ApplyOption(run.settings, name, value); });
+}
+
+std::shared_ptr<timing::Timeline> CurrentTimeline() {
+  return WithCurrentRun([](RunState& run) {
+    if (!run.timeline) run.timeline = std::make_shared<timing::Timeline>(*run.settings.chip);
+    return run.timeline;
+  });
+}
+
+void ForgetInL2(const Allocation* allocation) {
+  std::lock_guard lock(AllRuns().mutex);
+  for (RunState& run : AllRuns().stack) {
+    if (run.timeline) run.timeline->memory.Forget(allocation);
+  }
 }
 
 void RecordLaunch(LaunchRecord launch) {

@@ -6,6 +6,9 @@
 //   ASCEND_OPS_SIM_STRICT   0 or 1 (0)
 //   ASCEND_OPS_SIM_COMPUTE  0 or 1 (1)
 //   ASCEND_OPS_SIM_TIMEOUT  the CPU seconds one core may take, in every run; 0 for no limit (20)
+//   ASCEND_OPS_SIM_PROFILE  0 or 1 (0)
+//   ASCEND_OPS_SIM_SLICES   how many slices of the timeline a profiled run may keep (400000)
+//   ASCEND_OPS_SIM_LOAD3D   table or pessimistic (table)
 //   ASCEND_OPS_SIM_REPORT   a file that gets the JSON report when the process exits, or a
 //                           directory in which each process writes <pid>.json
 // That run prints its findings to stderr, and after one the process exits with a non-zero status.
@@ -13,11 +16,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <string_view>
 
 #include "chip/chips.h"
 
 namespace ascend_sim {
+
+struct Allocation;
+namespace timing {
+struct Timeline;
+}
 
 struct Settings {
   const ascend_ops::Chip* chip = &ascend_ops::kChips[0];
@@ -25,6 +35,9 @@ struct Settings {
   bool strict = false;  // assume no compiler-inserted synchronisation, and add the house rules
   bool compute = true;  // false skips the arithmetic and leaves outputs unspecified
   int core_timeout_s = 20;
+  bool profile = false;  // report each core, each source line and the timeline
+  uint64_t most_slices = 400'000;
+  bool pessimistic_load3d = false;
 };
 
 enum class FindingKind {
@@ -43,6 +56,7 @@ struct LaunchRecord {
   std::string kernel;
   int64_t block_dim = 0;
   uint64_t instructions = 0;
+  std::string timing_json = {};  // the model's members of its object, or empty
 };
 
 void BeginRun(const Settings& settings);
@@ -51,11 +65,17 @@ void EndRun();
 
 // These all refer to the innermost run.
 Settings CurrentSettings();
+// Sets "profile", "slices" or "load3d" as its environment variable would. False if it cannot.
+bool SetOption(std::string_view name, const char* value);
+std::shared_ptr<timing::Timeline> CurrentTimeline();
 void RecordLaunch(LaunchRecord launch);
 void RecordFinding(FindingKind kind, std::string message);
 uint64_t FindingCount();
 // "kind: message" of the newest finding, or empty.
 std::string LastFinding();
 std::string ReportJson();
+
+// Takes an allocation that is about to be freed out of every run's L2.
+void ForgetInL2(const Allocation* allocation);
 
 }  // namespace ascend_sim

@@ -1,0 +1,292 @@
+// Turns instructions into steps, and counts what does not depend on time.
+#include "sim/timing/model.h"
+
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "sim/timing/costs.h"
+#include "sim/timing/report.h"
+#include "sim/timing/schedule.h"
+
+namespace ascend_sim::timing {
+namespace {
+
+// About 1.5 GB. A longer launch, or an endless loop, gets no time.
+constexpr uint64_t kMostSteps = 50'000'000;
+constexpr uint32_t kAllPipes = (1u << kPipeCount) - 1;
+// A step's cycles are a float, which counts exactly up to here.
+constexpr float kMostJoinedCycles = 1 << 16;
+constexpr uint64_t kDataCacheLineBytes = 64, kDataCacheLines = 256;
+constexpr uint8_t kUnitFlagFlips = 3;
+
+// What the model remembers while it reads one core's instructions.
+struct Recording {
+  struct Handover {
+    Span l0c;
+    pipe_t pipe;
+    uint32_t token;
+  };
+  CoreProgram* program = nullptr;
+  std::map<std::tuple<pipe_t, pipe_t, int>, uint32_t> flags;  // the token of each one's last set
+  std::vector<Handover> handovers;                            // by unit flag, not yet taken up
+  std::vector<std::pair<const Allocation*, uint64_t>> data_cache;
+  bool has_written_ub = false;  // since the scalar unit last looked at it
+};
+
+class Model : public Observer {
+ public:
+  Model(const Settings& settings, std::shared_ptr<Timeline> timeline)
+      : settings_(settings),
+        timeline_(std::move(timeline)),
+        p_(timeline_->parameters),
+        cycles_per_us_(settings.chip->clock_mhz) {
+    if (!settings.profile) return;
+    // A launch leaves room for those after it.
+    program_.profile.emplace().most_slices =
+        (settings.most_slices - std::min(settings.most_slices, timeline_->slices)) / 2;
+  }
+
+  void OnCoreStart(const CoreId& id) override {
+    CoreProgram*& program = programs_[{id.is_cube, id.physical}];
+    if (!program) {
+      program = &program_.cores.emplace_back(CoreProgram{id.is_cube, id.physical});
+      has_cubes_ |= id.is_cube;
+      program->counters.first_block = id.block;
+      program->counters.sub_block = id.sub_block;
+      program->counters.start =
+          id.block * (has_cubes_ ? 2 : 1) * p_.launch.dispatch_us * cycles_per_us_;
+    }
+    ++program->counters.blocks;
+    if (recordings_.size() <= static_cast<size_t>(id.slot)) recordings_.resize(id.slot + 1);
+    Recording& core = recordings_[id.slot] = {};
+    core.program = program;
+    Step step{Action::kWork, PIPE_S, 0, SourceOf(id, kNowhere, "(block start)", "start", PIPE_S)};
+    step.issue_cycles = p_.launch.block_us * cycles_per_us_;
+    Push(core, step);
+  }
+
+  void OnCoreEnd(const CoreId& id) override {
+    Push(recordings_[id.slot],
+         {Action::kBarrier, PIPE_S, 0, SourceOf(id, kNowhere, "(block end)", "barrier", PIPE_S),
+          kAllPipes});
+  }
+
+  void OnInstruction(const Instruction& instruction) override {
+    if (steps_ > kMostSteps) return;
+    Recording& core = recordings_[instruction.core.slot];
+    const pipe_t pipe = instruction.pipe == PIPE_ALL ? PIPE_S : instruction.pipe;
+    Step step{Action::kWork, static_cast<uint8_t>(pipe)};
+    step.issue_cycles = IssueCycles(instruction, p_);
+    if (program_.profile)
+      step.source = SourceOf(instruction.core, instruction.site, instruction.name,
+                             KindName(instruction.kind), pipe);
+    ++core.program->counters.instructions[pipe];
+
+    const SyncDetail& sync = instruction.sync;
+    switch (instruction.kind) {
+      case InstructionKind::kSetFlag:
+        return Push(core, step, Action::kSet,
+                    core.flags[{sync.source, sync.destination, sync.id}] = NewToken());
+      case InstructionKind::kWaitFlag:
+        return Push(core, step, Action::kWait,
+                    core.flags[{sync.source, sync.destination, sync.id}]);
+      case InstructionKind::kBarrier:
+        return Push(core, step, Action::kBarrier, kAllPipes);
+      case InstructionKind::kCrossCoreSet:
+        ++program_.tokens[TokenOf(sync.signal)].missing_sets;
+        return Push(core, step, Action::kSet, TokenOf(sync.signal));
+      case InstructionKind::kCrossCoreWait:
+        return Push(core, step, Action::kWait, TokenOf(sync.signal));
+      case InstructionKind::kCleanDataCache:
+        core.data_cache.clear();
+        step.issue_cycles += p_.memory.write.latency;
+        break;
+      case InstructionKind::kScalarAccess:
+        AccessElement(core, instruction.operands[0], step);
+        break;
+      default:
+        if (pipe != PIPE_S && !instruction.operands.empty()) return Work(core, instruction, step);
+    }
+    WorkOnScalar(core, step);
+  }
+
+  void OnLaunchEnd(LaunchRecord& record) override {
+    if (steps_ > kMostSteps) return;
+    const double start = timeline_->now;
+    const std::optional<double> end = Schedule(program_, *settings_.chip, p_, timeline_->memory,
+                                               start + p_.launch.task_us * cycles_per_us_);
+    if (!end) return;
+    timeline_->now = std::ceil(*end);
+    if (program_.profile) {
+      program_.profile->Trim();
+      timeline_->slices += program_.profile->slices.size();
+    }
+    record.timing_json = LaunchJson(program_, *settings_.chip, start, *end);
+  }
+
+ private:
+  static constexpr Site kNowhere{"", 0};
+
+  void Push(Recording& core, const Step& step) {
+    ++steps_;
+    core.program->steps.push_back(step);
+  }
+
+  void Push(Recording& core, Step step, Action action, uint32_t index) {
+    step.action = action;
+    step.index = index;
+    Push(core, step);
+  }
+
+  // A run of scalar work is one step, so a loop over elements takes no memory.
+  void WorkOnScalar(Recording& core, Step step) {
+    step.pipe = PIPE_S;
+    Step& last = core.program->steps.back();
+    if (last.action != Action::kWork || last.pipe != PIPE_S ||
+        last.issue_cycles > kMostJoinedCycles || core.program->steps.size() == 1) {
+      return Push(core, step);
+    }
+    last.issue_cycles += step.issue_cycles;
+    if (!program_.profile) return;
+    // The scheduler will charge the whole step to its first line.
+    program_.profile->sources[last.source].busy -= step.issue_cycles;
+    program_.profile->sources[step.source].busy += step.issue_cycles;
+  }
+
+  void AccessElement(Recording& core, const Operand& element, Step& step) {
+    if (element.buffer == Buffer::GM) {
+      const std::pair<const Allocation*, uint64_t> line{
+          element.allocation, element.region.offset / kDataCacheLineBytes};
+      core.data_cache.resize(kDataCacheLines);
+      // Two ways, so that a loop may walk two tensors.
+      auto* ways = &core.data_cache[line.second * 2 % kDataCacheLines];
+      if (ways[0] == line || ways[1] == line) return;
+      ways[1] = std::exchange(ways[0], line);
+      step.issue_cycles += p_.memory.read.latency;
+    } else if (!settings_.strict && std::exchange(core.has_written_ub, false)) {
+      // The compiler makes it wait for the pipes that write UB.
+      Push(core, {Action::kBarrier, PIPE_S, 0, step.source, 1u << PIPE_V | 1u << PIPE_MTE2});
+    }
+  }
+
+  void Work(Recording& core, const Instruction& instruction, Step step) {
+    CoreProgram& program = *core.program;
+    const Operand *in_gm = nullptr, *in_l0c = nullptr;
+    for (const Operand& operand : instruction.operands) {
+      if (operand.buffer == Buffer::GM) in_gm = &operand;
+      if (operand.buffer == Buffer::L0C) in_l0c = &operand;
+    }
+    core.has_written_ub |= instruction.pipe != PIPE_MTE3;
+    Cost cost;
+    if (in_gm) {
+      step.action = Action::kTransfer;
+      step.index = program.transfers.size();
+      program.transfers.push_back(timeline_->memory.Describe(*in_gm));
+      steps_ += sizeof(Transfer) / sizeof(Step);
+    } else {
+      cost = instruction.pipe == PIPE_V ? VectorCost(instruction, p_)
+                                        : CubeCost(instruction, p_, settings_);
+      step.cycles = cost.cycles;
+      step.latency = cost.latency;
+    }
+    Count(program.counters, instruction, cost, step.source);
+    if (instruction.cube.unit_flag == 0 || !in_l0c) return Push(core, step);
+
+    const Span l0c{in_l0c->region.offset, in_l0c->region.End()};
+    for (auto it = core.handovers.begin(); it != core.handovers.end();) {
+      const bool overlaps = it->l0c.begin < l0c.end && l0c.begin < it->l0c.end;
+      if (!overlaps || it->pipe == instruction.pipe) {
+        ++it;
+        continue;
+      }
+      Push(core, {Action::kFollow, step.pipe, 0, step.source, it->token});
+      // The pipe runs in order, so its later instructions need not follow again.
+      it = core.handovers.erase(it);
+    }
+    Push(core, step);
+    if (instruction.cube.unit_flag != kUnitFlagFlips) return;
+    core.handovers.push_back({l0c, instruction.pipe, NewToken()});
+    Push(core, {Action::kPublish, step.pipe, 0, step.source, core.handovers.back().token});
+  }
+
+  void Count(Counters& counters, const Instruction& instruction, const Cost& cost,
+             uint32_t source) {
+    const bool computes =
+        instruction.pipe == PIPE_M ||
+        (instruction.pipe == PIPE_V && instruction.kind != InstructionKind::kCopy);
+    Buffer from = Buffer::MAX, to = Buffer::MAX;
+    uint64_t written_bytes = 0, gm_bytes = 0;
+    for (const Operand& operand : instruction.operands) {
+      const bool reads = operand.access == Access::kRead;
+      const uint64_t bytes = BytesIn(operand.region);
+      (reads ? from : to) = operand.buffer;
+      if (!reads) written_bytes += bytes;
+      if (operand.buffer == Buffer::GM) gm_bytes += bytes;
+      if (computes)
+        (reads ? counters.read_bytes : counters.written_bytes)[static_cast<int>(operand.buffer)] +=
+            bytes;
+    }
+    const uint64_t bytes = gm_bytes ? gm_bytes : written_bytes;
+    if (program_.profile) program_.profile->sources[source].bytes += bytes;
+    counters.group_conflicts += cost.group_conflicts;
+    counters.bank_conflicts += cost.bank_conflicts;
+    if (computes) {
+      counters.arithmetic[static_cast<int>(instruction.dtype)] += cost.cycles;
+      const CubeDetail& cube = instruction.cube;
+      if (instruction.pipe == PIPE_M) counters.flops += uint64_t{2} * cube.m * cube.k * cube.n;
+      if (instruction.kind == InstructionKind::kElementwise)
+        counters.flops += instruction.vector.elems;
+    } else if (from != Buffer::MAX && to != Buffer::MAX) {
+      counters.moved_bytes[static_cast<int>(from)][static_cast<int>(to)] += bytes;
+    }
+  }
+
+  uint32_t NewToken() {
+    program_.tokens.push_back({0, 0, 1});
+    return program_.tokens.size() - 1;
+  }
+
+  uint32_t TokenOf(uint64_t signal) {
+    const auto [entry, is_new] = signals_.try_emplace(signal, program_.tokens.size());
+    if (is_new) program_.tokens.push_back({0, 0, 0, true});
+    return entry->second;
+  }
+
+  // Also counts the call.
+  uint32_t SourceOf(const CoreId& id, Site site, const char* name, const char* kind, pipe_t pipe) {
+    if (!program_.profile) return 0;
+    std::vector<Source>& sources = program_.profile->sources;
+    const auto [entry, is_new] = source_indices_.try_emplace(
+        {site.line, site.file, name, kind, pipe, id.is_cube}, sources.size());
+    if (is_new) {
+      sources.push_back({site, name, kind, pipe, id.is_cube});
+      sources.push_back({site, name, "issue", PIPE_S, id.is_cube});
+    }
+    ++sources[entry->second].count;
+    if (pipe != PIPE_S) ++sources[entry->second + 1].count;
+    return entry->second;
+  }
+
+  const Settings settings_;
+  const std::shared_ptr<Timeline> timeline_;
+  const Parameters& p_;
+  const double cycles_per_us_;
+  Program program_;
+  uint64_t steps_ = 0;
+  bool has_cubes_ = false;
+  std::map<std::pair<bool, int>, CoreProgram*> programs_;
+  std::vector<Recording> recordings_;  // by slot
+  std::unordered_map<uint64_t, uint32_t> signals_;
+  std::map<std::tuple<int, const void*, const void*, const void*, pipe_t, bool>, uint32_t>
+      source_indices_;
+};
+
+}  // namespace
+
+std::unique_ptr<Observer> MakeModel(const Settings& settings, std::shared_ptr<Timeline> timeline) {
+  return std::make_unique<Model>(settings, std::move(timeline));
+}
+
+}  // namespace ascend_sim::timing

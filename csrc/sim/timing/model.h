@@ -1,0 +1,25 @@
+// The timing model: an observer that records a launch's instructions and then plays them against
+// the clock. docs/timing-model.md describes it.
+#pragma once
+
+#include <memory>
+
+#include "sim/core/instruction.h"
+#include "sim/timing/memory_system.h"
+
+namespace ascend_sim::timing {
+
+// What lasts from one launch of a run to the next.
+struct Timeline {
+  explicit Timeline(const ascend_ops::Chip& chip)
+      : parameters(ParametersOf(chip)), memory(chip, parameters) {}
+
+  const Parameters parameters;
+  MemorySystem memory;
+  double now = 0;
+  uint64_t slices = 0;
+};
+
+std::unique_ptr<Observer> MakeModel(const Settings& settings, std::shared_ptr<Timeline> timeline);
+
+}  // namespace ascend_sim::timing
