@@ -1,0 +1,210 @@
+// The mmad_, mmgelu_ and mmrelu_ rows: c = a * b transposed, with the structure of the vendor's
+// samples. L1 and L0 hold two buffers each, and the unit flag hands L0C to Fixpipe.
+#pragma once
+
+#include "common.h"
+
+constexpr uint32_t kStepDepth = 64;
+constexpr uint32_t kFractalSide = 16;
+// The samples do without the second flag. It keeps the first's counter from overflowing whatever
+// the timing, and the cube never has to wait for it.
+constexpr uint16_t kTileReady = 8, kTileSeen = 9;
+constexpr uint32_t kMostUnseenTiles = 8;
+
+// Visits the top left corner of each tile of one block. The result is cut into parts of
+// `core_rows` x `core_columns`, which go to the blocks in turn, down the columns first. With
+// `rounds`, that is done for so many bands of rows, one after another.
+template <typename Visitor>
+__aicore__ inline void ForEachResultTile(const Case& k, uint32_t block, Visitor visit) {
+  const uint32_t band_rows = k.rows / k.rounds, down = band_rows / k.core_rows;
+  const uint32_t parts = down * ((k.columns + k.core_columns - 1) / k.core_columns);
+  for (uint32_t band = 0; band < k.rows; band += band_rows) {
+    for (uint32_t part = block; part < parts; part += GetBlockNum()) {
+      const uint32_t top = band + part % down * k.core_rows, left = part / down * k.core_columns;
+      for (uint32_t x = left; x < Least(left + k.core_columns, k.columns); x += k.tile_columns) {
+        for (uint32_t y = top; y < top + k.core_rows; y += k.tile_rows) visit(y, x);
+      }
+    }
+  }
+}
+
+// A or B on its way from GM to L0. A chunk is the `steps` steps along K that one L1 buffer holds.
+template <TPosition in_l1, TPosition in_l0>
+class Factor {
+ public:
+  __aicore__ inline Factor(GM_ADDR address, uint32_t lines, uint32_t depth, uint32_t steps)
+      : gm_(InGm<half>(address)), lines_(lines), depth_(depth), steps_(steps) {}
+
+  __aicore__ inline void Fetch(uint32_t first_line, uint32_t chunk) const {
+    const uint32_t chunk_depth = steps_ * kStepDepth;
+    if (chunk * chunk_depth >= depth_) return;
+    WaitFlag<HardEvent::MTE1_MTE2>(Flag(chunk));
+    DataCopy(Chunk(chunk), gm_[first_line * depth_ + chunk * chunk_depth],
+             Nd2NzParams(1, lines_, chunk_depth, 0, depth_, lines_, 1, 0));
+    SetFlag<HardEvent::MTE2_MTE1>(Flag(chunk));
+  }
+
+  // After the first step, and after each that empties a buffer.
+  __aicore__ inline void FetchAhead(uint32_t first_line, uint32_t step) const {
+    if (step == 0) Fetch(first_line, 1);
+    if ((step + 1) % steps_ == 0) Fetch(first_line, step / steps_ + 2);
+  }
+
+  __aicore__ inline void Await(uint32_t step) const {
+    if (step % steps_ == 0) WaitFlag<HardEvent::MTE2_MTE1>(Flag(step / steps_));
+  }
+
+  __aicore__ inline void Release(uint32_t step) const {
+    if ((step + 1) % steps_ == 0) SetFlag<HardEvent::MTE1_MTE2>(Flag(step / steps_));
+  }
+
+  __aicore__ inline LocalTensor<half> Load(uint32_t step) const {
+    const LocalTensor<half> to(in_l0, step % 2 * 32 * kKiB, lines_ * kStepDepth);
+    const LocalTensor<half> from = Chunk(step / steps_)[step % steps_ * lines_ * kStepDepth];
+    const uint16_t bands = lines_ / kFractalSide;
+#if __NPU_ARCH__ == 3510
+    LoadData(to, from,
+             LoadData2DParamsV2(0, 0, bands, kStepDepth / kFractalSide, bands, bands, false, 0));
+#else
+    if (kIsA) {
+      LoadData3DParamsV2<half> window;
+      window.l1H = 1;
+      window.l1W = window.mExtension = lines_;
+      window.channelSize = window.kExtension = kStepDepth;
+      LoadData(to, from, window);
+    }
+    for (uint32_t at = 0; !kIsA && at < lines_ * kStepDepth; at += lines_ * kFractalSide)
+      LoadData(to[at], from[at], LoadData2DParams(0, bands, 1, 0, 0, false, 0));
+#endif
+    return to;
+  }
+
+ private:
+  static constexpr bool kIsA = in_l1 == TPosition::A1;
+
+  __aicore__ inline int32_t Flag(uint32_t chunk) const { return (kIsA ? 0 : 2) + chunk % 2; }
+  __aicore__ inline LocalTensor<half> Chunk(uint32_t chunk) const {
+    return LocalTensor<half>(in_l1, Flag(chunk) * 128 * kKiB, lines_ * steps_ * kStepDepth);
+  }
+
+  GlobalTensor<half> gm_;
+  uint32_t lines_, depth_, steps_;
+};
+
+__aicore__ inline void StoreProduct(GM_ADDR c, const Case& k, const LocalTensor<float>& product,
+                                    uint32_t at) {
+#if __NPU_ARCH__ == 3510
+  if (k.through_ub) {
+    static constexpr FixpipeConfig kToUb = {CO2Layout::ROW_MAJOR, true};
+    FixpipeParamsC310<CO2Layout::ROW_MAJOR> halves(k.tile_columns, k.tile_rows, k.tile_rows,
+                                                   k.tile_columns);
+    halves.dualDstCtl = 1;
+    halves.unitFlag = 3;
+    Fixpipe<float, float, kToUb>(InUb<float>(0, k.tile_rows / 2 * k.tile_columns), product, halves);
+    return;
+  }
+#endif
+  FixpipeParamsV220 rows(k.tile_columns, k.tile_rows, k.tile_rows, k.columns, false);
+  rows.unitFlag = 3;
+  if (k.wide) return Fixpipe(InGm<float>(c)[at], product, rows);
+  rows.quantPre = QuantMode_t::F322F16;
+  Fixpipe(InGm<half>(c)[at], product, rows);
+}
+
+__aicore__ inline void Multiply(GM_ADDR a_gm, GM_ADDR b_gm, GM_ADDR c, const Case& k) {
+  const Factor<TPosition::A1, TPosition::A2> a(a_gm, k.tile_rows, k.depth, k.a_steps);
+  const Factor<TPosition::B1, TPosition::B2> b(b_gm, k.tile_columns, k.depth, k.b_steps);
+  const LocalTensor<float> product(TPosition::CO1, 0, k.tile_rows * k.tile_columns);
+  const FreeFlags<HardEvent::MTE1_MTE2> l1(4);
+  const FreeFlags<HardEvent::M_MTE1> l0(2);
+  const uint32_t steps = k.depth / kStepDepth;
+  uint32_t unseen_tiles = 0;
+  ForEachResultTile(k, GetBlockIdx(), [&](uint32_t y, uint32_t x) {
+    a.Fetch(y, 0);
+    b.Fetch(x, 0);
+    for (uint32_t step = 0; step < steps; ++step) {
+      l0.Take(step % 2);
+      a.Await(step);
+      b.Await(step);
+      const LocalTensor<half> left = a.Load(step), right = b.Load(step);
+      a.Release(step);
+      b.Release(step);
+      Fence<HardEvent::MTE1_M>(step % 2);
+      Mmad(product, left, right,
+           MmadParams(k.tile_rows, k.tile_columns, kStepDepth, step + 1 < steps ? 2 : 3, false,
+                      step == 0));
+      l0.Release(step % 2);
+      b.FetchAhead(x, step);
+      a.FetchAhead(y, step);
+    }
+    StoreProduct(c, k, product, y * k.columns + x);
+    if (!k.relu && !k.gelu) return;
+    CrossCoreSetFlag<2, PIPE_FIX>(kTileReady);
+    for (++unseen_tiles; unseen_tiles > kMostUnseenTiles; --unseen_tiles)
+      CrossCoreWaitFlag(kTileSeen);
+  });
+  for (; unseen_tiles > 0; --unseen_tiles) CrossCoreWaitFlag(kTileSeen);
+}
+
+// x / (1 + exp(-1.5958 (x + 0.044715 x^3))). Where UB has no room for a result beside x, the
+// values go wrong and the time does not.
+__aicore__ inline void Gelu(const LocalTensor<float>& y, const LocalTensor<float>& x, uint32_t n) {
+  Mul(y, x, x, n);
+  Mul(y, y, x, n);
+  Muls(y, y, 0.044715f, n);
+  Add(y, x, y, n);
+  Muls(y, y, -1.5958f, n);
+  Div(y, y, y, n);  // as long as Exp
+  Adds(y, y, 1.0f, n);
+  Div(y, x, y, n);
+}
+
+// Each vector core takes half of each tile's rows, in one buffer.
+__aicore__ inline void Activate(GM_ADDR c, const Case& k, bool awaits_cube) {
+  const uint32_t rows = k.tile_rows / 2, elems = rows * k.tile_columns;
+  const uint32_t row_bytes = k.tile_columns * sizeof(float);
+  const uint32_t gap_bytes = k.columns * sizeof(float) - row_bytes;
+  const LocalTensor<float> x = InUb<float>(0, elems);
+  const LocalTensor<float> y = rows * row_bytes > 64 * kKiB ? x : InUb<float>(64 * kKiB, elems);
+  ForEachResultTile(k, GetBlockIdx() / 2, [&](uint32_t top, uint32_t left) {
+    const GlobalTensor<float> part =
+        InGm<float>(c)[(top + GetSubBlockIdx() * rows) * k.columns + left];
+    if (awaits_cube) {
+      CrossCoreWaitFlag(kTileReady);
+      CrossCoreSetFlag<2, PIPE_MTE2>(kTileSeen);
+    }
+    if (!k.through_ub) {
+      DataCopyPad(x, part, DataCopyExtParams(rows, row_bytes, gap_bytes, 0, 0),
+                  DataCopyPadExtParams<float>());
+    }
+    Fence<HardEvent::MTE2_V>();
+    k.gelu ? Gelu(y, x, elems) : Relu(y, x, elems);
+    Fence<HardEvent::V_MTE3>();
+    DataCopyPad(part, y, DataCopyExtParams(rows, row_bytes, 0, gap_bytes, 0));
+    Fence<HardEvent::MTE3_MTE2>();
+  });
+}
+
+__global__ __cube__ void matmul(GM_ADDR a, GM_ADDR b, GM_ADDR c, Case k) {
+  InitSocState();
+  Multiply(a, b, c, k);
+  PipeBarrier<PIPE_ALL>();
+}
+
+__global__ __mix__(1, 2) void fused(GM_ADDR a, GM_ADDR b, GM_ADDR c, Case k) {
+  InitSocState();
+  if ASCEND_IS_AIC {
+    Multiply(a, b, c, k);
+  } else {
+    Activate(c, k, true);
+  }
+  PipeBarrier<PIPE_ALL>();
+}
+
+__global__ __mix__(1, 2) void activation(GM_ADDR, GM_ADDR, GM_ADDR c, Case k) {
+  InitSocState();
+  if ASCEND_IS_AIV {
+    Activate(c, k, false);
+  }
+  PipeBarrier<PIPE_ALL>();
+}
