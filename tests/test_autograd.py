@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 import ascend_ops
 from ascend_ops._cases.data import small_integers
-from ascend_ops._oracle import unfused
+from ascend_ops._oracle import unfused, unfused_matmul
 
 CONV_OPTIONS = [
     {},
@@ -29,6 +29,10 @@ def conv_pair(options, shape=(2, 2, 6, 7)):
     )
 
 
+def matmul_pair(*shapes, **options):
+    return (*(functools.partial(f, **options) for f in (ascend_ops.matmul, unfused_matmul)), shapes)
+
+
 # Our call, torch's, and the shapes of their tensors.
 PAIRS = {
     **{f"conv-{index}": conv_pair(options) for index, options in enumerate(CONV_OPTIONS)},
@@ -45,6 +49,10 @@ PAIRS = {
         lambda x: torch.stack([x.flatten()[i : i + 4].expand(2, 4) for i in (5, 3, 1)]),
         [(3, 4)],
     ),
+    "matmul": matmul_pair((2, 3, 4), (5, 4), (5,), transpose_b=True),
+    "matmul-batched": matmul_pair((4, 3), (2, 1, 4, 5), transpose_a=True),
+    "matmul-vectors": matmul_pair((4,), (4,), (1,)),
+    "matmul-relu": matmul_pair((2, 1, 3, 4), (2, 4, 2), (2,), activation="relu"),
     "transpose": (
         lambda x: ascend_ops.transpose(x, 0, -1),
         lambda x: x.transpose(0, -1).contiguous(),
@@ -112,7 +120,8 @@ def test_only_the_inputs_are_saved():
     assert [x.data_ptr() for x in saved] == [x.data_ptr() for x in inputs]
 
 
-@each_pair
+# Like torch's ReLU, matmul's saves its output.
+@pytest.mark.parametrize("name", [name for name in PAIRS if name != "matmul-relu"])
 def test_output_may_be_changed_in_place(name):
     ours, theirs, shapes = PAIRS[name]
     inputs = [torch.randn(shape) for shape in shapes]
@@ -180,7 +189,9 @@ def test_function_transform(name, transform):
     assert_close(TRANSFORMS[transform](ours, inputs), TRANSFORMS[transform](theirs, inputs))
 
 
-@pytest.mark.parametrize("name", ["conv-2", "conv-4", "add", "transpose", "as_strided"])
+@pytest.mark.parametrize(
+    "name", ["conv-2", "conv-4", "add", "transpose", "as_strided", "matmul-relu"]
+)
 @pytest.mark.parametrize("transform", ["grad", "jvp"])
 def test_transform_on_each_back_end_is_right_or_refused(name, transform, place):
     ours, theirs, shapes = PAIRS[name]

@@ -44,7 +44,7 @@ def to_call(name, sample):
 @pytest.mark.parametrize(
     ("name", "dtype"),
     [
-        *((name, dtype) for name in ("add", "transpose", CONV) for dtype in FLOATS),
+        *((name, dtype) for name in ("add", "transpose", "matmul", CONV) for dtype in FLOATS),
         ("add", torch.int32),
         ("transpose", torch.int64),
     ],

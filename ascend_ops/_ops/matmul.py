@@ -179,7 +179,8 @@ def _with_aten(
         else:
             torch.addmm(bias.to(wide), left, right, out=matrix)
     else:
-        matrices = torch.matmul(left, right, out=sums.view(_product_shape(left, right)))
+        matrices = sums.view(_product_shape(left, right))
+        torch.matmul(left.detach(), right.detach(), out=matrices)
         if bias is not None:
             matrices.add_(bias)
     if options.activation:
@@ -199,10 +200,14 @@ def _cpu(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tens
     return _with_aten(a, b, bias, options, out)
 
 
+def _stacked(matrices: Tensor) -> Tensor:
+    return matrices.reshape(math.prod(matrices.shape[:-1]), matrices.shape[-1])
+
+
 def _summed_product(rows: Tensor, grad: Tensor, shape: Sequence[int]) -> Tensor:
     """`rows^H @ grad`, summed over the batch dimensions that `shape` lacks."""
     if len(shape) == 2:  # One product, without a matrix for each of the batch.
-        rows, grad = rows.flatten(0, -2), grad.flatten(0, -2)
+        rows, grad = _stacked(rows), _stacked(grad)
     return (rows.mH @ grad).sum_to_size(*shape)
 
 
@@ -240,7 +245,7 @@ class Matmul(dispatch.Derivatives):
             grad_b = _summed_product(left, grad, right.shape)
             grad_b = (grad_b.mT if options.transpose_b else grad_b).reshape(b.shape)
         if ctx.needs_input_grad[2]:
-            grad_bias = grad.flatten(0, -2).sum(0, dtype=_sum_dtype(dtype))
+            grad_bias = _stacked(grad).sum(0, dtype=_sum_dtype(dtype))
         return grad_a, grad_b, grad_bias
 
     @staticmethod

@@ -176,6 +176,27 @@ void ConvolvesAndPools() {
   CHECK(out.Download() == expected);
 }
 
+void MultipliesMatrices() {
+  constexpr int kM = 37, kK = 21, kN = 19;
+  Tensor a({kM, kK}), b({kN, kK}), bias({kN}), out({kM, kN});
+  aclnnAscendOpsMatmulOptions options = {0, 0, ASCEND_OPS_ACTIVATION_RELU};
+  aclnnAscendOpsShape shape;
+  CHECK(aclnnAscendOpsMatmulInferShape(a, b, bias, &options, &shape) == 161002);
+  CHECK(std::strstr(aclnnAscendOpsGetLastError(), "b must have K = 21") != nullptr);
+  options.transposeB = 1;
+  Call call;
+  CHECK(aclnnAscendOpsMatmulGetWorkspaceSize(a, b, bias, &options, out, &call.workspace_bytes,
+                                             &call.executor) == 0);
+  call.Finish(aclnnAscendOpsMatmul);
+  Values expected;
+  for (int i = 0; i < kM * kN; ++i) {
+    float sum = bias.At(i % kN);
+    for (int k = 0; k < kK; ++k) sum += a.At(i / kN * kK + k) * b.At(i % kN * kK + k);
+    expected.push_back(std::max(sum, 0.0f));
+  }
+  CHECK(out.Download() == expected);
+}
+
 void RefusesBadCalls() {
   constexpr aclnnStatus kNull = 161001, kBad = 161002;
   Tensor a({4, 6}), b({5}), out({4, 6});
@@ -217,6 +238,7 @@ int main() {
   Transposes();
   ReadsBackwardsWithStrides();
   ConvolvesAndPools();
+  MultipliesMatrices();
   aclrtDestroyStream(stream);
   aclrtResetDevice(0);
   aclFinalize();
