@@ -12,7 +12,7 @@ _MARKER = "simulated"
 SIMULATOR_HEADERS = [f"-idirafter{CSRC / 'sim' / 'include'}"]  # torch_npu's own ACL headers win
 SIMULATOR_LIBRARY = host.library_flags(LIB, "ascend_ops_sim")
 
-# torch_npu loads these by name. All their symbols are in libascendcl.so, which each depends on.
+# The wheel loads these by name. All their symbols are in libascendcl.so, which each depends on.
 _EMPTY_LIBRARIES = (
     "mspti",
     "hccl",
@@ -21,8 +21,9 @@ _EMPTY_LIBRARIES = (
     "graph",
     "acl_tdt_channel",
     "nnopbase",
+    "ascend_protobuf",
 )
-_CANN_SYMBOL = re.compile(r"acl|rt[A-Z]|Msprof|Hccl|_ZNK?(2ge|4gert)")
+_CANN_SYMBOL = re.compile(r"acl|rt[A-Z]|Msprof|Hccl|_ZNK?(2ge|4gert)|[a-z]+_s$")
 
 
 def are_in_use() -> bool:
@@ -51,6 +52,7 @@ def build(torch_npu: wheels.Wheel) -> Path:
         runtime = [f"-L{home / 'lib64'}", "-Wl,--no-as-needed", "-lascendcl"]
         for name in _EMPTY_LIBRARIES:
             host.link_library([], runtime, home / "lib64" / f"lib{name}.so")
+        _build_torchair_library(torch_npu, runtime, home / "lib64")
         wheels.build_library(
             torch_npu,
             sorted(CSRC.glob("npu/builtins/*.cpp")),
@@ -63,30 +65,48 @@ def build(torch_npu: wheels.Wheel) -> Path:
 
 
 def _build_runtime(torch_npu: wheels.Wheel, simulated: list[str], directory: Path) -> None:
-    flags = ["-std=c++17", "-O1", *host.warning_flags()]
-    scratch = directory.parent / "objects"
-    (written,) = host.compile_objects([(CSRC / "sim/acl/standins/ascendcl.cpp", flags)], scratch)
+    source = CSRC / "sim/acl/standins/ascendcl.cpp"
+    (written,) = host.compile_objects([(source, _flags())], directory.parent / "objects")
     defined = _symbols("--defined-only", [written], dynamic=False)
+    lines = []
+    for name in sorted(set(simulated) - defined):
+        # An indirect function is another name for its target, whatever the signature.
+        lines += [
+            f"void ascend_sim_{name}();",
+            f"static auto find_{name}() -> void (*)() {{ return ascend_sim_{name}; }}",
+            f'void {name}() __attribute__((ifunc("find_{name}")));',
+        ]
+    lines += _refusals(torch_npu, ("lib/*.so", "_C*.so"), defined.union(simulated))
+    linking = [str(written), *SIMULATOR_LIBRARY, "-ldl"]
+    _generate(lines, linking, directory / "libascendcl.so")
 
-    # The wheel binds every symbol as it loads, so those that it will never call must exist too.
-    binaries = [*torch_npu.path.glob("lib/*.so"), *torch_npu.path.glob("_C*.so")]
-    wanted = set(filter(_CANN_SYMBOL.match, _symbols("--undefined-only", binaries)))
-    lines = ['extern "C" {', "void ascend_sim_refuse(const char*);"]
-    for name in sorted(wanted.union(simulated) - defined):
-        if name in simulated:
-            # An indirect function is another name for its target, whatever the signature.
-            lines += [
-                f"void ascend_sim_{name}();",
-                f"static auto find_{name}() -> void (*)() {{ return ascend_sim_{name}; }}",
-                f'void {name}() __attribute__((ifunc("find_{name}")));',
-            ]
-        else:
-            lines.append(f'void {name}() {{ ascend_sim_refuse("{name}"); }}')
-    source = scratch / "generated.cpp"
-    source.write_text("\n".join([*lines, "}\n"]))
-    (generated,) = host.compile_objects([(source, flags)], scratch)
-    linking = [*SIMULATOR_LIBRARY, "-ldl"]
-    host.link_library([written, generated], linking, directory / "libascendcl.so")
+
+def _build_torchair_library(torch_npu: wheels.Wheel, runtime: list[str], directory: Path) -> None:
+    """One that only torchair loads, as torch_npu makes some calls if it merely finds them."""
+    defined = _symbols("--defined-only", [directory / "libascendcl.so"])
+    lines = _refusals(torch_npu, ("dynamo/torchair/core/*.so",), defined)
+    _generate(lines, runtime, directory / "libfmk_parser.so")
+
+
+def _refusals(torch_npu: wheels.Wheel, patterns: Iterable[str], defined: set[str]) -> list[str]:
+    """The wheel binds every symbol as it loads, so those that it will never call must exist too."""
+    binaries = [path for pattern in patterns for path in torch_npu.path.glob(pattern)]
+    wanted = _symbols("--undefined-only", binaries) if binaries else set()
+    names = sorted(filter(_CANN_SYMBOL.match, wanted - defined))
+    return [f'void {name}() {{ ascend_sim_refuse("{name}"); }}' for name in names]
+
+
+def _generate(lines: list[str], linking: list[str], library: Path) -> None:
+    scratch = library.parent.parent / "objects"
+    source = scratch / f"{library.stem}.cpp"
+    source.write_text(
+        "\n".join(['extern "C" {', "void ascend_sim_refuse(const char*);", *lines, "}\n"])
+    )
+    host.link_library(host.compile_objects([(source, _flags())], scratch), linking, library)
+
+
+def _flags() -> list[str]:
+    return ["-std=c++17", "-O1", *host.warning_flags()]
 
 
 def _symbols(which: str, files: Iterable[Path], dynamic: bool = True) -> set[str]:
