@@ -8,6 +8,7 @@ from ._compare import compare
 from ._fuse.model import fuse
 from ._ops.as_strided import as_strided
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
+from ._ops.dispatch import decompositions
 from ._ops.matmul import matmul
 from ._ops.transpose import transpose
 from ._ops.vector_add import vector_add
@@ -17,6 +18,7 @@ __all__ = [
     "KernelError",
     "as_strided",
     "compare",
+    "decompositions",
     "fuse",
     "fused_conv2d_maxpool",
     "matmul",

@@ -10,6 +10,7 @@ import pickle
 import subprocess
 import sys
 import traceback
+import unittest
 from pathlib import Path
 
 import pytest
@@ -31,8 +32,10 @@ def require_torch_npu():
 
 
 class Worker:
+    """With `soc=None` it is a plain Python process, without torch_npu."""
+
     def __init__(self, soc="Ascend910B1", env=None):
-        self._command = [sys.executable, "-m", "ascend_ops", "simulate", "--strict", "--soc", soc]
+        self._launcher = ["-m", "ascend_ops", "simulate", "--strict", "--soc", soc] if soc else []
         self._environment = environment(**(env or {}))
         self._process = None
         self._has_answered = False
@@ -44,10 +47,11 @@ class Worker:
             pytest.fail(self._start_failure, pytrace=False)
         request = pickle.dumps((function, args))
         if self._process is None:
-            require_torch_npu()
+            if self._launcher:
+                require_torch_npu()
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             self._process = subprocess.Popen(
-                [*self._command, __file__], env=self._environment, **pipes
+                [sys.executable, *self._launcher, __file__], env=self._environment, **pipes
             )
         try:
             pickle.dump(request, self._process.stdin)
@@ -90,7 +94,10 @@ def _serve():
             function, args = pickle.loads(request)
             torch.manual_seed(0)
             reply = pickle.dumps((function(*args), None, None))
-            torch.npu.synchronize()
+            if hasattr(torch, "npu"):
+                torch.npu.synchronize()
+        except pytest.skip.Exception as skipped:
+            reply = pickle.dumps((None, unittest.SkipTest(skipped.msg), None))
         except (Exception, pytest.fail.Exception) as error:
             sendable = (
                 error

@@ -100,6 +100,22 @@ def test_export_is_loaded_in_a_new_process(tmp_path):
     subprocess.run(command, cwd=tmp_path, env=npu_worker.environment(), check=True)
 
 
+def test_decompositions_leave_only_torch_operators():
+    model, x = Model(), inputs()[0]
+    program = torch.export.export(model, (x,))
+
+    def left_by(table):
+        decomposed = program.run_decompositions(table)
+        assert_close(decomposed.module()(x), model(x))
+        names = (str(node.target).split(".") for node in decomposed.graph.nodes)
+        return {f"{name[0]}::{name[1]}" for name in names if name[0] == "ascend_ops"}
+
+    assert left_by(ascend_ops.decompositions()) == set()
+    assert left_by(ascend_ops.decompositions("transpose")) == NAMES - {"ascend_ops::transpose"}
+    with pytest.raises(ValueError, match=r"a name must be one of .*got 'conv'"):
+        ascend_ops.decompositions("conv")
+
+
 def test_export(place):
     model = Model().to(place)
     args = (inputs(place)[0], model.weight, model.bias)

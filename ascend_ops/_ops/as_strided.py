@@ -34,8 +34,7 @@ def as_strided(x: Tensor, size: Ints, stride: Ints, storage_offset: int = 0) -> 
     storage_offset = arguments.integer("as_strided", "storage_offset", storage_offset)
     if dispatch.nothing_intercepts() and dispatch.is_plain(x):
         return _cpu(x, size, stride, storage_offset)
-    _check(x, size, stride, storage_offset)
-    return torch.ops.ascend_ops.as_strided.default(x, size, stride, storage_offset)
+    return dispatch.call(_OP, x, size, stride, storage_offset)
 
 
 def _index_range(size: Ints, stride: Ints, offset: int) -> tuple[int, int]:
@@ -88,18 +87,18 @@ def _empty_output(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tenso
     return x.new_empty(size)
 
 
-def _fill_with_aten(x: Tensor, stride: Ints, offset: int, out: Tensor) -> Tensor:
-    if out.numel() == 0:
-        return out
-    stride = [step if extent > 1 else 0 for extent, step in zip(out.shape, stride, strict=True)]
-    lowest, _ = _index_range(out.shape, stride, offset)
-    view = x.contiguous().view(-1)[lowest:].as_strided(out.shape, [abs(step) for step in stride])
-    backwards = [dim for dim, step in enumerate(stride) if step < 0]
-    return out.copy_(view.flip(backwards) if backwards else view)
+def _indices(size: Ints, stride: Ints, offset: int, device: torch.device) -> Tensor:
+    index = torch.full((), offset, dtype=torch.int64, device=device)
+    for extent, step in zip(size, stride, strict=True):
+        index = index.unsqueeze(-1) + torch.arange(extent, device=device) * step
+    return index
 
 
 def _aten(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
-    return _fill_with_aten(x, stride, offset, _empty_output(x, size, stride, offset))
+    if any(extent == 0 for extent in size):
+        return x.new_zeros(size)
+    indices = _indices(size, stride, offset, x.device)
+    return x.reshape(-1).index_select(0, indices.flatten()).view(size)
 
 
 def _cpu(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
@@ -107,18 +106,16 @@ def _cpu(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
     kernels = routing.kernels_for(out)
     if kernels and kernels.as_strided(x, stride, offset, out):
         return out
-    return _fill_with_aten(x, stride, offset, out)
+    return out.copy_(_aten(x, size, stride, offset))
 
 
 def _summed_back(grad: Tensor, elems: int, stride: Ints, offset: int) -> Tensor:
     """Adds each element of `grad` to the one it was read from. 16-bit sums are rounded once."""
     wide = grad.to(torch.promote_types(grad.dtype, torch.float32))
-    index = torch.full((), offset, dtype=torch.int64, device=grad.device)
-    for extent, step in zip(grad.shape, stride, strict=True):
+    for dim, step in enumerate(stride):
         if step == 0:
-            wide = wide.sum(index.dim())
-        else:
-            index = index.unsqueeze(-1) + torch.arange(extent, device=grad.device) * step
+            wide = wide.sum(dim, keepdim=True)
+    index = _indices(wide.shape, stride, offset, grad.device)
     return wide.new_zeros(elems).index_add(0, index.flatten(), wide.reshape(-1)).to(grad.dtype)
 
 

@@ -80,14 +80,9 @@ def fused_conv2d_maxpool(
     arguments.require_tensor(NAME, "weight", weight)
     if bias is not None:
         arguments.require_tensor(NAME, "bias", bias)
-    options = parse_options(weight.shape, *given, *rest)
-    if x.device.type == "npu" and not torch.compiler.is_compiling():
-        # The NPU's kernel is reached without passing through Python again.
-        if not torch.is_autocast_enabled("npu"):
-            _check_dtypes(x, weight, bias)
-        _check_devices(x, weight, bias)
-        output_shape(x.shape, weight.shape, None if bias is None else bias.shape, options)
-    return torch.ops.ascend_ops.fused_conv2d_maxpool.default(x, weight, bias, *options)
+    parse = _parse_cached if dispatch.nothing_intercepts() else parse_options
+    options = parse(weight.shape, *given, *rest)
+    return dispatch.call(_OP, x, weight, bias, *options)
 
 
 _parse_hashable = functools.lru_cache(maxsize=1024, typed=True)(parse_options)
@@ -136,16 +131,8 @@ def _empty_output(x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) 
     return _allocate(x, weight, shape)
 
 
-def _with_aten(
-    x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions, out: Tensor
-) -> Tensor:
-    y = conv_aten.forward(x, weight, bias, options)
-    return y if y.stride() == out.stride() and not y._is_view() else out.copy_(y)
-
-
 def _aten(x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) -> Tensor:
-    out = _empty_output(x, weight, bias, *values)
-    return _with_aten(x, weight, bias, options_from_schema(values), out)
+    return conv_aten.forward(x, weight, bias, options_from_schema(values))
 
 
 def _compute_on_cpu(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
@@ -157,7 +144,7 @@ def _compute_on_cpu(x: Tensor, weight: Tensor, bias: Tensor | None, options: Con
     kernels = routing.kernels_for(out)
     if kernels and kernels.conv2d_maxpool(images, weight, bias, options, results):
         return out
-    return _with_aten(x, weight, bias, options, out)
+    return dispatch.laid_out_as(out, conv_aten.forward(x, weight, bias, options))
 
 
 def _cpu(x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) -> Tensor:

@@ -47,7 +47,8 @@ def forward(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions
         return forward(
             x.float(), weight.float(), None if bias is None else bias.float(), options
         ).to(x.dtype)
-    y = _activate(_convolve(x, weight, bias, options), options)
+    z = _convolve(x, weight, bias, options)
+    y = z.relu() if options.activation == "relu" else _activate(z, options)
     return F.max_pool2d(y, *_window(options)) if options.pools else y
 
 

@@ -1,7 +1,6 @@
 """Registers an operator with torch's dispatcher, and tells when a call may go around it."""
 
 import functools
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +10,14 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
+from .. import _npu
+
 LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
 Kernel = Callable[..., Tensor]
+
+_SHAPE_FUNCTIONS: dict[Any, Kernel] = {}
+_ATEN_EQUIVALENTS: dict[Any, Kernel] = {}
 
 
 class Derivatives(_SingleLevelFunction):
@@ -52,25 +56,40 @@ def define(
 ) -> Any:
     """Defines an operator, and returns its overload.
 
-    `aten` serves devices other than the CPU and the NPU. `empty_output` checks the call and
-    allocates its result.
+    `empty_output` checks the call and allocates its result. `aten` computes a checked call with
+    torch's own operators, changing nothing in place, for other devices and for `decompositions`.
     """
     LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
     packet, _, overload = schema.partition("(")[0].partition(".")
     op = getattr(getattr(torch.ops.ascend_ops, packet), overload or "default")
     defaults = tuple(argument.default_value for argument in op._schema.arguments)
+    required = [
+        (i, each.name) for i, each in enumerate(op._schema.arguments) if str(each.type) == "Tensor"
+    ]
+    _SHAPE_FUNCTIONS[op], _ATEN_EQUIVALENTS[op] = empty_output, aten
 
     def any_device(*args: Any) -> Tensor:
-        if not any(isinstance(arg, Tensor) and arg.device.type == "npu" for arg in args):
-            return aten(*args)
-        importlib.import_module("ascend_ops._npu").load()
+        if not _any_on_npu(args):
+            out = empty_output(*args)
+            return laid_out_as(out, aten(*args))
+        _npu.load()
         if not _C._dispatch_has_kernel_for_dispatch_key(op.name(), "PrivateUse1"):
             raise RuntimeError(f"the torch_npu binding has no kernel for {op.name()}")
+        op._dispatch_cache.clear()  # or the Python dispatcher would send the call here again
         return op(*args)
+
+    def fake(*args: Any, **kwargs: Any) -> Tensor:
+        out = empty_output(*args, **kwargs)
+        if out.device.type == "npu" and torch.get_device_module("npu").is_available():
+            _npu.load()  # torchair looks for the NPU's kernel as it compiles, before any call
+        return out
 
     def autograd(keys: _C.DispatchKeySet, *args: Any) -> Tensor:
         # The dispatcher drops trailing arguments that equal their defaults.
         args += defaults[len(args) :]
+        for place, name in required:
+            if args[place] is None:
+                raise TypeError(f"{packet}: {name} must be a Tensor, got None")
         keys = keys & _C._after_autograd_keyset
         backward, forward = torch.is_grad_enabled(), _C._is_fwd_grad_enabled()
         if not (backward and _any_requires_grad(args)) and forward_ad._current_level < 0:
@@ -92,7 +111,7 @@ def define(
     LIBRARY.impl(op, cpu, "CPU")
     LIBRARY.impl(op, any_device, "CompositeExplicitAutograd")
     LIBRARY.impl(op, autograd, "Autograd", with_keyset=True)
-    torch.library.register_fake(op, empty_output, lib=LIBRARY)
+    torch.library.register_fake(op, fake, lib=LIBRARY)
     torch.library.register_vmap(op, vmap, lib=LIBRARY)
     return op
 
@@ -115,6 +134,56 @@ def follow_autocast(op: Any) -> None:
     for device in ("CPU", "PrivateUse1", "CUDA", "XPU", "MPS"):
         key = f"Autocast{device}"
         LIBRARY.impl(op, functools.partial(autocast, key), key)
+
+
+def call(op: Any, *args: Any) -> Tensor:
+    """Calls an operator through the dispatcher, with the same errors on every device.
+
+    On an NPU the call does not pass through Python again. Python's checks, which take as long as
+    the rest of it, run only to word a refusal.
+    """
+    if torch.compiler.is_compiling():
+        return op(*args)
+    try:
+        return op(*args)
+    except (RuntimeError, ValueError) as error:
+        if not _any_on_npu(args) or torch.is_autocast_enabled("npu"):
+            raise
+        refusal = error
+    _SHAPE_FUNCTIONS[op](*args)
+    raise refusal
+
+
+def _any_on_npu(args: tuple[Any, ...]) -> bool:
+    return any(isinstance(arg, Tensor) and arg.device.type == "npu" for arg in args)
+
+
+def laid_out_as(out: Tensor, result: Tensor) -> Tensor:
+    """ATen's new `result`, with the strides that the shape function promised for `out`."""
+    fits = result.stride() == out.stride() and not result._is_view()
+    return result if fits else out.copy_(result)
+
+
+def decompositions(*names: str) -> dict[Any, Kernel]:
+    """A table that replaces the named operators, or all of them, by torch's own.
+
+    It is for back ends that cannot call our kernels. `ExportedProgram.run_decompositions` takes it,
+    and so does torchair's `get_npu_backend`, as `custom_decompositions`.
+    """
+    known = sorted({op.overloadpacket.__name__ for op in _ATEN_EQUIVALENTS})
+    for name in names:
+        if name not in known:
+            raise ValueError(f"decompositions: a name must be one of {known}, got {name!r}")
+
+    def decompose(aten: Kernel, *args: Any, **kwargs: Any) -> Tensor:
+        result = aten(*args, **kwargs)
+        return result.contiguous() if result.device.type == "npu" else result
+
+    return {
+        op: functools.partial(decompose, aten)
+        for op, aten in _ATEN_EQUIVALENTS.items()
+        if op.overloadpacket.__name__ in (names or known)
+    }
 
 
 def _any_requires_grad(args: tuple[Any, ...]) -> bool:

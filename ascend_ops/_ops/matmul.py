@@ -65,13 +65,7 @@ def matmul(
         and not torch.is_autocast_enabled("cpu")
     ):
         return _cpu(a, b, bias, *options)
-    if a.device.type == "npu" and not torch.compiler.is_compiling():
-        # The NPU's kernel is reached without passing through Python again.
-        _check_devices(a, b, bias)
-        if not torch.is_autocast_enabled("npu"):
-            _result_dtype(a, b, bias, options)
-        _result_shape(a, b, bias, options)
-    return torch.ops.ascend_ops.matmul.default(a, b, bias, *options)
+    return dispatch.call(_OP, a, b, bias, *options)
 
 
 def _refuse(name: str, rule: str, value: object) -> NoReturn:
@@ -189,7 +183,11 @@ def _with_aten(
 
 
 def _aten(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
-    return _with_aten(a, b, bias, MatmulOptions(*values), _empty_output(a, b, bias, *values))
+    options, wide = MatmulOptions(*values), _sum_dtype(a.dtype)
+    left, right = _as_matrices(a.to(wide), b.to(wide), options)
+    sums = left @ right if bias is None else left @ right + bias
+    sums = sums.relu() if options.activation else sums
+    return sums.to(options.out_dtype or a.dtype).reshape(_result_shape(a, b, bias, options))
 
 
 def _cpu(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:

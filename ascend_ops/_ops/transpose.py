@@ -25,8 +25,7 @@ def transpose(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
     arguments.require_tensor("transpose", "x", x)
     dim0 = arguments.integer("transpose", "dim0", dim0)
     dim1 = arguments.integer("transpose", "dim1", dim1)
-    _wrap_dims(x.dim(), dim0, dim1)
-    return torch.ops.ascend_ops.transpose.default(x, dim0, dim1)
+    return dispatch.call(_OP, x, dim0, dim1)
 
 
 def _wrap_dims(rank: int, dim0: int, dim1: int) -> tuple[int, int]:
@@ -48,7 +47,7 @@ def _empty_output(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
 
 
 def _aten(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
-    return _empty_output(x, dim0, dim1).copy_(x.transpose(dim0, dim1))
+    return x.transpose(dim0, dim1).clone(memory_format=torch.contiguous_format)
 
 
 def _cpu(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:

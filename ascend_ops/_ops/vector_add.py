@@ -38,14 +38,8 @@ def vector_add(a: Tensor, b: Tensor | Number, *, alpha: Number = 1) -> Tensor:
     alpha = _number("alpha", alpha)
     if isinstance(b, Tensor):
         arguments.require_tensor("vector_add", "b", b)
-        op = torch.ops.ascend_ops.vector_add.default
-    else:
-        b = _number("b", b)
-        op = torch.ops.ascend_ops.vector_add.Scalar
-    if not torch.compiler.is_compiling():
-        # The NPU's kernel is reached without passing through Python again.
-        _check(a, b, alpha)
-    return op(a, b, alpha)
+        return dispatch.call(_OP, a, b, alpha)
+    return dispatch.call(_SCALAR_OP, a, _number("b", b), alpha)
 
 
 def _number(name: str, value: Any) -> Any:
@@ -108,7 +102,7 @@ def _empty_output(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
 
 
 def _aten(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
-    return torch.add(a, b, alpha=alpha, out=_empty_output(a, b, alpha))
+    return torch.add(a, b, alpha=alpha)
 
 
 @functools.lru_cache(maxsize=1024)
