@@ -1,10 +1,13 @@
 """Tables and progress for the terminal, in a form that is also Markdown."""
 
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_NUMBER = re.compile(r"[-\d.,]+%?")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -12,7 +15,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [[_cell(value) for value in row] for row in (header, *rows)]
     columns = list(zip(*cells, strict=True))
     widths = [max(3, *map(len, column)) for column in columns]
-    numeric = [all(cell[:1] in "-0123456789" for cell in column[1:]) for column in columns]
+    numeric = [all(map(_NUMBER.fullmatch, column[1:])) for column in columns]
     cells.insert(1, ["-" * (w - n) + ":" * n for w, n in zip(widths, numeric, strict=True)])
     aligns = [str.rjust if each else str.ljust for each in numeric]
     lines = (

@@ -5,6 +5,7 @@ status is the program's, or 1 if that was 0 and the checker found something.
 """
 
 import argparse
+import contextlib
 import json
 import os
 import shlex
@@ -12,11 +13,13 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
-from typing import Any
 
 from .. import _launcher
+from .._profiler.profile import Profile, prepare
+from .._simulator.report import Report, joined, without_profile
 from ..toolchain import chips
 from ..toolchain.host import BuildError
 from ..toolchain.program import build_program
@@ -36,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="build a .asc program for gdb, and print how to start it",
     )
     add("--report", type=Path, metavar="FILE.json", help="write the launches and findings here")
+    add("--profile", metavar="DIR", help="write tables, a trace and a page of modelled times here")
+    add("-m", dest="is_module", action="store_true", help="PROGRAM names a Python module")
     add(
         "-D",
         dest="defines",
@@ -63,33 +68,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report: dict[str, Any] = {"soc": arguments.soc, "launches": [], "findings": []}
+    report: Report = {"soc": arguments.soc, "launches": [], "findings": []}
     name, *program_arguments = arguments.program[arguments.program[0] == "--" :]
     program = Path(name)
-    if not program.exists():
+    if not arguments.is_module and not program.exists():
         raise BuildError(f"{name}: no such file")
-    if arguments.report and arguments.report.exists() and arguments.report.samefile(program):
+    exists = arguments.report and arguments.report.exists() and program.exists()
+    if exists and arguments.report.samefile(program):
         raise BuildError(f"--report must not name the program itself, got {arguments.report}")
     # A path that cannot be written fails now, and no earlier run's report outlives a failed build.
     _write(report, arguments.report)
+    directory = None if arguments.profile is None else prepare(arguments.profile)
     command, environment = _prepare(program, arguments)
     command += program_arguments
     settings = {
         "ASCEND_OPS_SIM_SOC": arguments.soc,
         "ASCEND_OPS_SIM_STRICT": str(int(arguments.strict)),
     }
+    if directory:
+        settings["ASCEND_OPS_SIM_PROFILE"] = "1"
     if arguments.debug and program.suffix.lower() == ".asc":
         variables = [f"{name}={value}" for name, value in settings.items()]
         print("to debug:", *variables, shlex.join(["gdb", "--args", *command]), file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as reports:
         status = _wait_for(command, environment | settings | {"ASCEND_OPS_SIM_REPORT": reports})
-        _merge(Path(reports), report)
+        report = joined([report, *_parts(Path(reports))])
     _write(report, arguments.report)
+    if directory:
+        _write_profile(report, directory)
     return status or int(bool(report["findings"]))
 
 
 def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
-    if program.suffix.lower() == ".asc":
+    suffix = "" if arguments.is_module else program.suffix.lower()
+    if suffix == ".asc":
         executable = build_program(
             program,
             defines=arguments.defines,
@@ -97,12 +109,13 @@ def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], d
             debug=arguments.debug,
         )
         return [str(executable)], dict(os.environ)
-    if program.suffix.lower() in (".c", ".cc", ".cpp", ".cu", ".h"):
+    if suffix in (".c", ".cc", ".cpp", ".cu", ".h"):
         raise BuildError(f"PROGRAM must be a .asc file or a Python script, got {program}")
     if arguments.defines or arguments.include_dirs:
         raise BuildError(f"-D and -I are for .asc programs, got {program}")
     python = [sys.executable, *(["-X", "faulthandler"] if arguments.debug else [])]
-    return [*python, "--", str(program)], _launcher.script_environment()
+    how = "-m" if arguments.is_module else "--"
+    return [*python, how, str(program)], _launcher.script_environment()
 
 
 def _wait_for(command: list[str], environment: dict[str, str]) -> int:
@@ -136,17 +149,23 @@ def _wait_for(command: list[str], environment: dict[str, str]) -> int:
     return 128 - status if status < 0 else status
 
 
-def _merge(directory: Path, report: dict[str, Any]) -> None:
-    """Each process of the program leaves a report. Lists are joined, oldest process first."""
+def _parts(directory: Path) -> Iterator[Report]:
+    """Each process of the program leaves a report. The oldest process comes first."""
     for path in sorted(directory.glob("*.json"), key=lambda path: (len(path.name), path.name)):
-        try:
-            part = json.loads(path.read_text(errors="replace"))
-        except ValueError:
-            continue  # The process was killed as it wrote, and its status says so.
-        for name, value in part.items():
-            report[name] = report.get(name, []) + value if isinstance(value, list) else value
+        # Otherwise the process was killed as it wrote, and its status says so.
+        with contextlib.suppress(ValueError):
+            yield json.loads(path.read_text(errors="replace"))
 
 
-def _write(report: dict[str, Any], path: Path | None) -> None:
+def _write(report: Report, path: Path | None) -> None:
     if path:
-        path.write_text(json.dumps(report, indent=1) + "\n")
+        launches = [without_profile(launch) for launch in report["launches"]]
+        path.write_text(json.dumps(report | {"launches": launches}, indent=1) + "\n")
+
+
+def _write_profile(report: Report, directory: Path) -> None:
+    if "chip" not in report:
+        print("ascend_ops simulate: the program left nothing to profile", file=sys.stderr)
+        return
+    profile = Profile(report)
+    print(f"{profile}\nThe full report is {profile.write(directory)}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Turns an operator's call into the two stages that csrc/include/aclnn_ascend_ops.h declares."""
 
 import ctypes
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from ctypes import byref, c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
@@ -126,7 +127,9 @@ class Executor:
         self._operator = operator
         self._handle = c_void_p()
         size = c_uint64()
+        start = time.perf_counter()
         _call(f"{operator}GetWorkspaceSize", *arguments, byref(size), byref(self._handle))
+        self.planning_us = 1e6 * (time.perf_counter() - start)
         resources.callback(self._discard)
         self.workspace_bytes = size.value
         self.plan: str = _function("DescribePlan", c_char_p)(self._handle).decode()

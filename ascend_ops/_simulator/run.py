@@ -1,6 +1,7 @@
 """The simulate() block, and the record of what ran in it."""
 
 import json
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,10 +11,14 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from .._ops import routing
+from .._profiler.profile import Profile, prepare
 from ..toolchain import chips
 from . import acl
 from .aclnn import Executor, TwoStageKernels
 from .memory import Mirrors
+from .report import Report, joined, without_profile
+
+_MOST_SLICES = 100_000_000
 
 
 class Finding(NamedTuple):
@@ -37,7 +42,8 @@ class Launch(SimpleNamespace):
 
     kernel: str
     block_dim: int
-    time_us: float | None
+    time_us: float | None  # modelled; None if a finding stopped the launch
+    pipes: dict[str, dict[str, float]]  # each pipe's mean busy time in µs, by kind of core
 
 
 class Run:
@@ -46,33 +52,46 @@ class Run:
     Attributes:
         soc: the chip's name.
         plans: for each call, the host planner's description of its launches.
+        planning_us: for each call, how long that planner took, measured on this CPU.
         workspace_bytes: the largest workspace that a call asked for.
     """
 
-    def __init__(self, soc: str, check: bool, compute: bool) -> None:
+    def __init__(self, soc: str, check: bool, compute: bool, **options: str) -> None:
         if not isinstance(soc, str):
             raise TypeError(f"simulate: soc must be a chip's name, got {soc!r}")
         self.soc = chips.resolve(soc)
         self.plans: list[str] = []
+        self.planning_us: list[float] = []
         self.workspace_bytes = 0
-        self._check, self._compute = bool(check), bool(compute)
-        self._earlier_launches: list[Launch] = []
+        self._check, self._compute, self._options = bool(check), bool(compute), options
+        self._earlier_reports: list[Report] = []  # one for each time that it held the device
         self._mirrors = Mirrors(with_values=self._compute)
 
     @property
     def launches(self) -> list[Launch]:
-        """Each launch in order, with `.kernel`, `.block_dim` and `.time_us`."""
-        with _device.lock:
-            return self._earlier_launches + (_device.launches() if _device.run is self else [])
+        """Each launch in order, with `.kernel`, `.block_dim`, `.time_us` and `.pipes`."""
+        return [Launch(**without_profile(fields)) for fields in self._report()["launches"]]
 
     @property
-    def time_us(self) -> float | None:
-        """The modelled device time of all launches, or None if the simulator gives none."""
-        times = [launch.time_us for launch in self.launches]
-        return None if None in times else sum(filter(None, times), 0.0)
+    def time_us(self) -> float:
+        """The modelled device time of all launches that ran to their end."""
+        return sum((fields["time_us"] or 0.0 for fields in self._report()["launches"]), 0.0)
+
+    @property
+    def profile(self) -> Profile:
+        """Where the time went. Print it, or call its `write(directory)`."""
+        if "profile" not in self._options:
+            raise RuntimeError("simulate: profile must be True or a directory to get a profile")
+        return Profile(self._report())
+
+    def _report(self) -> Report:
+        with _device.lock:
+            current = [_device.report()] if _device.run is self else []
+            return joined([*self._earlier_reports, *current])
 
     def _record(self, executor: Executor) -> None:
         self.plans.append(executor.plan)
+        self.planning_us.append(executor.planning_us)
         self.workspace_bytes = max(self.workspace_bytes, executor.workspace_bytes)
 
     def __repr__(self) -> str:
@@ -97,6 +116,8 @@ class _Device:
                 self.release(self.run)
                 acl.call("begin_run", run.soc.encode(), run._check, True, run._compute)
                 self.run = run
+                for name, value in run._options.items():
+                    acl.call("set_option", name.encode(), value.encode())
             acl.ensure_device()
             seen = acl.function("finding_count")()
             run._mirrors.release(only_dead=True)
@@ -107,21 +128,18 @@ class _Device:
                 raise
             finally:
                 if acl.function("finding_count")() > seen:
-                    new = self._report()["findings"][seen:]
+                    new = self.report()["findings"][seen:]
                     raise KernelError([Finding(f["kind"], f["message"]) for f in new]) from None
 
     def release(self, run: Run | None) -> None:
         with self.lock:
             if run is not None and run is self.run:
-                run._earlier_launches += self.launches()
+                run._earlier_reports.append(self.report())
                 run._mirrors.release()
                 acl.function("end_run")()
                 self.run = None
 
-    def launches(self) -> list[Launch]:
-        return [Launch(**fields) for fields in self._report()["launches"]]
-
-    def _report(self) -> Any:
+    def report(self) -> Report:
         return json.loads(acl.function("report")().decode(errors="replace"))
 
 
@@ -149,7 +167,15 @@ class _SimulatedKernels(TwoStageKernels):
 
 
 @contextmanager
-def simulate(soc: str = chips.DEFAULT, check: bool = True, compute: bool = True) -> Iterator[Run]:
+def simulate(
+    soc: str = chips.DEFAULT,
+    check: bool = True,
+    compute: bool = True,
+    *,
+    profile: bool | str | os.PathLike[str] | None = False,
+    slices: int | None = None,
+    pessimistic_load3d: bool = False,
+) -> Iterator[Run]:
     """Runs this thread's operator calls on CPU tensors as Ascend kernels, on the simulator.
 
     Like `torch.no_grad()`, it holds for the calling thread alone. Blocks may nest, and a call
@@ -159,11 +185,29 @@ def simulate(soc: str = chips.DEFAULT, check: bool = True, compute: bool = True)
         soc: the chip to simulate.
         check: whether to look for races and uninitialised data. A finding raises `KernelError`.
         compute: False skips the arithmetic, and leaves the outputs' values unspecified.
+        profile: True records `run.profile`. A directory also gets its files as the block ends.
+        slices: how many slices the profile's timeline may hold.
+        pessimistic_load3d: charge Load3D, which no measurement backs, its highest likely cost.
     """
-    run = Run(soc, check, compute)
+    if not isinstance(profile, (bool, str, os.PathLike, type(None))) or profile == "":
+        raise TypeError(f"simulate: profile must be a bool or a directory, got {profile!r}")
+    if slices is not None and (type(slices) is not int or not 0 <= slices <= _MOST_SLICES):
+        raise ValueError(f"simulate: slices must be an int in [0, {_MOST_SLICES}], got {slices!r}")
+    options = {
+        "profile": "1" if profile else None,
+        "slices": None if slices is None else str(slices),
+        "load3d": "pessimistic" if pessimistic_load3d else None,
+    }
+    run = Run(soc, check, compute, **{name: value for name, value in options.items() if value})
+    directory = None if profile is None or isinstance(profile, bool) else prepare(profile)
+    if profile:
+        with _device.held_by(run):
+            pass  # Even a run without launches then has a report that describes its chip.
     enclosing = routing.swap_simulator(_SimulatedKernels(run))
     try:
         yield run
     finally:
         routing.swap_simulator(enclosing)
         _device.release(run)
+        if directory:
+            run.profile.write(directory)

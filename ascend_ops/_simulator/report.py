@@ -1,0 +1,23 @@
+"""The simulator's JSON report, which comes in parts when several processes or turns make it."""
+
+from collections.abc import Iterable
+from typing import Any
+
+Report = dict[str, Any]
+
+
+def joined(parts: Iterable[Report]) -> Report:
+    """Lists are joined in order. Of any other field, the last part's counts."""
+    whole: Report = {"launches": [], "findings": []}
+    for part in parts:
+        for name, value in part.items():
+            if isinstance(value, list):
+                whole.setdefault(name, []).extend(value)
+            else:
+                whole[name] = value
+    return whole
+
+
+def without_profile(launch: dict[str, Any]) -> dict[str, Any]:
+    """A launch's fields but for the profile, which can run to megabytes."""
+    return {name: value for name, value in launch.items() if name != "profile"}
