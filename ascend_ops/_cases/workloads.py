@@ -16,6 +16,8 @@ from .data import Call, Shape, label, normal
 
 CONVOLUTION = "fused_conv2d_maxpool"
 
+_BLOCK_BYTES = 32
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -27,7 +29,7 @@ class Workload:
     def call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
         """The call on signed random values. `call()` runs it, and `stock(call)` runs torch's."""
         tensors = [normal(shape, dtype) for shape in self.shapes]
-        if self.op == CONVOLUTION:
+        if self.op in (CONVOLUTION, "matmul"):
             tensors[1] *= math.prod(self.shapes[1][1:]) ** -0.5
         return Call(self.op, *(x.to(device) for x in tensors), **self.options)
 
@@ -38,7 +40,9 @@ class Workload:
 
     @property
     def flops(self) -> int:
-        """Two for each multiply-add of the direct convolution. Add and transpose count none."""
+        """Two for each multiply-add of a product or a direct convolution. Others count none."""
+        if self.op == "matmul":
+            return 2 * math.prod(self.shapes[0]) * self.shapes[1][0]
         if self.op != CONVOLUTION:
             return 0
         conv = {k: v for k, v in self.options.items() if k in ("stride", "padding", "groups")}
@@ -46,6 +50,8 @@ class Workload:
         return 2 * unpooled.numel() * math.prod(self.shapes[1][1:])
 
     def input_bytes(self, dtype: torch.dtype) -> int:
+        if self.op == "as_strided":
+            return _touched_bytes(self.options["size"], self.options["stride"], dtype.itemsize)
         return sum(map(math.prod, self.shapes)) * dtype.itemsize
 
     def output_bytes(self, dtype: torch.dtype) -> int:
@@ -58,12 +64,33 @@ class Workload:
         return run
 
 
+def _touched_bytes(size: Shape, stride: Shape, elem_bytes: int) -> int:
+    """What a view reads, with the gaps that are too short for a copy to skip."""
+    total = elem_bytes
+    for step, extent in sorted(zip((abs(s) * elem_bytes for s in stride), size, strict=True)):
+        total = total + (extent - 1) * step if step < total + _BLOCK_BYTES else total * extent
+    return total
+
+
+def _stock_as_strided(x: Tensor, size: Shape, stride: Shape, storage_offset: int) -> Tensor:
+    """torch has no negative strides, so it flips the opposite view."""
+    flipped = [dim for dim, step in enumerate(stride) if step < 0]
+    start = storage_offset + sum((size[dim] - 1) * stride[dim] for dim in flipped)
+    view = x.as_strided(size, [abs(step) for step in stride], start)
+    return view.flip(flipped) if flipped else view.clone(memory_format=torch.contiguous_format)
+
+
 def stock(call: Call) -> Tensor:
     """What a user without this package would run."""
     if call.op == "vector_add":
         return torch.add(*call.args, **call.kwargs)
     if call.op == "transpose":
         return call.args[0].transpose(*(call.args[1:] or (-2, -1))).contiguous()
+    if call.op == "matmul":
+        y = torch.nn.functional.linear(*call.args)
+        return y.relu_() if call.kwargs.get("activation") else y
+    if call.op == "as_strided":
+        return _stock_as_strided(*call.args, **call.kwargs)
     if call.kwargs.get("pool") == 1:
         conv = {name: value for name, value in call.kwargs.items() if name != "pool"}
         return torch.nn.functional.conv2d(*call.args, **conv)
@@ -98,7 +125,36 @@ ADDS = [
     Workload(label("add", shape), "vector_add", (shape, shape))
     for shape in ((25_600,), (4096, 7168), (2**26,))
 ]
-WORKLOADS = [*CONVOLUTIONS, *TRANSPOSES, *ADDS]
+# M x K x N, with the second operand as the weight of a linear layer.
+MATMULS = [
+    *(
+        Workload(label("matmul", (m, k, n)), "matmul", ((m, k), (n, k)), {"transpose_b": True})
+        for m, k, n in ((8192, 8192, 8192), (4096, 3840, 384), (5120, 2049, 2048), (8, 7168, 2112))
+    ),
+    Workload(
+        "matmul-4096x1024x4096-bias-relu",
+        "matmul",
+        ((4096, 1024), (4096, 1024), (4096,)),
+        {"transpose_b": True, "activation": "relu"},
+    ),
+]
+STRIDED_COPIES = [
+    Workload(
+        label("as_strided", name),
+        "as_strided",
+        ((elems,),),
+        {"size": size, "stride": stride, "storage_offset": offset},
+    )
+    for name, elems, size, stride, offset in (
+        ("copy", 2**24, (2**24,), (1,), 0),
+        ("crop", 4096 * 8192, (4096, 4096), (8192, 1), 5),
+        ("short-rows", 2**24, (2**20, 13), (16, 1), 0),
+        ("toeplitz", 4096, (2048, 2048), (1, -1), 2047),
+        ("every-third", 3 * 2**23, (2**23,), (3,), 0),
+        ("flip", 2**24, (2**24,), (-1,), 2**24 - 1),
+    )
+]
+WORKLOADS = [*CONVOLUTIONS, *TRANSPOSES, *ADDS, *MATMULS, *STRIDED_COPIES]
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

@@ -20,7 +20,7 @@ _SECONDS_TO_BUILD = 3600
 _MOST_BREAKDOWNS_IN_A_ROW = 5
 _QUICK_STEP = 12
 # The simulated device runs the measuring code on these alone.
-_MOST_SIMULATED_INPUT_BYTES = 256 << 10
+_MOST_SIMULATED_BYTES = 512 << 10
 
 
 class Session:
@@ -54,7 +54,8 @@ class Session:
                 add("timing", label(workload.name, dtype), partial(self._timing, workload, dtype))
 
     def _timing(self, workload: workloads.Workload, dtype: torch.dtype) -> Iterator[Job]:
-        if not self._report.simulated or workload.input_bytes(dtype) <= _MOST_SIMULATED_INPUT_BYTES:
+        size_bytes = workload.input_bytes(dtype) + workload.output_bytes(dtype)
+        if not self._report.simulated or size_bytes <= _MOST_SIMULATED_BYTES:
             yield partial(jobs.measured, workload.name, dtype, "ours")
             yield partial(jobs.measured, workload.name, dtype, "stock")
         yield partial(jobs.modelled, workload.name, dtype, self._report.versions["chip"])

@@ -1,0 +1,66 @@
+"""What a call costs the host's CPU: planning alone, and the whole way through torch_npu.
+
+python -m benchmarks.host                            with a card; without one, planning alone
+python -m ascend_ops simulate -m benchmarks.host     torch_npu on the simulated device
+"""
+
+import statistics
+
+import torch
+
+from ascend_ops import _measure
+from ascend_ops._cases.data import label
+from ascend_ops._cases.npu import has_npu
+from ascend_ops._cases.workloads import CONVOLUTION, Workload
+from ascend_ops._commands import options
+from ascend_ops._simulator.plan import plan
+from ascend_ops._text import table
+from ascend_ops.toolchain import chips, standins
+
+from . import common
+
+_REPEATS = 50
+# Queueing costs the same for any size, and these do not keep a simulated device long.
+_TINY = (
+    Workload("add", "vector_add", ((64,), (64,))),
+    Workload("transpose", "transpose", ((16, 16),)),
+    Workload("as_strided", "as_strided", ((64,),), {"size": (4, 4), "stride": (8, 1)}),
+    Workload("matmul", "matmul", ((16, 16), (16, 16))),
+    Workload("convolution", CONVOLUTION, ((1, 16, 4, 4), (16, 16, 3, 3), (16,))),
+)
+
+
+def planning_us(workload: Workload, dtype: torch.dtype, soc: str) -> tuple[float, float]:
+    """Of the first stage, when it first meets the shape and when that repeats."""
+    call = workload.empty_call(dtype, "meta")
+    first, *later = plan(lambda: [call() for _ in range(1 + _REPEATS)], soc).planning_us
+    return first, statistics.median(later)
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = common.parser_for(__doc__, dtypes="float16")
+    parser.add_argument("--soc", type=options.chip, default=chips.DEFAULT, help="to plan for")
+    arguments = parser.parse_args(argv)
+    chosen = common.chosen(parser, arguments.names, more=False)
+    for workload in _TINY:
+        planning_us(workload, torch.float16, arguments.soc)  # pages the planners in
+    rows = [
+        (label(workload.name, dtype), *planning_us(workload, dtype, arguments.soc))
+        for workload in chosen
+        for dtype in arguments.dtype or [torch.float16]
+    ]
+    print("The first stage, called through ctypes, in µs measured on this CPU\n")
+    print(table(("Shape", "First call", "Repeated"), rows))
+    if not has_npu():
+        return
+    works = {each.op: each.call(torch.float16, "npu") for each in _TINY}
+    times = [(op, _measure.host_us(work, "npu")) for op, work in works.items()]
+    x = torch.empty(64, device="npu")
+    times.append(("Tensor.new_empty, for scale", _measure.host_us(lambda: x.new_empty(64), "npu")))
+    runtime = "the simulated runtime" if standins.are_in_use() else "CANN"
+    print(f"\nA whole call through torch_npu and {runtime}, in µs measured on this CPU\n")
+    print(table(("Call", "Until it is queued"), times))
+
+
+if __name__ == "__main__":
+    main()

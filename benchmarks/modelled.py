@@ -1,0 +1,177 @@
+"""Modelled device times against the roofline and the targets. Nothing here is measured.
+
+python -m benchmarks.modelled                           every shape in three dtypes, and the targets
+python -m benchmarks.modelled mid 'vgg-*' --dtype float16 --why
+python -m benchmarks.modelled headline --dtype float16 --profile out
+"""
+
+import argparse
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from ascend_ops._cases import workloads
+from ascend_ops._cases.data import FLOATS, label
+from ascend_ops._cases.workloads import Workload
+from ascend_ops._commands import options
+from ascend_ops._profiler.diagnosis import diagnose
+from ascend_ops._profiler.record import Chip
+from ascend_ops._text import progress, table
+from ascend_ops.toolchain import chips
+
+from . import common
+from .calibration import calibrate
+
+
+class Target(NamedTuple):
+    """The most that a float16 call may take: `limit` µs, or `limit` times a `reference`."""
+
+    name: str
+    soc: str
+    limit: float
+    reference: str | None = None
+
+
+_PORT = "the CS149 port's 128x128 kernel"
+TARGETS = (
+    Target("headline", "Ascend910B1", 205),
+    Target("mid", "Ascend910B1", 35),
+    Target("vgg-3", "Ascend910B1", 2, "roofline"),
+    Target("transpose-4096x4096", "Ascend910B4", 0.95, _PORT),
+    Target("transpose-4097x4095", "Ascend910B4", 1.5, "transpose-4096x4096"),
+    Target("add-67108864", "Ascend910B1", 190),
+)
+_WORKLOADS = {each.name: each for each in (*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS)}
+
+
+def roofline(workload: Workload, dtype: torch.dtype, chip: Chip) -> tuple[float, str]:
+    """The least time in µs, and what sets it. As in the model, output may stay in L2."""
+    read_bytes, written_bytes = workload.input_bytes(dtype), workload.output_bytes(dtype)
+    hbm_bytes = read_bytes + max(written_bytes - chip.l2_bytes, 0)
+    return max(
+        (workload.flops / 1e6 / chip.peak_tflops("cube", common.dtype_name(dtype)), "cube"),
+        (hbm_bytes / 1e3 / chip.hbm_read_gbps, "HBM"),
+        ((read_bytes + written_bytes) / 1e3 / chip.l2_gbps, "L2"),
+    )
+
+
+@functools.cache
+def model(name: str, dtype: torch.dtype, soc: str, directory: Path | None) -> dict[str, Any]:
+    workload = _WORKLOADS[name]
+    if directory:
+        run = workload.modelled(dtype, soc, profile=directory / label(name, dtype, soc))
+    else:
+        run = workload.modelled(dtype, soc, profile=True, slices=0)
+    profile = run.profile
+    floor_us, floor = roofline(workload, dtype, profile.chip)
+    return {
+        "name": name,
+        "dtype": common.dtype_name(dtype),
+        "soc": soc,
+        "modelled_us": sum(launch.time_us for launch in profile.launches),
+        "roofline_us": floor_us,
+        "roofline": floor,
+        "workspace_bytes": run.workspace_bytes,
+        "launches": [
+            {"kernel": launch.kernel, "block_dim": launch.block_dim, "time_us": launch.time_us}
+            | diagnose(launch, profile.chip)._asdict()
+            for launch in profile.launches
+        ],
+        "uses_load3d": any(
+            line.kind == "load3d" for launch in profile.launches for line in launch.lines
+        ),
+        "summary": f"{''.join(run.plans)}{profile}",
+    }
+
+
+def _target(target: Target, directory: Path | None) -> dict[str, Any]:
+    result = model(target.name, torch.float16, target.soc, directory)
+    if target.reference is None:
+        unit_us = 1.0
+    elif target.reference == "roofline":
+        unit_us = result["roofline_us"]
+    elif target.reference == _PORT:
+        (row,) = calibrate.read_rows("port_b4_transpose_opt2_n4096_t128_b40_task")
+        unit_us = calibrate.model(row).us
+    else:
+        unit_us = model(target.reference, torch.float16, target.soc, directory)["modelled_us"]
+    return {
+        "name": target.name,
+        "soc": target.soc,
+        "modelled_us": result["modelled_us"],
+        "target_us": target.limit * unit_us,
+        "basis": target.reference and f"{target.limit} times {target.reference}",
+        "met": result["modelled_us"] <= target.limit * unit_us,
+    }
+
+
+def _markdown(results: list[dict[str, Any]], targets: list[dict[str, Any]]) -> str:
+    parts = ["Modelled device time of the whole call in µs, with a cold L2. Nothing was measured."]
+    header = ("Shape", "dtype", "Modelled", "Roofline", "Set by", "Reached", "Slow Load3D")
+    for soc in dict.fromkeys(result["soc"] for result in results):
+        rows = (
+            [
+                *(each[key] for key in ("name", "dtype", "modelled_us", "roofline_us", "roofline")),
+                f"{each['roofline_us'] / each['modelled_us']:.0%}",
+                each.get("pessimistic_load3d_us"),
+                " + ".join(f"{part['time_us']:.1f} ({part['bound']})" for part in each["launches"]),
+            ]
+            for each in results
+            if each["soc"] == soc
+        )
+        parts += [f"### {soc}", table((*header, "Launches (bound by)"), rows)]
+    if targets:
+        keys = ("name", "soc", "modelled_us", "target_us", "basis")
+        rows = ([*map(each.get, keys), "yes" if each["met"] else "NO"] for each in targets)
+        header_of_targets = ("Shape", "Chip", "Modelled", "Target", "Which is", "Met")
+        parts += ["### Targets, in float16", table(header_of_targets, rows)]
+    return "\n\n".join(parts)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = common.parser_for(__doc__, dtypes="all three")
+    add = parser.add_argument
+    add("--soc", action="append", type=options.chip, help=f"default: {chips.DEFAULT}")
+    add("--more", action="store_true", help="add the convolutions of other networks")
+    add("--quick", action="store_true", help="leave out the targets and the slow Load3D")
+    add("--why", action="store_true", help="print each plan and the profiler's summary")
+    add("--profile", type=Path, metavar="DIR", help="write each shape's profile below DIR")
+    add("--json", type=Path, metavar="FILE", help="write the results here too")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    chosen = common.chosen(parser, arguments.names, arguments.more)
+    dtypes = arguments.dtype or FLOATS
+    jobs = [
+        (workload, dtype, soc)
+        for soc in arguments.soc or [chips.DEFAULT]
+        for workload in chosen
+        for dtype in dtypes
+    ]
+    results = []
+    for workload, dtype, soc in progress("modelling", jobs, [label(w.name, d) for w, d, _ in jobs]):
+        result = dict(model(workload.name, dtype, soc, arguments.profile))
+        summary, uses_load3d = result.pop("summary"), result.pop("uses_load3d")
+        if uses_load3d and not arguments.quick:
+            slow = workload.modelled(dtype, soc, pessimistic_load3d=True)
+            result["pessimistic_load3d_us"] = slow.time_us
+        if arguments.why:
+            print(f"{label(workload.name, dtype)}\n{summary}\n", flush=True)
+        results.append(result)
+    targets = [
+        _target(target, arguments.profile)
+        for target in TARGETS
+        if _WORKLOADS[target.name] in chosen and torch.float16 in dtypes and not arguments.quick
+    ]
+    print(_markdown(results, targets))
+    if arguments.json:
+        common.write_json(arguments.json, {"modelled": results, "targets": targets})
+
+
+if __name__ == "__main__":
+    main()
