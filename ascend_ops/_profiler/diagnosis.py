@@ -83,7 +83,7 @@ def diagnose(launch: Launch, chip: Chip) -> Diagnosis:
     reached = limits(launch, chip)
     core, pipe = max(
         ((core, pipe) for core in launch.cores for pipe in PIPES[core.kind]),
-        key=lambda each: _weight(*each, chip),
+        key=lambda each: _weight(each[0], each[1], chip),
     )
     # A memory that is merely busy beside a saturated arithmetic unit is not what holds it back.
     computing = pipe in ("mac", "vec") and core.busy_us[pipe] >= 0.9 * launch.body_us
