@@ -131,11 +131,12 @@ std::string Json(const RunState& run) {
            ",\n \"chip\": ", timing::ChipJson(*run.settings.chip), ",\n \"launches\": [");
   const char* separator = "\n  ";
   for (const LaunchRecord& launch : run.launches) {
-    json += Text(
-        separator, "{\"kernel\": ", JsonString(launch.kernel),
-        ", \"block_dim\": ", launch.block_dim, ", \"instructions\": ", launch.instructions, ", ",
-        launch.timing_json.empty() ? std::string_view("\"time_us\": null") : launch.timing_json,
-        "}");
+    json += Text(separator, "{\"kernel\": ", JsonString(launch.kernel),
+                 ", \"block_dim\": ", launch.block_dim, ", \"instructions\": ", launch.instructions,
+                 ", ",
+                 launch.timing_json.empty() ? timing::UntimedJson("a finding stopped the launch")
+                                            : launch.timing_json,
+                 "}");
     separator = ",\n  ";
   }
   json += "],\n \"findings\": [";

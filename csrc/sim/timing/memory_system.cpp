@@ -73,7 +73,7 @@ MemorySystem::Batch MemorySystem::Send(const Transfer& transfer, Cursor& cursor,
   if (std::exchange(is_cold_, false)) l2_free_ = hbm_free_ = now + cold_start_cycles_;
   const bool reads = transfer.access == Access::kRead;
   const Parameters::Port& port = reads ? p_.read : p_.write;
-  const double cycles_per_byte = 1 / port.bytes_per_cycle;
+  const double cycles_per_byte = requester.slowdown / port.bytes_per_cycle;
   const Region& region = transfer.region;
   Batch batch;
   Demand demand;

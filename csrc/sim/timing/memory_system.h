@@ -44,6 +44,7 @@ struct Traffic {
 struct Requester {
   uint8_t core;
   bool is_cube;
+  double slowdown;  // of its bytes per cycle
   Traffic* traffic;
 };
 

@@ -113,11 +113,17 @@ class Model : public Observer {
   }
 
   void OnLaunchEnd(LaunchRecord& record) override {
-    if (steps_ > kMostSteps) return;
+    if (steps_ > kMostSteps) {
+      record.timing_json = UntimedJson("the launch has too many instructions for the timing model");
+      return;
+    }
     const double start = timeline_->now;
     const std::optional<double> end = Schedule(program_, *settings_.chip, p_, timeline_->memory,
                                                start + p_.launch.task_us * cycles_per_us_);
-    if (!end) return;
+    if (!end) {
+      record.timing_json = UntimedJson("a pipe waits for a flag that is never set");
+      return;
+    }
     timeline_->now = std::ceil(*end);
     if (program_.profile) {
       program_.profile->Trim();

@@ -51,8 +51,8 @@ Parameters Dav2201() {
   // 16. Writes: MTE3 times of the 16 x 64 port_ transpose and of add_a2_c1.
   p.memory.read = {3.4, 110, 335};
   p.memory.write = {6, 86, 200};
-  p.memory.vector_window = 80;        // add_a2_c1
-  p.memory.cube_window = 64;          // copy_l1_a2_s7
+  p.memory.window = 48;               // copy_l1_a2_s7
+  p.memory.core_latency = 155;        // copy_l1_a2_s1
   p.memory.miss_ns = 100;             // add_a2_c1
   p.memory.l2_request_cycles = 4;     // copy_ub_a2_s2
   p.memory.l2_bytes_per_cycle = 128;  // copy_ub_a2_s6
@@ -83,16 +83,17 @@ Parameters Dav3510() {
   p.cube.mmad_latency = 92;  // mmapi_950_c0 and c1
   p.cube.l0b_bytes = 256;    // table
 
-  p.memory.miss_ns = 190;                               // add_950_c1
-  p.memory.cube_window = p.memory.vector_window = 144;  // copy_l1_950_s7
-  p.memory.l2_bytes_per_cycle = 102;                    // copy_ub_950_s6
-  p.memory.contended_cube = 3;                          // copy_l1_950_s6
-  p.memory.contended_vector = 1;                        // copy_ub_950_s7
-  p.memory.hbm_efficiency = 1.017;                      // copy_ub_950_s5
-  p.memory.hbm_cube_cost = 1;                           // copy_l1_950_s4
-  p.memory.hbm_write_cost = 1.47;                       // add_950_c4
-  p.memory.hbm_least_bytes = 128;                       // copy_ub_950_s8
-  p.memory.straddle_bytes = 42;                         // copy_ub_950_s4 and copy_l1_950_s3
+  p.memory.miss_ns = 190;              // add_950_c1
+  p.memory.read.request_cycles = 1.6;  // mmapi_950_c0 and c1
+  p.memory.window = 112;               // copy_l1_950_s7
+  p.memory.l2_bytes_per_cycle = 102;   // copy_ub_950_s6
+  p.memory.contended_cube = 3;         // copy_l1_950_s6
+  p.memory.contended_vector = 1;       // copy_ub_950_s7
+  p.memory.hbm_efficiency = 1.017;     // copy_ub_950_s5
+  p.memory.hbm_cube_cost = 1;          // copy_l1_950_s4
+  p.memory.hbm_write_cost = 1.47;      // add_950_c4
+  p.memory.hbm_least_bytes = 128;      // copy_ub_950_s8
+  p.memory.straddle_bytes = 42;        // copy_ub_950_s4 and copy_l1_950_s3
   return p;
 }
 

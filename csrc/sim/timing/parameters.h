@@ -34,7 +34,7 @@ struct Parameters {
     float mmad_latency;
     float load_latency, load_3d_latency;
     float l0a_bytes, l0b_bytes, transposed_l0b_bytes, table_bytes;  // per cycle
-    float l1_contention;             // how much longer a load takes while MTE2 writes L1
+    float l1_contention;             // how much longer MTE1 and MTE2 take when both use L1
     float move_bytes, move_latency;  // Fixpipe on the chip, fills, and copies into L1
   } cube;
 
@@ -44,8 +44,9 @@ struct Parameters {
   };
   struct {
     Port read, write;
-    uint32_t cube_window, vector_window;  // requests in flight per pipe
-    double miss_ns;                       // on top of the read latency
+    uint32_t window;      // requests in flight per pipe
+    double core_latency;  // the part of a latency in which a request is not in flight
+    double miss_ns;       // on top of the read latency
     // L2's throughput, per cube core of the chip.
     double l2_request_cycles, l2_bytes_per_cycle;
     // The cost of a request for a line that many cores want at once, against a usual one.

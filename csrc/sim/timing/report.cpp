@@ -207,6 +207,10 @@ std::string LaunchJson(const Program& program, const ascend_ops::Chip& chip, dou
   return Writer(program, chip, start).Launch(end);
 }
 
+std::string UntimedJson(const char* reason) {
+  return List().Add("time_us", "null").Add("untimed", JsonString(reason)).Members();
+}
+
 const char* KindName(InstructionKind kind) {
   switch (kind) {
     case InstructionKind::kCopy:

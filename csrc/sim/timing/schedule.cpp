@@ -169,7 +169,7 @@ class Scheduler {
         pipe.is_transferring = true;
         pipe.cursor = {};
         pipe.started = std::max({start, pipe.stalled, now_});
-        events_.push({NextSend(core, pipe, pipe.started), core.index, step.pipe});
+        events_.push({NextSend(pipe, pipe.started), core.index, step.pipe});
         return false;
       case Action::kBarrier:
         pipe.free = std::max(start, pipe.done);
@@ -198,9 +198,9 @@ class Scheduler {
 
   // L1's banks serve a read or a write, not both.
   double Slowdown(const CoreState& core, const Step& step, double start) const {
-    if (step.pipe != PIPE_MTE1) return 1;
-    const Pipe& mte2 = core.pipes[PIPE_MTE2];
-    return mte2.is_transferring || mte2.done > start ? p_.cube.l1_contention : 1;
+    if (step.pipe != PIPE_MTE1 && step.pipe != PIPE_MTE2) return 1;
+    const Pipe& other = core.pipes[step.pipe == PIPE_MTE1 ? PIPE_MTE2 : PIPE_MTE1];
+    return other.is_transferring || other.done > start ? p_.cube.l1_contention : 1;
   }
 
   // As in msprof, a pipe is busy while any instruction is under way, even stalled on a unit flag.
@@ -246,9 +246,8 @@ class Scheduler {
   }
 
   // When the pipe has room for more requests.
-  double NextSend(const CoreState& core, Pipe& pipe, double time) {
-    const uint32_t window = core.program.is_cube ? p_.memory.cube_window : p_.memory.vector_window;
-    while (pipe.requests_in_flight >= window) {
+  double NextSend(Pipe& pipe, double time) {
+    while (pipe.requests_in_flight >= p_.memory.window) {
       time = std::max(time, pipe.in_flight.front().until);
       pipe.requests_in_flight -= pipe.in_flight.front().requests;
       pipe.in_flight.pop_front();
@@ -260,15 +259,15 @@ class Scheduler {
     Pipe& pipe = core.pipes[pipe_index];
     const Step& step = *pipe.Head().step;
     const Requester requester{static_cast<uint8_t>(core.index), core.program.is_cube,
-                              &core.program.counters.traffic};
+                              Slowdown(core, step, now_), &core.program.counters.traffic};
     const MemorySystem::Batch batch =
         memory_.Send(core.program.transfers[step.index], pipe.cursor, requester, now_);
     pipe.transfer_done = std::max(pipe.transfer_done, batch.done);
     // Its first request returns first, and makes room for the first of a later batch.
-    pipe.in_flight.push_back({batch.requests, batch.done - (batch.sent - now_)});
+    pipe.in_flight.push_back(
+        {batch.requests, batch.done - (batch.sent - now_) - p_.memory.core_latency});
     pipe.requests_in_flight += batch.requests;
-    if (!batch.is_last)
-      return events_.push({NextSend(core, pipe, batch.sent), core.index, pipe_index});
+    if (!batch.is_last) return events_.push({NextSend(pipe, batch.sent), core.index, pipe_index});
 
     const double start = std::max(pipe.free, pipe.Head().time);
     Finish(core, step, start, batch.sent, pipe.transfer_done);
