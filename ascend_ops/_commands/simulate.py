@@ -104,6 +104,7 @@ def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], d
     if suffix == ".asc":
         executable = build_program(
             program,
+            soc=arguments.soc,
             defines=arguments.defines,
             include_dirs=arguments.include_dirs,
             debug=arguments.debug,

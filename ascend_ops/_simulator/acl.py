@@ -48,6 +48,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "finding_count": (c_uint64,),
     "report": (c_char_p,),
     "aclGetRecentErrMsg": (c_char_p,),
+    "aclrtGetSocName": (c_char_p,),
     "aclrtGetDevice": (c_int, POINTER(c_int)),
     "aclrtSetDevice": (c_int, c_int),
     "aclrtGetCurrentContext": (c_int, POINTER(c_void_p)),

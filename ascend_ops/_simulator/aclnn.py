@@ -13,6 +13,8 @@ from torch import Tensor
 from .._ops.conv_geometry import ACTIVATIONS, ConvOptions
 from .._ops.matmul import MatmulOptions
 from .._ops.routing import Number
+from ..toolchain import chips
+from ..toolchain.simulator import operators_library
 from . import acl
 
 _CUBE_DTYPES = (torch.float16, torch.bfloat16, torch.float32)
@@ -146,7 +148,8 @@ class Executor:
 
 
 def _function(name: str, result: Any) -> Any:
-    found = getattr(acl.library("libascend_ops_aclnn"), f"aclnnAscendOps{name}")
+    architecture = chips.architectures()[acl.function("aclrtGetSocName")().decode()]
+    found = getattr(acl.library(f"lib{operators_library(architecture)}"), f"aclnnAscendOps{name}")
     found.restype = result
     return found
 

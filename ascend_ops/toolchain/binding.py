@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import cache, cann, host, standins, wheels
+from . import cache, cann, chips, host, simulator, standins, wheels
 from .layout import CSRC, LIB
 
 _NAME = "libascend_ops_npu.so"
@@ -20,9 +20,10 @@ def build_for_device(soc: str) -> Path:
     return _build(torch_npu, headers, libraries)
 
 
-def build_for_simulator(flags: Sequence[str] = ()) -> Path:
+def build_for_simulator(flags: Sequence[str] = (), soc: str = chips.DEFAULT) -> Path:
     """The same binding over the simulator's build of the kernels."""
-    libraries = [*host.library_flags(LIB, "ascend_ops_aclnn"), *standins.SIMULATOR_LIBRARY]
+    kernels = simulator.operators_library(chips.architectures()[soc])
+    libraries = [*host.library_flags(LIB, kernels), *standins.SIMULATOR_LIBRARY]
     return _build(_torch_npu(), [*standins.SIMULATOR_HEADERS, *flags], libraries)
 
 

@@ -8,6 +8,7 @@ import unicodedata
 from .layout import CSRC
 
 DEFAULT = "Ascend910B1"
+DEFAULT_ARCHITECTURE = "dav-2201"
 
 
 @functools.cache

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from . import cache, host, layout
-from .simulator import LANGUAGE_FLAGS, translated_source
+from . import cache, chips, host, layout
+from .simulator import LANGUAGE_FLAGS, architecture_flag, translated_source
 
 _LIBRARY = "ascend_ops_sim"
 # What to add when the compiler's words match.
@@ -27,6 +27,7 @@ _NOTES = {
 def build_program(
     source: Path,
     *,
+    soc: str = chips.DEFAULT,
     defines: Sequence[str] = (),
     include_dirs: Sequence[Path] = (),
     debug: bool = False,
@@ -38,7 +39,8 @@ def build_program(
     flags = [*LANGUAGE_FLAGS, *(["-O0", "-g"] if debug else ["-O1", "-g1"])]
     # With this the checker sees plain pointers too: csrc/sim/core/pointer_access.h.
     compiling = [*host.compiler(), *flags, "-fsanitize=thread", "-c"]
-    preprocessing = [f"-D{define}" for define in defines]
+    preprocessing = [architecture_flag(chips.architectures()[chips.resolve(soc)])]
+    preprocessing += [f"-D{define}" for define in defines]
     preprocessing += [f"-I{path.absolute()}" for path in include_dirs]
     # As system headers, ours stay out of warnings.
     preprocessing += ["-isystem", str(layout.CSRC / "sim" / "include")]

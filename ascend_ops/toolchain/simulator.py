@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import host
+from .chips import DEFAULT_ARCHITECTURE
 from .translate import translate
 
 # Contraction would make results depend on whether the host has FMA. Device code reinterprets
@@ -24,15 +25,31 @@ def build_simulator(csrc: Path, objects: Path, output: Path) -> None:
     host.link_library(compiled, linking, output)
 
 
-def build_operators(csrc: Path, objects: Path, output: Path) -> None:
-    """libascend_ops_aclnn.so: the ACLNN stages and their kernels, linked to the simulator."""
+def operators_library(architecture: str) -> str:
+    """The library of ACLNN stages and kernels. As on a card, each architecture has its own."""
+    suffix = "" if architecture == DEFAULT_ARCHITECTURE else f"_{architecture.replace('-', '')}"
+    return f"ascend_ops_aclnn{suffix}"
+
+
+def architecture_flag(architecture: str) -> str:
+    """What stands for bisheng's --npu-arch."""
+    return f"-D__NPU_ARCH__={architecture.removeprefix('dav-')}"
+
+
+def build_operators(csrc: Path, objects: Path, output: Path, *, architecture: str) -> None:
+    """The ACLNN stages and their kernels, linked to the simulator."""
     flags = [*_library_flags(csrc), "-fvisibility=hidden"]
-    sources = sorted([*csrc.glob("aclnn/*.cpp"), *csrc.glob("ops/*/*.cpp")])
+    kernels = []
     for kernel in sorted(csrc.glob("ops/*/*.asc")):
-        translated = objects / kernel.parent.name / f"{kernel.name}.cpp"
-        _write_if_changed(translated, translated_source(kernel, csrc, flags, strict=True))
-        sources.insert(0, translated)
-    compiled = host.compile_objects([(source, flags) for source in sources], objects)
+        kernels.append(objects / kernel.parent.name / f"{kernel.name}.cpp")
+        preprocessing = [*flags, architecture_flag(architecture)]
+        _write_if_changed(kernels[-1], translated_source(kernel, csrc, preprocessing, strict=True))
+    # A kernel's time goes in the simulator's calls, so more optimisation only slows the build.
+    compiled = host.compile_objects([(source, [*flags, "-O1"]) for source in kernels], objects)
+    # The architectures share these.
+    stages = sorted([*csrc.glob("aclnn/*.cpp"), *csrc.glob("ops/*/*.cpp")])
+    shared = objects.with_name("aclnn_stages")
+    compiled += host.compile_objects([(source, flags) for source in stages], shared)
     host.link_library(compiled, [f"-L{output.parent}", "-lascend_ops_sim", "-ldl"], output)
 
 

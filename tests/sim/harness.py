@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 
+from ascend_ops.toolchain import chips
 from ascend_ops.toolchain.program import build_program
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -54,15 +55,19 @@ def execute(command, stdin=b"", **settings):
 
 
 @functools.cache
-def built(program):
-    return build_program(PROGRAMS / f"{program}.asc")
+def built(program, soc=chips.DEFAULT):
+    return build_program(PROGRAMS / f"{program}.asc", soc=soc)
 
 
 def run(program, kernel, *args, inputs=(), out_bytes=4096, blocks=1, strict=1, **settings):
     """A dtype among `args` stands for its index, and `inputs` are joined into one allocation."""
     numbers = [DTYPES.index(arg) if arg in DTYPES else int(arg) for arg in args]
     stdin = b"".join(as_bytes(tensor).numpy().tobytes() for tensor in inputs) or bytes(4096)
-    command = [built(program), kernel, *map(str, [blocks, out_bytes, *numbers])]
+    command = [
+        built(program, settings.get("soc", chips.DEFAULT)),
+        kernel,
+        *map(str, [blocks, out_bytes, *numbers]),
+    ]
     return execute(command, stdin, strict=strict, **settings)
 
 

@@ -60,10 +60,9 @@ def test_hf32_keeps_eleven_bits(mode, units):
     assert ((product[:, 0] - 1) * 2**12).tolist() == units
 
 
-def test_nz2nd_takes_a_ragged_n_except_under_strict():
+def test_nz2nd_takes_a_ragged_n():
     a, b = whole_numbers(20, 30, dtype=F16), whole_numbers(30, 21, dtype=F16)
-    assert torch.equal(matmul(a, b, strict=0), a.float() @ b.float())
-    assert run("cube", "matmul", F16, F32, 20, 30, 21, inputs=[a, b]).kinds == {"bad-parameter"}
+    assert torch.equal(matmul(a, b), a.float() @ b.float())
 
 
 @given(st.data())

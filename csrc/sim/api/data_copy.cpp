@@ -1,219 +1,253 @@
+// Copies of bursts: DataCopy and DataCopyPad.
 #include "sim/include/ascendc/data_copy.h"
 
 #include "sim/core/call.h"
+#include "sim/math/convert.h"
 
 namespace ascend_sim {
 namespace {
 
 constexpr int64_t kMostBursts = 4095;
 constexpr int64_t kMostBurstBytes = 2097151;
-constexpr int64_t kMostNzRows = 16384;
-constexpr uint64_t kBiasBlockBytes = 64;
+constexpr int64_t kMostLoopField = (1 << 21) - 1;
+constexpr int64_t kMostGmStride = (int64_t{1} << 40) - 1;
 
 struct Route {
   Buffer from;
   Buffer to;
   pipe_t pipe;
   bool is_on_cube;
+  uint32_t only_architecture = 0;
+  int8_t peer = kOwnCore;  // whose buffer `to` is
 };
 
 constexpr Route kRoutes[] = {
-    {Buffer::GM, Buffer::UB, PIPE_MTE2, false}, {Buffer::UB, Buffer::GM, PIPE_MTE3, false},
-    {Buffer::UB, Buffer::UB, PIPE_V, false},    {Buffer::GM, Buffer::L1, PIPE_MTE2, true},
-    {Buffer::L1, Buffer::GM, PIPE_MTE3, true},  {Buffer::L1, Buffer::BIAS, PIPE_MTE1, true},
+    {Buffer::GM, Buffer::UB, PIPE_MTE2, false},
+    {Buffer::UB, Buffer::GM, PIPE_MTE3, false},
+    {Buffer::UB, Buffer::UB, PIPE_V, false},
+    {Buffer::GM, Buffer::L1, PIPE_MTE2, true},
+    {Buffer::L1, Buffer::BIAS, PIPE_MTE1, true},
+    {Buffer::L1, Buffer::GM, PIPE_MTE3, true, 2201},
+    {Buffer::UB, Buffer::L1, PIPE_MTE3, false, 3510, 0},
+    {Buffer::L1, Buffer::UB, PIPE_MTE1, true, 3510, 0},
 };
-
-void RequireKnownType(Call& call, DType dtype) {
-  call.instruction.dtype = dtype;
-  if (dtype == DType::kOther)
-    call.Fail(FindingKind::kUnsupported, "the simulator lacks this element type");
-}
 
 // Null if this core skips the copy.
 const Route* FindRoute(Call& call, const TensorRef& dst, const TensorRef& src) {
-  RequireKnownType(call, src.dtype);
+  call.instruction.dtype = src.dtype;
+  if (src.dtype == DType::kOther)
+    call.Fail(FindingKind::kUnsupported, "the simulator lacks this element type");
   call.Require(dst.buffer != Buffer::MAX && src.buffer != Buffer::MAX,
                "a LocalTensor was never given a buffer");
   for (const Route& route : kRoutes) {
     if (route.from != src.buffer || route.to != dst.buffer) continue;
+    if (route.only_architecture && route.only_architecture != call.arch.number) continue;
     if (!(route.is_on_cube ? call.RunsOnCube() : call.RunsOnVector())) return nullptr;
-    for (const Argument argument : {Argument{"dst", dst}, Argument{"src", src}}) {
-      call.RequirePlace(argument, {argument.tensor.buffer});
-      if (!route.is_on_cube) call.RequireAlignment(argument, BytesPerElement(src.dtype));
+    call.RequirePlace({"dst", dst}, {dst.buffer});
+    call.RequirePlace({"src", src}, {src.buffer});
+    if (route.peer != kOwnCore && call.core.execution->CoresPerBlock(false) != 2) {
+      call.Fail(FindingKind::kUnsupported, "the direct path between UB and L1 needs __mix__(1, 2)");
     }
-    if (route.to == Buffer::BIAS) call.RequireDType(src.dtype, {DType::kFloat, DType::kInt32});
     return &route;
   }
-  call.Fail(FindingKind::kUnsupported, "the simulated ", call.settings.chip->arch.name,
-            " has no path from ", Name(src.buffer), " to ", Name(dst.buffer));
+  call.Fail(FindingKind::kUnsupported, "the simulated ", call.arch.name, " has no path from ",
+            Name(src.buffer), " to ", Name(dst.buffer));
 }
 
-void CopyBursts(Call& call, pipe_t pipe, const TensorRef& dst, const TensorRef& src, uint64_t count,
-                uint64_t bytes, uint64_t dst_pitch, uint64_t src_pitch) {
-  if (count == 0 || bytes == 0) return;
-  const Region read{0, bytes, {count, src_pitch}}, written{0, bytes, {count, dst_pitch}};
-  const bool is_store = dst.buffer == Buffer::GM;
-  const Memory from = call.Read({"src", src}, read);
-  const Memory to =
-      is_store ? call.WriteGlobal({"dst", dst}, written) : call.Write({"dst", dst}, written);
-  if (dst.buffer == src.buffer &&
-      (dst.address != src.address || (count > 1 && dst_pitch != src_pitch))) {
-    const auto& operands = call.instruction.operands;
+const Route* FindAlignedRoute(Call& call, const TensorRef& dst, const TensorRef& src) {
+  const Route* route = FindRoute(call, dst, src);
+  if (route && !route->is_on_cube) {
+    call.RequireAlignment({"dst", dst}, BytesPerElement(dst.dtype));
+    call.RequireAlignment({"src", src}, BytesPerElement(src.dtype));
+  }
+  if (route && route->to != Buffer::BIAS && dst.dtype != src.dtype)
+    call.Fail(FindingKind::kUnsupported, "only a copy to the bias table changes the element type");
+  return route;
+}
+
+// Null if this core skips the copy, or there is nothing to copy.
+const Route* FindUnalignedRoute(Call& call, const TensorRef& dst, const TensorRef& src,
+                                const UnalignedBursts& bursts) {
+  const bool is_load = src.buffer == Buffer::GM;
+  call.RequireBuffer(is_load ? Argument{"dst", dst} : Argument{"src", src},
+                     {Buffer::UB, is_load && call.Is3510() ? Buffer::L1 : Buffer::UB});
+  const Route* route = FindRoute(call, dst, src);
+  if (!route) return nullptr;
+  if (bursts.is_compact) call.Require3510("PaddingMode::Compact");
+  call.RequireRange("blockCount", bursts.count, 0, kMostBursts);
+  call.RequireRange("blockLen", bursts.bytes, 0, kMostBurstBytes);
+  call.Require(bursts.bytes % BytesPerElement(src.dtype) == 0, "blockLen is ", bursts.bytes,
+               " B, which is not a whole number of ", Name(src.dtype));
+  if (call.Is3510()) {
+    call.RequireRange("srcStride", bursts.src_gap, is_load ? -bursts.bytes : 0,
+                      is_load ? kMostGmStride : UINT16_MAX);
+    call.RequireRange("dstStride", bursts.dst_gap, 0, is_load ? UINT16_MAX : kMostGmStride);
+  }
+  return bursts.count > 0 && bursts.bytes > 0 ? route : nullptr;
+}
+
+// Names a copy's operands, repeated as SetLoopModePara asks, and issues it. Then calls
+// `move(to, from)` for each repetition.
+template <typename Move>
+void IssueCopy(Call& call, const Route& route, const TensorRef& dst, const TensorRef& src,
+               Region written, Region read, Move move) {
+  const bool is_store = route.to == Buffer::GM;
+  const bool is_looped = !route.is_on_cube && (is_store || route.from == Buffer::GM);
+  const auto [inner, outer] = is_looped ? call.core.registers.copy_loops[is_store] : CopyLoops{};
+  if (inner.count == 0 || outer.count == 0) return;
+  read.outer = {inner.count, inner.src_stride_bytes};
+  written.outer = {inner.count, inner.dst_stride_bytes};
+  Memory to, from;
+  for (uint64_t i = 0; i < outer.count; ++i) {
+    read.offset = i * outer.src_stride_bytes;
+    written.offset = i * outer.dst_stride_bytes;
+    from = call.Read({"src", src}, read);
+    to = is_store ? call.WriteGlobal({"dst", dst}, written)
+                  : call.Write({"dst", dst, route.peer}, written);
+  }
+  call.Require(inner.count == 1 || !written.OverlapsItself(),
+               "loop1DstStride makes the copy's writes overlap");
+  if (dst.buffer == src.buffer) {
+    const Region &a = call.instruction.operands[0].region, &b = call.instruction.operands[1].region;
+    const bool is_in_place = a.offset == b.offset && a.End() == b.End();
     if (const auto shared =
-            FirstOverlap(SortedSpans({operands[0].region}), SortedSpans({operands[1].region}))) {
+            is_in_place ? std::nullopt : FirstOverlap(SortedSpans({a}), SortedSpans({b}))) {
       call.Fail(FindingKind::kBadParameter, "dst and src overlap in part, at bytes ", *shared,
                 " of UB");
     }
   }
-  if (!call.Issue(InstructionKind::kCopy, pipe)) return;
-  for (uint64_t i = 0; i < count; ++i) {
-    if (is_store) {
-      call.Store(to + i * dst_pitch, from + i * src_pitch, bytes);
-    } else {
-      CopyBytes(to + i * dst_pitch, from + i * src_pitch, bytes);
+  if (!call.Issue(InstructionKind::kCopy, route.pipe)) return;
+  for (uint64_t i = 0; i < outer.count; ++i) {
+    for (uint64_t j = 0; j < inner.count; ++j) {
+      move(to + (i * outer.dst_stride_bytes + j * inner.dst_stride_bytes),
+           from + (i * outer.src_stride_bytes + j * inner.src_stride_bytes));
     }
   }
 }
 
-// False if this core skips the copy.
-bool CheckPaddedCopy(Call& call, Argument local, const AscendC::DataCopyExtParams& params) {
-  call.RequirePlace(local, {Buffer::UB});
-  if (!call.RunsOnVector()) return false;
-  const DType dtype = local.tensor.dtype;
-  RequireKnownType(call, dtype);
-  call.RequireRange("blockCount", params.blockCount, 0, kMostBursts);
-  call.RequireRange("blockLen", params.blockLen, 0, kMostBurstBytes);
-  call.Require(params.blockLen % BytesPerElement(dtype) == 0, "blockLen is ", params.blockLen,
-               " B, which is not a whole number of ", Name(dtype));
-  return params.blockCount > 0 && params.blockLen > 0;
+void CopyBursts(Call& call, const Route& route, const TensorRef& dst, const TensorRef& src,
+                uint64_t count, uint64_t bytes, uint64_t dst_pitch, uint64_t src_pitch) {
+  if (count == 0 || bytes == 0) return;
+  IssueCopy(call, route, dst, src, {0, bytes, {count, dst_pitch}}, {0, bytes, {count, src_pitch}},
+            [&](Memory to, Memory from) {
+              for (uint64_t i = 0; i < count; ++i) {
+                if (route.to == Buffer::GM) {
+                  call.Store(to + i * dst_pitch, from + i * src_pitch, bytes);
+                } else {
+                  CopyBytes(to + i * dst_pitch, from + i * src_pitch, bytes);
+                }
+              }
+            });
+}
+
+// What blockLen counts.
+uint64_t UnitBytes(const Call& call, const Route& route) {
+  return route.to == Buffer::BIAS && !call.Is3510() ? 2 * kBlockBytes : kBlockBytes;
+}
+
+void CopyBias(Call& call, const Route& route, const TensorRef& dst, const TensorRef& src,
+              uint64_t bytes) {
+  call.RequireDType(dst.dtype, {DType::kFloat, DType::kInt32});
+  if (src.dtype == dst.dtype) {
+    call.Require(bytes % (2 * kBlockBytes) == 0, "the bias is ", bytes,
+                 " B, and the bias table takes only multiples of 64 B");
+    return CopyBursts(call, route, dst, src, 1, bytes, 0, 0);
+  }
+  call.RequireDType(dst.dtype, {DType::kFloat});
+  call.RequireDType(src.dtype, {DType::kHalf, call.Is3510() ? DType::kBFloat16 : DType::kHalf});
+  if (bytes == 0) return;
+  IssueCopy(call, route, dst, src, {0, 2 * bytes}, {0, bytes}, [&](Memory to, Memory from) {
+    Widen(src.dtype, from.data, reinterpret_cast<float*>(to.data), bytes / 2);
+    for (uint64_t i = 0; to.shadow && i < bytes; i += 2)
+      SetShadow(to + 2 * i, from.shadow[i] & from.shadow[i + 1], sizeof(float));
+  });
 }
 
 }  // namespace
 
 void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Site site) {
   Call call("DataCopy", site);
-  const Route* route = FindRoute(call, dst, src);
+  const Route* route = FindAlignedRoute(call, dst, src);
   if (!route) return;
-  const uint64_t unit = route->to == Buffer::BIAS ? kBiasBlockBytes : kBlockBytes;
-  const uint64_t bytes = count * BytesPerElement(src.dtype);
+  const uint64_t unit = UnitBytes(call, *route), bytes = count * BytesPerElement(src.dtype);
   if (call.settings.strict && bytes % unit != 0) {
     call.Fail(FindingKind::kMisaligned, "count is ", count, ", or ", bytes,
               " B, and the chip rounds that down to a multiple of ", unit, " B. Use DataCopyPad");
   }
-  CopyBursts(call, route->pipe, dst, src, 1, bytes / unit * unit, 0, 0);
+  if (route->to == Buffer::BIAS) return CopyBias(call, *route, dst, src, bytes / unit * unit);
+  CopyBursts(call, *route, dst, src, 1, bytes / unit * unit, 0, 0);
 }
 
 void CopyBlocks(const TensorRef& dst, const TensorRef& src, const AscendC::DataCopyParams& params,
                 Site site) {
   Call call("DataCopy", site);
-  const Route* route = FindRoute(call, dst, src);
+  const Route* route = FindAlignedRoute(call, dst, src);
   if (!route) return;
   call.RequireRange("blockCount", params.blockCount, 0, kMostBursts);
-  const uint64_t unit = route->to == Buffer::BIAS ? kBiasBlockBytes : kBlockBytes;
-  if (route->to == Buffer::BIAS && params.blockCount > 1) {
+  const uint64_t bytes = params.blockLen * UnitBytes(call, *route);
+  if (route->to != Buffer::BIAS) {
+    return CopyBursts(call, *route, dst, src, params.blockCount, bytes,
+                      bytes + params.dstGap * kBlockBytes, bytes + params.srcGap * kBlockBytes);
+  }
+  if (params.blockCount > 1) {
     call.Fail(FindingKind::kUnsupported,
               "the simulator copies one burst at a time to the bias table");
   }
-  const uint64_t bytes = params.blockLen * unit;
-  CopyBursts(call, route->pipe, dst, src, params.blockCount, bytes, bytes + params.dstGap * unit,
-             bytes + params.srcGap * kBlockBytes);
+  CopyBias(call, *route, dst, src, params.blockCount * bytes);
 }
 
-void CopyNdToNz(const TensorRef& dst, const TensorRef& src, const AscendC::Nd2NzParams& params,
-                Site site) {
-  Call call("DataCopy", site);
-  call.RequirePlace({"dst", dst}, {Buffer::L1});
-  if (!call.RunsOnCube()) return;
-  call.RequireDType(src.dtype, kTypesTo32Bits);
-  call.RequireRange("ndNum", params.ndNum, 0, kMostBursts);
-  call.RequireRange("nValue", params.nValue, 0, kMostNzRows);
-  if (params.ndNum == 0 || params.nValue == 0 || params.dValue == 0) return;
-  call.RequireRange("srcDValue", params.srcDValue, 1, UINT16_MAX);
-  call.RequireRange("dstNzC0Stride", params.dstNzC0Stride, 1, kMostNzRows);
-  call.RequireRange("dstNzNStride", params.dstNzNStride, 1, kMostNzRows);
-  if (params.ndNum > 1)
-    call.RequireRange("dstNzMatrixStride", params.dstNzMatrixStride, 0, kMostNzRows);
-
-  const uint64_t elem_bytes = BytesPerElement(src.dtype);
-  const uint64_t row_bytes = params.dValue * elem_bytes;
-  const Repetition src_rows{params.nValue, params.srcDValue * elem_bytes};
-  const Repetition src_matrices{params.ndNum, params.srcNdMatrixStride * elem_bytes};
-  const Repetition dst_rows{params.nValue, params.dstNzNStride * kBlockBytes};
-  const Repetition dst_columns{CeilDiv(row_bytes, kBlockBytes), params.dstNzC0Stride * kBlockBytes};
-  const uint64_t dst_matrix_bytes = params.dstNzMatrixStride * elem_bytes;
-  const Memory from = call.Read({"src", src}, {0, row_bytes, src_rows, src_matrices});
-  Memory to;
-  for (uint64_t matrix = 0; matrix < params.ndNum; ++matrix) {
-    to = call.Write({"dst", dst}, {matrix * dst_matrix_bytes, kBlockBytes, dst_rows, dst_columns});
-  }
-  call.Require(!call.instruction.operands.back().region.OverlapsItself(),
-               "dstNzC0Stride and dstNzNStride make the copy's writes overlap");
-  if (!call.Issue(InstructionKind::kCopyNdToNz, PIPE_MTE2)) return;
-
-  for (uint64_t matrix = 0; matrix < params.ndNum; ++matrix) {
-    for (uint64_t row = 0; row < params.nValue; ++row) {
-      const Memory row_from =
-          from + matrix * src_matrices.stride_bytes + row * src_rows.stride_bytes;
-      Memory block = to + matrix * dst_matrix_bytes + row * dst_rows.stride_bytes;
-      uint64_t done = 0;
-      for (; done + kBlockBytes <= row_bytes; done += kBlockBytes) {
-        CopyBytes(block, row_from + done, kBlockBytes);
-        block = block + dst_columns.stride_bytes;
-      }
-      if (done == row_bytes) continue;
-      FillElements(block, 0, 1, kBlockBytes);
-      CopyBytes(block, row_from + done, row_bytes - done);
-    }
-  }
-}
-
-void CopyInPadded(const TensorRef& dst, const TensorRef& src,
-                  const AscendC::DataCopyExtParams& params,
+void CopyInPadded(const TensorRef& dst, const TensorRef& src, const UnalignedBursts& bursts,
                   const AscendC::DataCopyPadParams& padding, Site site) {
   Call call("DataCopyPad", site);
-  if (!CheckPaddedCopy(call, {"dst", dst}, params)) return;
+  const Route* route = FindUnalignedRoute(call, dst, src, bursts);
+  if (!route) return;
   const uint64_t elem_bytes = BytesPerElement(dst.dtype);
-  call.RequireRange("leftPadding", padding.leftPadding, 0, kBlockBytes / elem_bytes);
-  call.RequireRange("rightPadding", padding.rightPadding, 0, kBlockBytes / elem_bytes);
+  const uint64_t left = bursts.is_compact ? 0 : padding.leftPadding * elem_bytes;
+  const uint64_t right = bursts.is_compact ? 0 : padding.rightPadding * elem_bytes;
+  call.RequireRange("leftPadding", left / elem_bytes, 0, kBlockBytes / elem_bytes);
+  call.RequireRange("rightPadding", right / elem_bytes, 0, kBlockBytes / elem_bytes);
   call.Require(elem_bytes < 8 || padding.paddingValue == 0,
                "paddingValue must be 0 for 8-byte types");
   std::optional<uint64_t>& value = call.core.registers.copy_padding;
   if (padding.isPad) value = padding.paddingValue;
+  const bool asks_for_padding = left + right > 0 || (call.Is3510() && padding.isPad);
 
-  const uint64_t bytes = params.blockLen, left = padding.leftPadding * elem_bytes;
-  const uint64_t padded = RoundUp(left + bytes + padding.rightPadding * elem_bytes, kBlockBytes);
-  const uint64_t src_pitch = bytes + params.srcStride,
-                 dst_pitch = padded + params.dstStride * kBlockBytes;
-  const Memory from = call.Read({"src", src}, {0, bytes, {params.blockCount, src_pitch}});
-  const Memory to = call.Write({"dst", dst}, {0, padded, {params.blockCount, dst_pitch}});
-  if (!call.Issue(InstructionKind::kCopy, PIPE_MTE2)) return;
-
-  const bool asks_for_padding = padding.leftPadding > 0 || padding.rightPadding > 0;
-  for (uint64_t i = 0; i < params.blockCount; ++i) {
-    const Memory burst = to + i * dst_pitch;
-    CopyBytes(burst + left, from + i * src_pitch, bytes);
-    for (const Span gap : {Span{0, left}, Span{left + bytes, padded}}) {
-      if (gap.begin == gap.end) continue;
-      if (asks_for_padding && value) {
-        FillElements(burst + gap.begin, *value, elem_bytes, gap.end - gap.begin);
-      } else if (asks_for_padding || call.settings.strict) {
-        FillJunk(burst + gap.begin, gap.end - gap.begin);
-      } else {
-        // With no padding asked for, the chip repeats the burst's first element.
-        for (uint64_t at = gap.begin; at < gap.end; at += elem_bytes)
-          CopyBytes(burst + at, burst, elem_bytes);
+  // A row is what gets padded: each burst, or in compact mode all of them together.
+  const uint64_t bytes = bursts.bytes, per_row = bursts.is_compact ? bursts.count : 1;
+  const uint64_t end = left + per_row * bytes, padded = RoundUp(end + right, kBlockBytes);
+  const Repetition src_bursts{static_cast<uint64_t>(bursts.count), bytes + bursts.src_gap};
+  const Repetition rows{bursts.count / per_row, padded + bursts.dst_gap * kBlockBytes};
+  const auto move = [&](Memory to, Memory from) {
+    for (uint64_t i = 0; i < rows.count; ++i) {
+      const Memory row = to + i * rows.stride_bytes;
+      for (uint64_t j = 0; j < per_row; ++j)
+        CopyBytes(row + (left + j * bytes), from + (i + j) * src_bursts.stride_bytes, bytes);
+      for (const Span gap : {Span{0, left}, Span{end, padded}}) {
+        if (gap.begin == gap.end) continue;
+        if (asks_for_padding && value) {
+          FillElements(row + gap.begin, *value, elem_bytes, gap.end - gap.begin);
+        } else if (asks_for_padding || call.settings.strict || route->is_on_cube) {
+          FillJunk(row + gap.begin, gap.end - gap.begin);
+        } else {
+          // With no padding asked for, the chip repeats the burst's first element.
+          for (uint64_t at = gap.begin; at < gap.end; at += elem_bytes)
+            CopyBytes(row + at, row, elem_bytes);
+        }
       }
     }
-  }
+  };
+  IssueCopy(call, *route, dst, src, {0, padded, rows}, {0, bytes, src_bursts}, move);
 }
 
-void CopyOutUnaligned(const TensorRef& dst, const TensorRef& src,
-                      const AscendC::DataCopyExtParams& params, Site site) {
+void CopyOutUnaligned(const TensorRef& dst, const TensorRef& src, const UnalignedBursts& bursts,
+                      Site site) {
   Call call("DataCopyPad", site);
-  if (!CheckPaddedCopy(call, {"src", src}, params)) return;
-  const uint64_t bytes = params.blockLen;
-  CopyBursts(call, PIPE_MTE3, dst, src, params.blockCount, bytes, bytes + params.dstStride,
-             RoundUp(bytes, kBlockBytes) + params.srcStride * kBlockBytes);
+  const Route* route = FindUnalignedRoute(call, dst, src, bursts);
+  if (!route) return;
+  const uint64_t bytes = bursts.bytes;
+  CopyBursts(
+      call, *route, dst, src, bursts.count, bytes, bytes + bursts.dst_gap,
+      bursts.is_compact ? bytes : RoundUp(bytes, kBlockBytes) + bursts.src_gap * kBlockBytes);
 }
 
 void SetCopyPadding(uint64_t bits, Site site) {
@@ -223,3 +257,26 @@ void SetCopyPadding(uint64_t bits, Site site) {
 }
 
 }  // namespace ascend_sim
+
+void AscendC::SetLoopModePara(const LoopModeParams& params, DataCopyMVType type,
+                              ascend_sim::Site site) {
+  using namespace ascend_sim;
+  Call call("SetLoopModePara", site);
+  call.Require3510("loop mode");
+  const bool is_store = type == DataCopyMVType::UB_TO_OUT;
+  const CopyLoops loops = {{params.loop1Size, params.loop1SrcStride, params.loop1DstStride},
+                           {params.loop2Size, params.loop2SrcStride, params.loop2DstStride}};
+  for (const CopyLoop& loop : {loops.inner, loops.outer}) {
+    const uint64_t ub_stride = is_store ? loop.src_stride_bytes : loop.dst_stride_bytes;
+    const uint64_t gm_stride = is_store ? loop.dst_stride_bytes : loop.src_stride_bytes;
+    call.RequireRange("a loop's size", loop.count, 0, kMostLoopField);
+    call.RequireRange("a loop's stride in GM", gm_stride, 0, kMostGmStride);
+    call.RequireRange("a loop's stride in UB", ub_stride, 0, kMostLoopField);
+    call.Require(ub_stride % kBlockBytes == 0, "a loop's stride in UB is ", ub_stride,
+                 ", not a multiple of 32 B");
+    call.Require(loop.count < 2 || loop.dst_stride_bytes > 0,
+                 "a loop's stride in dst is 0, so its writes overlap");
+  }
+  call.core.registers.copy_loops[is_store] = loops;
+  call.Issue(InstructionKind::kSetRegister, PIPE_S);
+}

@@ -1,6 +1,7 @@
 #include "sim/include/ascendc/elementwise.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
 #include "sim/api/vector_operand.h"
@@ -17,12 +18,12 @@ constexpr uint64_t kRepeatsAtOnce = 8;
 constexpr uint64_t kMostElems = kRepeatsAtOnce * kRepeatBytes / 2;
 constexpr int64_t kMostCopyRepeatStride = 4095;
 
-DTypes TypesOf(VectorOp op) {
+DTypes TypesOn2201(VectorOp op) {
   switch (op) {
     case VectorOp::kDiv:
     case VectorOp::kAbs:
     case VectorOp::kLeakyRelu:
-    case VectorOp::kAxpy:
+    case VectorOp::kMultiplyAdd:
       return {DType::kHalf, DType::kFloat};
     case VectorOp::kRelu:
       return {DType::kHalf, DType::kInt32, DType::kFloat};
@@ -41,6 +42,39 @@ DTypes TypesOf(VectorOp op) {
   }
 }
 
+// Of those that dav-3510 adds, the ones that the simulator has.
+DTypes MoreTypesOn3510(const ElementwiseCall& op, bool is_count_form) {
+  constexpr DTypes kBytes = {DType::kInt8, DType::kUInt8}, kLong = {DType::kInt64};
+  constexpr DTypes kBFloat = {DType::kBFloat16}, kWords = {DType::kInt32, DType::kUInt32};
+  const DTypes unsigned_types = op.src1 ? DTypes{DType::kUInt16, DType::kUInt32} : DTypes{};
+  const auto counted = [&](DTypes types) { return is_count_form ? types : DTypes{}; };
+  switch (op.op) {
+    case VectorOp::kAdd:
+    case VectorOp::kSub:
+    case VectorOp::kMax:
+    case VectorOp::kMin:
+      return kBFloat | unsigned_types | counted(kBytes | kLong);
+    case VectorOp::kMul:
+      return kBFloat | unsigned_types | counted(kLong);
+    case VectorOp::kMultiplyAdd:
+      return op.src1 ? DTypes{} : kBFloat;
+    case VectorOp::kAbs:
+      return DTypes{DType::kInt16, DType::kInt32} | counted({DType::kInt8, DType::kInt64});
+    case VectorOp::kRelu:
+    case VectorOp::kIndex:
+      return counted(kLong);
+    case VectorOp::kAnd:
+    case VectorOp::kOr:
+    case VectorOp::kNot:
+      return kWords | counted(kBytes | kLong);
+    case VectorOp::kCopy:
+    case VectorOp::kDuplicate:
+      return counted(kBytes | kLong | DTypes{DType::kUInt64});
+    default:
+      return {};
+  }
+}
+
 void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
   constexpr unsigned kNone = 1, kDirected = 0b111110, kOdd = 1 << 6;  // by RoundMode
   static constexpr const char* kModeNames[] = {"NONE",  "RINT",  "FLOOR", "CEIL",
@@ -48,6 +82,7 @@ void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
   static constexpr struct {
     DType from, to;
     unsigned modes;
+    bool is_3510_only = false;
   } kCasts[] = {
       {DType::kInt8, DType::kHalf, kNone},
       {DType::kUInt8, DType::kHalf, kNone},
@@ -71,19 +106,35 @@ void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
       {DType::kFloat, DType::kInt64, kDirected},
       {DType::kInt64, DType::kInt32, kNone},
       {DType::kInt64, DType::kFloat, kDirected},
+      {DType::kInt8, DType::kInt16, kNone, true},
+      {DType::kInt8, DType::kInt32, kNone, true},
+      {DType::kUInt8, DType::kUInt16, kNone, true},
+      {DType::kUInt8, DType::kUInt32, kNone, true},
+      {DType::kInt16, DType::kUInt8, kNone, true},
+      {DType::kInt16, DType::kInt32, kNone, true},
+      {DType::kInt16, DType::kUInt32, kNone, true},
+      {DType::kUInt16, DType::kUInt8, kNone, true},
+      {DType::kUInt16, DType::kUInt32, kNone, true},
+      {DType::kInt32, DType::kUInt8, kNone, true},
+      {DType::kInt32, DType::kUInt16, kNone, true},
+      {DType::kUInt32, DType::kUInt8, kNone, true},
+      {DType::kUInt32, DType::kInt16, kNone, true},
+      {DType::kUInt32, DType::kUInt16, kNone, true},
+      {DType::kHalf, DType::kBFloat16, kDirected, true},
+      {DType::kBFloat16, DType::kHalf, kDirected, true},
   };
   call.instruction.dtype = from;
   call.RequireRange("roundMode", static_cast<int>(mode), 0, std::size(kModeNames) - 1);
   for (const auto& cast : kCasts) {
-    if (cast.from != from || cast.to != to) continue;
+    if (cast.from != from || cast.to != to || (cast.is_3510_only && !call.Is3510())) continue;
     call.Require(cast.modes >> static_cast<int>(mode) & 1, "from ", Name(from), " to ", Name(to),
                  " there is no CAST_", kModeNames[static_cast<int>(mode)],
                  ", and the chip would silently do nothing. Use ",
                  cast.modes == kNone ? "CAST_NONE" : "CAST_RINT");
     return;
   }
-  call.Fail(FindingKind::kUnsupported, "the simulated ", call.settings.chip->arch.name,
-            " has no Cast from ", Name(from), " to ", Name(to));
+  call.Fail(FindingKind::kUnsupported, "the simulated ", call.arch.name, " has no Cast from ",
+            Name(from), " to ", Name(to));
 }
 
 void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
@@ -92,9 +143,11 @@ void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
   if (op.src0) call.RequirePlace({op.src1 ? "src0" : "src", *op.src0}, {Buffer::UB});
   if (op.src1) call.RequirePlace({"src1", *op.src1}, {Buffer::UB});
   if (op.op == VectorOp::kCast) return CheckCast(call, dtype, op.src0->dtype, op.rounding);
-  call.RequireDType(dtype, TypesOf(op.op));
-  if (op.op == VectorOp::kAxpy) {
-    call.RequireDType(op.src0->dtype, {DType::kHalf, dtype});
+  call.RequireDType(
+      dtype,
+      TypesOn2201(op.op) | (call.Is3510() ? MoreTypesOn3510(op, lanes.is_count_form) : DTypes{}));
+  if (op.op == VectorOp::kMultiplyAdd) {
+    call.RequireDType(op.src0->dtype, {dtype == DType::kFloat ? DType::kHalf : dtype, dtype});
   } else if (op.op == VectorOp::kShiftLeft || op.op == VectorOp::kShiftRight) {
     call.RequireRange("scalarValue", op.scalar, 0, BytesPerElement(dtype) * 8);
   } else if (op.op == VectorOp::kCopy) {
@@ -129,7 +182,10 @@ class Evaluator {
       : op_(op),
         dtype_(op.dst->dtype),
         src_dtype_(op.src0 ? op.src0->dtype : dtype_),
-        saturates_(call.core.registers.saturates),
+        // On dav-3510 the mode covers bfloat16 only in conversions.
+        saturates_(call.core.registers.saturates &&
+                   (dtype_ != DType::kBFloat16 || op.op == VectorOp::kCast)),
+        flushes_(op.op == VectorOp::kDiv && call.Is3510()),
         scalars_(call.Scratch(4, kRepeatsAtOnce * kRepeatBytes)) {
     if (op.src1) return;
     const uint64_t bytes = std::min(kRepeatsAtOnce, call.instruction.vector.repeats) * kRepeatBytes;
@@ -138,41 +194,52 @@ class Evaluator {
 
   Memory scalars() const { return scalars_; }
 
-  // For Axpy `b` is dst. Returns the results, which may be `out` or an argument.
-  Memory Evaluate(Memory a, Memory b, Memory out, uint64_t count) {
+  // `sum` is what a multiply-add adds to. Returns the results, which may be `out` or an argument.
+  Memory Evaluate(Memory a, Memory b, Memory sum, Memory out, uint64_t count) {
     if (op_.op == VectorOp::kCopy || op_.op == VectorOp::kDuplicate) return a;
     if (op_.op == VectorOp::kCast) {
       Convert(dtype_, src_dtype_, op_.rounding, a.data, out.data, count, saturates_);
-    } else if (dtype_ == DType::kHalf || dtype_ == DType::kFloat) {
-      EvaluateFloats(a, b, out, count);
+    } else if (dtype_ == DType::kHalf || dtype_ == DType::kBFloat16 || dtype_ == DType::kFloat) {
+      EvaluateFloats(a, b, sum, out, count);
     } else {
-      ApplyToIntegers(Arithmetic(), dtype_, a.data, b.data, out.data, count, saturates_);
+      ApplyToIntegers(Arithmetic(), dtype_, a.data, b.data, out.data, count);
     }
-    if (out.shadow) TrackShadow(a, b, out, count);
+    if (out.shadow) TrackShadow(a, b, sum, out, count);
     return out;
   }
 
  private:
   VectorOp Arithmetic() const {
-    return op_.op == VectorOp::kIndex || op_.op == VectorOp::kAxpy ? VectorOp::kAdd : op_.op;
+    return op_.op == VectorOp::kIndex || op_.op == VectorOp::kMultiplyAdd ? VectorOp::kAdd : op_.op;
   }
 
   // Float holds enough digits that rounding a half's result twice changes nothing.
-  void EvaluateFloats(Memory a, Memory b, Memory out, uint64_t count) {
+  void EvaluateFloats(Memory a, Memory b, Memory sum, Memory out, uint64_t count) {
     float x[kMostElems], y[kMostElems];
     Widen(src_dtype_, a.data, x, count);
-    if (op_.op == VectorOp::kAxpy) {
-      Widen(src_dtype_, scalars_.data, y, count);
+    Widen(src_dtype_, b.data, y, count);
+    if (op_.op == VectorOp::kMultiplyAdd) {
       ApplyToFloats(VectorOp::kMul, x, y, x, count);
       Narrow(dtype_, x, out.data, count, saturates_);
       Widen(dtype_, out.data, x, count);
+      Widen(dtype_, sum.data, y, count);
     }
-    Widen(dtype_, b.data, y, count);
+    Flush(x, count);
+    Flush(y, count);
     ApplyToFloats(Arithmetic(), x, y, x, count);
+    Flush(x, count);
     Narrow(dtype_, x, out.data, count, saturates_);
   }
 
-  void TrackShadow(Memory a, Memory b, Memory out, uint64_t count) const {
+  // dav-3510's Div takes subnormal numbers for zero.
+  void Flush(float* values, uint64_t count) const {
+    const float least = dtype_ == DType::kHalf ? 0x1p-14f : 0x1p-126f;
+    for (uint64_t i = 0; flushes_ && i < count; ++i) {
+      if (std::fabs(values[i]) < least) values[i] *= 0;
+    }
+  }
+
+  void TrackShadow(Memory a, Memory b, Memory sum, Memory out, uint64_t count) const {
     const uint64_t elem_bytes = BytesPerElement(dtype_);
     if (op_.op == VectorOp::kAnd) {
       // Masking with zeros is a way to drop padding.
@@ -185,14 +252,16 @@ class Evaluator {
     }
     SetShadow(out, kInitialized, count * elem_bytes);
     InheritShadow(out.shadow, elem_bytes, a.shadow, BytesPerElement(src_dtype_), count);
-    if (op_.src1 || op_.op == VectorOp::kAxpy)
-      InheritShadow(out.shadow, elem_bytes, b.shadow, elem_bytes, count);
+    if (op_.src1)
+      InheritShadow(out.shadow, elem_bytes, b.shadow, BytesPerElement(src_dtype_), count);
+    if (sum.shadow) InheritShadow(out.shadow, elem_bytes, sum.shadow, elem_bytes, count);
   }
 
   const ElementwiseCall& op_;
   DType dtype_;
   DType src_dtype_;
   bool saturates_;
+  bool flushes_;
   Memory scalars_;
 };
 
@@ -226,12 +295,13 @@ PassOperands NameOperands(Call& call, const ElementwiseCall& op, Lanes lanes, co
   if (lanes.is_count_form && op.src0) {
     lanes.dst.repeat = lanes.dst.repeat * BytesPerElement(op.dst->dtype) / widest_bytes;
     lanes.src0.repeat = lanes.src0.repeat * BytesPerElement(op.src0->dtype) / widest_bytes;
+    lanes.src1.repeat = lanes.src0.repeat;
   }
   PassOperands operands{pass, {call, {"dst", *op.dst}, 0, pass, lanes.dst}};
   if (op.src0)
     operands.src0.emplace(call, Argument{op.src1 ? "src0" : "src", *op.src0}, 1, pass, lanes.src0);
   if (op.src1) operands.src1.emplace(call, Argument{"src1", *op.src1}, 2, pass, lanes.src1);
-  operands.is_sequential = op.op == VectorOp::kAxpy && operands.dst.Crosses(operands.dst);
+  operands.is_sequential = op.op == VectorOp::kMultiplyAdd && operands.dst.Crosses(operands.dst);
   for (const auto* source : {&operands.src0, &operands.src1}) {
     if (!*source || !operands.dst.Crosses(**source)) continue;
     operands.is_sequential = true;
@@ -268,10 +338,12 @@ void Elementwise(const ElementwiseCall& op, const Lanes& lanes, Site site) {
     for (uint64_t first = 0; first < pass.repeats; first += step) {
       const uint64_t repeats = std::min(step, pass.repeats - first);
       Memory a = src0 ? src0->Load(first, repeats, a_space) : evaluator.scalars();
-      Memory b = src1 ? src1->Load(first, repeats, b_space) : evaluator.scalars();
-      if (op.op == VectorOp::kAxpy) b = dst.Load(first, repeats, b_space);
+      const Memory b = src1 ? src1->Load(first, repeats, b_space) : evaluator.scalars();
+      const Memory sum =
+          op.op == VectorOp::kMultiplyAdd ? dst.Load(first, repeats, scratch(3)) : Memory{};
       if (op.op == VectorOp::kIndex) a = LaneIndices(op.dst->dtype, pass, first, repeats, a_space);
-      dst.Store(first, repeats, evaluator.Evaluate(a, b, out_space, repeats * lanes_per_repeat));
+      dst.Store(first, repeats,
+                evaluator.Evaluate(a, b, sum, out_space, repeats * lanes_per_repeat));
     }
   }
 }

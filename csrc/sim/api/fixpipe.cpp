@@ -1,8 +1,8 @@
-// Fixpipe from L0C, where each row of 16 columns is 64 B, to GM.
+// Fixpipe from L0C, where each row of 16 columns is 64 B, to GM, L1 or the vector cores' UB.
 #include <algorithm>
 
 #include "sim/api/unit_flags.h"
-#include "sim/include/ascendc/cube.h"
+#include "sim/include/ascendc/fixpipe.h"
 #include "sim/math/arithmetic.h"
 #include "sim/math/convert.h"
 
@@ -10,39 +10,82 @@ namespace ascend_sim {
 namespace {
 
 using AscendC::CO2Layout;
-using AscendC::FixpipeParamsV220;
 
 constexpr uint64_t kColumns = 16;
 constexpr uint64_t kSrcElemBytes = 4;
 constexpr uint64_t kSrcRowBytes = kColumns * kSrcElemBytes;
 
-void CheckArguments(Call& call, const TensorRef& dst, const TensorRef& src, CO2Layout layout,
-                    const FixpipeParamsV220& params) {
-  call.RequirePlace({"src", src}, {Buffer::L0C});
+enum Split { kWhole, kByRows, kByColumns };  // as dualDstCtl counts
+
+void CheckTypes(Call& call, const TensorRef& dst, const TensorRef& src, QuantMode_t quantisation) {
   call.RequireDType(src.dtype, {DType::kInt32, DType::kFloat});
-  if (layout == CO2Layout::COLUMN_MAJOR)
-    call.Fail(FindingKind::kUnsupported, call.settings.chip->arch.name, " has no NZ2DN");
-  if (params.quantPre > F322BF16)
+  if (quantisation > F322BF16)
     call.Fail(FindingKind::kUnsupported, "the simulator lacks quantisation");
-  const DType result = params.quantPre == NoQuant   ? src.dtype
-                       : params.quantPre == F322F16 ? DType::kHalf
-                                                    : DType::kBFloat16;
-  call.Require(dst.dtype == result && (params.quantPre == NoQuant || src.dtype == DType::kFloat),
+  const DType result = quantisation == NoQuant   ? src.dtype
+                       : quantisation == F322F16 ? DType::kHalf
+                                                 : DType::kBFloat16;
+  call.Require(dst.dtype == result && (quantisation == NoQuant || src.dtype == DType::kFloat),
                "quantPre does not turn ", Name(src.dtype), " into ", Name(dst.dtype),
                ". Half needs F322F16, and bfloat16_t F322BF16");
-  const bool is_nz = layout == CO2Layout::NZ;
+}
+
+void CheckDestination(Call& call, const TensorRef& dst, const FixpipeCall& params) {
+  const CO2Layout layout = params.config.format;
+  if (dst.buffer == Buffer::UB) call.Require3510("path from L0C to UB");
+  call.RequirePlace({"dst", dst}, {Buffer::GM, Buffer::L1, Buffer::UB});
+  if (layout != CO2Layout::ROW_MAJOR) call.RequireAlignment({"dst", dst}, kBlockBytes);
+  if (dst.buffer == Buffer::GM) return;
+  const uint64_t elem_bytes = BytesPerElement(dst.dtype);
+  if (layout != CO2Layout::NZ || elem_bytes == kSrcElemBytes)
+    call.Require3510("Fixpipe to L1 other than of 16-bit Nz");
+  call.Require(!params.is_3510_form || params.config.isToUB == (dst.buffer == Buffer::UB),
+               "dst is in ", Name(dst.buffer), ", so the FixpipeConfig's isToUB must be ",
+               params.config.isToUB ? "false" : "true");
+  if (layout == CO2Layout::NZ) return;
+  const bool is_nd = layout == CO2Layout::ROW_MAJOR;
+  const uint64_t line_bytes = (is_nd ? params.nSize : params.mSize) * elem_bytes;
+  if (line_bytes % kBlockBytes != 0) {
+    call.Fail(FindingKind::kMisaligned, is_nd ? "nSize" : "mSize", " makes lines of ", line_bytes,
+              " B, and ", Name(dst.buffer), " takes only multiples of 32 B");
+  }
+}
+
+void CheckShape(Call& call, const TensorRef& dst, const FixpipeCall& params) {
+  const CO2Layout layout = params.config.format;
   call.RequireRange("nSize", params.nSize, 0, 4095);
   call.RequireRange("dstStride", params.dstStride, 1, UINT32_MAX);
-  call.Require(
-      !params.isChannelSplit || (is_nz && dst.dtype == DType::kFloat && params.unitFlag == 0),
-      "isChannelSplit needs float Nz output and no unitFlag");
-  // Nz2Nd takes any width, by the pages of CANN 8.5 and 9.0 and the vendor's own samples.
-  const uint64_t multiple = params.isChannelSplit ? kColumns / 2 : kColumns;
-  call.Require(params.nSize % multiple == 0 || !is_nz, "nSize is ", params.nSize,
-               ", not a multiple of ", multiple);
-  if (is_nz) return call.RequireAlignment({"dst", dst}, kBlockBytes);
-  call.RequireRange("mSize", params.mSize, 0, 8192);
-  if (params.ndNum > 1) call.RequireRange("srcNdStride", params.srcNdStride, 0, 512);
+  call.Require(!params.isChannelSplit || (layout == CO2Layout::NZ && dst.buffer == Buffer::GM &&
+                                          dst.dtype == DType::kFloat && params.unitFlag == 0),
+               "isChannelSplit needs float Nz output in GM, and no unitFlag");
+  if (layout == CO2Layout::NZ) {
+    const uint64_t multiple = params.isChannelSplit ? kColumns / 2 : kColumns;
+    call.Require(params.nSize % multiple == 0, "nSize is ", params.nSize, ", not a multiple of ",
+                 multiple);
+  } else if (layout == CO2Layout::COLUMN_MAJOR) {
+    call.Require3510("NZ2DN");
+    call.RequireRange("mSize", params.mSize, 0, INT16_MAX);
+    call.RequireRange("srcNzC0Stride", params.matrices.srcNzC0Stride, 1,
+                      params.unitFlag ? 1 : UINT16_MAX);
+  } else if (!call.Is3510()) {
+    call.RequireRange("mSize", params.mSize, 0, 8192);
+    if (params.matrices.dnNum > 1)
+      call.RequireRange("srcNdStride", params.matrices.srcNzMatrixStride, 0, 512);
+  }
+}
+
+Split CheckSplit(Call& call, const TensorRef& dst, const FixpipeCall& params) {
+  if (dst.buffer != Buffer::UB || params.dual_destination == kWhole) return kWhole;
+  call.RequireRange("dualDstCtl", params.dual_destination, kByRows, kByColumns);
+  call.Require(params.config.format != CO2Layout::COLUMN_MAJOR && params.quantPre == NoQuant &&
+                   !params.reluEn,
+               "dualDstCtl allows no NZ2DN, quantPre or reluEn. Use subBlockId, once for each AIV");
+  if (params.dual_destination == kByRows) {
+    call.Require(params.mSize % 2 == 0, "mSize is ", params.mSize, ", which dualDstCtl 1 halves");
+    return kByRows;
+  }
+  call.Require(params.nSize % (2 * kColumns) == 0, "nSize is ", params.nSize,
+               ", and dualDstCtl 2 needs a multiple of 32");
+  return kByColumns;
 }
 
 // Applies the ReLU and the cast to `count` elements.
@@ -56,7 +99,7 @@ void Finish(Call& call, DType to_dtype, DType from_dtype, bool rectifies, Memory
       const auto* floats = reinterpret_cast<const float*>(values);
       ApplyToFloats(VectorOp::kRelu, floats, floats, reinterpret_cast<float*>(rectified), count);
     } else {
-      ApplyToIntegers(VectorOp::kRelu, from_dtype, values, values, rectified, count, false);
+      ApplyToIntegers(VectorOp::kRelu, from_dtype, values, values, rectified, count);
     }
     values = rectified;
   }
@@ -75,6 +118,79 @@ void Finish(Call& call, DType to_dtype, DType from_dtype, bool rectifies, Memory
   }
 }
 
+// Where the elements lie that one destination gets. They move in strips of 16 columns, or of 8
+// when channels are split. Pitches are in bytes.
+struct Transfer {
+  Transfer(const Call& call, const FixpipeCall& params, Split split, uint64_t elem_bytes)
+      : layout(params.config.format),
+        elem_bytes(elem_bytes),
+        m(params.mSize >> (split == kByRows)),
+        n(params.nSize >> (split == kByColumns)),
+        strip(params.isChannelSplit ? kColumns / 2 : kColumns),
+        src_row_pitch(kSrcRowBytes *
+                      (layout == CO2Layout::COLUMN_MAJOR ? params.matrices.srcNzC0Stride : 1)),
+        src_strips{CeilDiv(n, kColumns), params.srcStride * kSrcRowBytes},
+        // dav-3510 changed two units, and its headers pass FixpipeParamsV220 on unconverted.
+        dst_pitch(params.dstStride *
+                  (layout == CO2Layout::NZ && !call.Is3510() ? kBlockBytes : elem_bytes)),
+        src_matrices{
+            layout == CO2Layout::NZ ? 1u : params.matrices.dnNum,
+            params.matrices.srcNzMatrixStride * kSrcRowBytes * (call.Is3510() ? 1 : kFractalRows)},
+        dst_matrices{src_matrices.count, params.matrices.dstDnMatrixStride * elem_bytes} {}
+
+  Region Written() const {
+    if (layout == CO2Layout::NZ) return {0, m * strip * elem_bytes, {n / strip, dst_pitch}};
+    const bool is_nd = layout == CO2Layout::ROW_MAJOR;
+    return {0, (is_nd ? n : m) * elem_bytes, {is_nd ? m : n, dst_pitch}, dst_matrices};
+  }
+  uint64_t SpannedRows() const { return (m - 1) * (src_row_pitch / kSrcRowBytes) + 1; }
+
+  CO2Layout layout;
+  uint64_t elem_bytes, m, n, strip, src_row_pitch;
+  Repetition src_strips;
+  uint64_t dst_pitch;
+  Repetition src_matrices, dst_matrices;
+};
+
+void Move(Call& call, const Transfer& transfer, const TensorRef& dst, const TensorRef& src,
+          bool rectifies, Memory to, Memory from) {
+  const auto [layout, elem_bytes, m, n, strip, src_row_pitch, src_strips, dst_pitch, src_matrices,
+              dst_matrices] = transfer;
+  const auto store = [&](Memory a, Memory b, uint64_t bytes) {
+    dst.buffer == Buffer::GM ? call.Store(a, b, bytes) : CopyBytes(a, b, bytes);
+  };
+  const uint64_t count = transfer.SpannedRows() * kColumns;
+  const uint64_t row_pitch = src_row_pitch / kSrcElemBytes * elem_bytes;
+  const Memory finished = call.Scratch(0, count * elem_bytes),
+               line = call.Scratch(2, m * elem_bytes);
+  for (uint64_t matrix = 0; matrix < src_matrices.count; ++matrix) {
+    const Memory out = to + matrix * dst_matrices.stride_bytes;
+    for (uint64_t column = 0; column < n; column += strip) {
+      Finish(
+          call, dst.dtype, src.dtype, rectifies, finished,
+          from + (matrix * src_matrices.stride_bytes + column / kColumns * src_strips.stride_bytes),
+          count);
+      const uint64_t bytes = std::min(strip, n - column) * elem_bytes;
+      if (layout == CO2Layout::COLUMN_MAJOR) {
+        for (uint64_t at = 0; at < bytes; at += elem_bytes) {
+          for (uint64_t row = 0; row < m; ++row)
+            CopyBytes(line + row * elem_bytes, finished + (row * row_pitch + at), elem_bytes);
+          store(out + (column + at / elem_bytes) * dst_pitch, line, m * elem_bytes);
+        }
+      } else if (layout == CO2Layout::NZ && strip == kColumns) {
+        store(out + column / strip * dst_pitch, finished, m * bytes);
+      } else {
+        const bool is_nz = layout == CO2Layout::NZ;
+        const Memory first = out + (is_nz ? column / strip * dst_pitch : column * elem_bytes);
+        for (uint64_t row = 0; row < m; ++row) {
+          store(first + row * (is_nz ? bytes : dst_pitch),
+                finished + (row * row_pitch + column % kColumns * elem_bytes), bytes);
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void ClearUnitFlags(Site site) {
@@ -83,53 +199,56 @@ void ClearUnitFlags(Site site) {
   call.Issue(InstructionKind::kSetRegister, PIPE_S);
 }
 
-void CopyOutProduct(const TensorRef& dst, const TensorRef& src, CO2Layout layout,
-                    const FixpipeParamsV220& params, Site site) {
+void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const FixpipeCall& params,
+                    Site site) {
   Call call("Fixpipe", site);
   if (!call.RunsOnCube()) return;
-  CheckArguments(call, dst, src, layout, params);
-  const bool is_nz = layout == CO2Layout::NZ;
-  const uint64_t m = params.mSize, n = params.nSize, matrices = is_nz ? 1 : params.ndNum;
-  if (m == 0 || n == 0 || params.ndNum == 0) return;
-  call.instruction.cube.m = m * matrices;
-  call.instruction.cube.n = n;
+  TensorRef dst = tensor;
+  // On dav-3510 only the newer form passes the L2 hint on.
+  if (call.Is3510() && !params.is_3510_form) dst.bypasses_l2 = false;
+  call.RequirePlace({"src", src}, {Buffer::L0C});
+  CheckTypes(call, dst, src, params.quantPre);
+  CheckDestination(call, dst, params);
+  if (params.is_3510_form) call.Require3510("Fixpipe with FixpipeParamsArch3510");
+  CheckShape(call, dst, params);
+  const Split split = CheckSplit(call, dst, params);
+  if (params.mSize == 0 || params.nSize == 0 || params.matrices.dnNum == 0) return;
 
-  // The result goes out in strips of 16 columns, or of 8 when channels are split.
-  const uint64_t elem_bytes = BytesPerElement(dst.dtype),
-                 strip = params.isChannelSplit ? kColumns / 2 : kColumns;
-  const uint64_t row_pitch = (is_nz ? strip : params.dstStride) * elem_bytes;
-  const uint64_t strip_pitch = is_nz ? params.dstStride * kBlockBytes : strip * elem_bytes;
-  const Repetition dst_matrices{matrices, params.dstNdStride * elem_bytes};
-  const Region written = is_nz ? Region{0, m * row_pitch, {n / strip, strip_pitch}}
-                               : Region{0, n * elem_bytes, {m, row_pitch}, dst_matrices};
-  const Repetition src_strips{CeilDiv(n, kColumns), params.srcStride * kSrcRowBytes};
-  const Repetition src_matrices{matrices, params.srcNdStride * kFractalRows * kSrcRowBytes};
-  const Memory from = call.Read({"src", src}, {0, m * kSrcRowBytes, src_strips, src_matrices});
-  const Memory to = call.WriteGlobal({"dst", dst}, written);
+  const Transfer whole(call, params, kWhole, BytesPerElement(dst.dtype));
+  const Transfer part(call, params, split, whole.elem_bytes);
+  call.instruction.cube.m = whole.m * whole.src_matrices.count;
+  call.instruction.cube.n = whole.n;
+  const uint64_t rows = whole.SpannedRows();
+  const Memory from =
+      call.Read({"src", src}, {0, rows * kSrcRowBytes, whole.src_strips, whole.src_matrices});
+  const Region written = part.Written();
+  Memory to[2];
+  if (dst.buffer != Buffer::GM && (written.inner.stride_bytes % kBlockBytes != 0 ||
+                                   written.outer.stride_bytes % kBlockBytes != 0)) {
+    call.Fail(FindingKind::kMisaligned, "dstStride and dstNdStride must keep the lines in ",
+              Name(dst.buffer), " at multiples of 32 B");
+  }
+  if (dst.buffer == Buffer::GM) {
+    to[0] = call.WriteGlobal({"dst", dst}, written);
+  } else if (split == kWhole) {
+    const int8_t peer = dst.buffer == Buffer::UB ? params.sub_block : kOwnCore;
+    to[0] = call.Write({"dst", dst, peer}, written);
+  } else {
+    for (const int8_t peer : {0, 1}) to[peer] = call.Write({"dst", dst, peer}, written);
+  }
   call.Require(!written.OverlapsItself(), "dstStride makes the writes overlap. It counts ",
-               is_nz ? "blocks of 32 B" : "elements");
+               whole.layout == CO2Layout::NZ && !call.Is3510() ? "blocks of 32 B" : "elements");
   UseUnitFlags(call, false, params.unitFlag,
-               {src.address, RoundUp(m, kFractalRows) * kSrcRowBytes, src_strips, src_matrices});
+               {src.address, RoundUp(rows, kFractalRows) * kSrcRowBytes, whole.src_strips,
+                whole.src_matrices});
   if (!call.Issue(InstructionKind::kFixpipe, PIPE_FIX)) return;
 
-  const Memory finished = call.Scratch(0, m * kColumns * elem_bytes);
-  for (uint64_t matrix = 0; matrix < matrices; ++matrix) {
-    for (uint64_t column = 0; column < n; column += strip) {
-      const Memory source =
-          from + (matrix * src_matrices.stride_bytes + column / kColumns * src_strips.stride_bytes);
-      Finish(call, dst.dtype, src.dtype, params.reluEn, finished, source, m * kColumns);
-      const Memory out = to + (matrix * dst_matrices.stride_bytes + column / strip * strip_pitch);
-      if (is_nz && strip == kColumns) {
-        call.Store(out, finished, m * row_pitch);
-        continue;
-      }
-      for (uint64_t row = 0; row < m; ++row) {
-        call.Store(out + row * row_pitch,
-                   finished + (row * kColumns + column % kColumns) * elem_bytes,
-                   std::min(strip, n - column) * elem_bytes);
-      }
-    }
-  }
+  Move(call, part, dst, src, params.reluEn, to[0], from);
+  if (split == kWhole) return;
+  const uint64_t second_half = split == kByRows
+                                   ? part.m * kSrcRowBytes
+                                   : part.src_strips.count * part.src_strips.stride_bytes;
+  Move(call, part, dst, src, params.reluEn, to[1], from + second_half);
 }
 
 }  // namespace ascend_sim

@@ -91,15 +91,17 @@ class Im2Col {
     return memory;
   }
 
-  // Writes the window as Zz fractals. What lies beyond its edges is unspecified.
-  void Expand(Memory to, Memory from, Memory padding) const {
-    if (rows_ < Height() * kFractalRows || cells_ * group_ < Width() * c0_)
-      FillJunk(to, Height() * Width() * kFractalBytes);
+  // Writes the window as fractals, whose pitches down and across are given. What lies beyond its
+  // edges is unspecified.
+  void Expand(Memory to, Memory from, Memory padding, uint64_t band_bytes,
+              uint64_t step_bytes) const {
+    const bool is_ragged = rows_ < Height() * kFractalRows || cells_ * group_ < Width() * c0_;
+    for (uint64_t i = 0; is_ragged && i < Height() * Width(); ++i)
+      FillJunk(to + (i / Width() * band_bytes + i % Width() * step_bytes), kFractalBytes);
     for (uint8_t* Memory::* plane : {&Memory::data, &Memory::shadow}) {
       for (uint64_t cell = 0; to.*plane && cell < cells_; ++cell) {
         const uint64_t byte = cell * cell_bytes_;
-        uint8_t* column = to.*plane + byte / kBlockBytes * kFractalBytes + byte % kBlockBytes;
-        const uint64_t band_bytes = Width() * kFractalBytes;
+        uint8_t* column = to.*plane + byte / kBlockBytes * step_bytes + byte % kBlockBytes;
         for (uint64_t row = 0; row < rows_; ++row) {
           const int32_t source = sources_[cell * rows_ + row];
           const uint8_t* in =
@@ -164,17 +166,48 @@ void TransposeWindow(uint8_t* to, const uint8_t* from, uint64_t height, uint64_t
   }
 }
 
+// On dav-3510: how many fractals apart the result's columns of fractals lie.
+uint64_t ColumnStride(Call& call, const Load3dParams& params, uint64_t elem_bytes,
+                      bool is_strided) {
+  call.Require(params.mStartPt % kFractalRows == 0 && params.mExtension % kFractalRows == 0,
+               "mStartPt is ", params.mStartPt, " and mExtension ", params.mExtension, ". On ",
+               call.arch.name, " both must be multiples of 16");
+  call.Require(params.kExtension * elem_bytes % kBlockBytes == 0, "kExtension is ",
+               params.kExtension, ". On ", call.arch.name, " it must be a multiple of 32 B");
+  Registers& registers = call.core.registers;
+  if (elem_bytes == 4 && registers.load_padding > UINT16_MAX) {
+    call.Fail(FindingKind::kUnsupported, "the vendor's headers for ", call.arch.name,
+              " keep only 16 bits of a 4-byte padValue");
+  }
+  if (!is_strided) {
+    call.Require(registers.has_load_repeat, "on ", call.arch.name,
+                 " this does nothing until SetLoadDataRepeat({0, 1, 0}) has been called");
+    registers.load_stride =
+        CeilDiv(params.enTranspose ? params.kExtension : params.mExtension, kFractalRows);
+  }
+  call.Require(registers.load_stride.has_value(), "SetLoadDataRepeatWithStride must come first");
+  return *registers.load_stride;
+}
+
+void CheckRepeat(Call& call, const AscendC::LoadDataRepeatParam& params) {
+  call.RequireRange("repeatMode", params.repeatMode, 0, 1);
+  if (params.repeatTime != 1)
+    call.Fail(FindingKind::kUnsupported, "the simulator takes only repeatTime 1");
+}
+
 }  // namespace
 
 void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
-            bool sets_feature_map, Site site) {
-  Call call("LoadData", site);
+            bool sets_feature_map, bool is_strided, Site site) {
+  Call call(is_strided ? "LoadDataWithStride" : "LoadData", site);
   if (!call.RunsOnCube()) return;
+  if (is_strided) call.Require3510("LoadDataWithStride");
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, {Buffer::L0A, Buffer::L0B});
   const bool transposes = params.enTranspose || dst.buffer == Buffer::L0B;
-  call.RequireDType(src.dtype, {transposes ? DType::kHalf : DType::kInt8,
-                                transposes ? DType::kHalf : DType::kUInt8, DType::kHalf,
+  const bool lacks_bytes = transposes && !call.Is3510();
+  call.RequireDType(src.dtype, {lacks_bytes ? DType::kHalf : DType::kInt8,
+                                lacks_bytes ? DType::kHalf : DType::kUInt8, DType::kHalf,
                                 DType::kBFloat16, DType::kInt32, DType::kUInt32, DType::kFloat});
   call.Require(!params.enSmallK && !params.fMatrixCtrl, "enSmallK and fMatrixCtrl must be false");
   call.RequireRange("mStartPt", params.mStartPt, 0, kMostExtent);
@@ -193,25 +226,37 @@ void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& para
   Im2Col im2col(call, params, *map, elem_bytes);
   const uint64_t height = im2col.Height(), width = im2col.Width();
   // Transposed, the window's rows lie along the 32 B side of a fractal.
-  const uint64_t row_fractals = height * kFractalRows / c0,
-                 column_fractals = CeilDiv(width * c0, kFractalRows);
-  const uint64_t bytes =
-      (transposes ? row_fractals * column_fractals : height * width) * kFractalBytes;
-  const Memory to = call.Write({"dst", dst}, {0, bytes});
+  const uint64_t bands = transposes ? CeilDiv(width * c0, kFractalRows) : height;
+  const uint64_t steps = transposes ? CeilDiv(height * kFractalRows, c0) : width;
+  const bool is_zz = dst.buffer == Buffer::L0A && !call.arch.l0a_is_nz;
+  const uint64_t band_stride = is_zz ? steps : 1;
+  const uint64_t step_stride = call.Is3510() ? ColumnStride(call, params, elem_bytes, is_strided)
+                               : is_zz       ? 1
+                                             : bands;
+  const Region written =
+      is_zz || step_stride == bands
+          ? Region{0, bands * steps * kFractalBytes}
+          : Region{0, bands * kFractalBytes, {steps, step_stride * kFractalBytes}};
+  call.Require(!written.OverlapsItself(), "dstStride is ", step_stride,
+               ", and each column of the result has ", bands, " fractals");
+  const Memory to = call.Write({"dst", dst}, written);
   const Memory from = im2col.Read(call, src);
   if (!call.Issue(InstructionKind::kLoad3d, PIPE_MTE1)) return;
 
   const Memory padding = call.Scratch(0, kBlockBytes);
   FillElements(padding, call.core.registers.load_padding, elem_bytes, kBlockBytes);
-  if (!transposes) return im2col.Expand(to, from, padding);
+  if (!transposes) {
+    return im2col.Expand(to, from, padding, band_stride * kFractalBytes,
+                         step_stride * kFractalBytes);
+  }
   const Memory window = call.Scratch(1, height * width * kFractalBytes);
-  im2col.Expand(window, from, padding);
-  FillJunk(to, bytes);
-  const bool is_zn = dst.buffer == Buffer::L0B;
+  im2col.Expand(window, from, padding, width * kFractalBytes, kFractalBytes);
+  written.ForEachSpan([&](Span span) { FillJunk(to + span.begin, span.end - span.begin); });
+  const auto transpose = elem_bytes == 1   ? TransposeWindow<uint8_t>
+                         : elem_bytes == 2 ? TransposeWindow<uint16_t>
+                                           : TransposeWindow<uint32_t>;
   MoveWithShadow(to, window, [&](uint8_t* a, const uint8_t* b) {
-    (elem_bytes == 2 ? TransposeWindow<uint16_t>
-                     : TransposeWindow<uint32_t>)(a, b, height, width, is_zn ? column_fractals : 1,
-                                                  is_zn ? 1 : row_fractals);
+    transpose(a, b, height, width, step_stride, band_stride);
   });
 }
 
@@ -233,8 +278,16 @@ void AscendC::SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[4],
 
 void AscendC::SetLoadDataRepeat(const LoadDataRepeatParam& params, ascend_sim::Site site) {
   ascend_sim::Call call("SetLoadDataRepeat", site);
-  call.RequireRange("repeatMode", params.repeatMode, 0, 1);
-  if (params.repeatTime != 1)
-    call.Fail(ascend_sim::FindingKind::kUnsupported, "the simulator takes only repeatTime 1");
+  ascend_sim::CheckRepeat(call, params);
+  call.core.registers.has_load_repeat = true;
+  call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
+}
+
+void AscendC::SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& params,
+                                          ascend_sim::Site site) {
+  ascend_sim::Call call("SetLoadDataRepeatWithStride", site);
+  call.Require3510("SetLoadDataRepeatWithStride");
+  ascend_sim::CheckRepeat(call, params);
+  call.core.registers.load_stride = params.dstStride;
   call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
 }

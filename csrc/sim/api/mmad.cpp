@@ -1,5 +1,5 @@
-// Mmad. A is Zz in L0A, B is Zn in L0B and C is Nz in L0C. A fractal of A or B is 16 lines (rows
-// of A, columns of B) of 32 B along K; a fractal of C is 16 × 16.
+// Mmad. A is Zz in L0A (Nz on dav-3510), B is Zn in L0B and C is Nz in L0C. A fractal of A or B is
+// 16 lines (rows of A, columns of B) of 32 B along K; a fractal of C is 16 × 16.
 #include <algorithm>
 #include <cfloat>
 
@@ -83,7 +83,8 @@ class Product {
         } else {
           Widen(dtype_, in, wide, elems);
         }
-        if (call_.instruction.cube.is_hf32) RoundToHf32(wide, elems, registers.hf32_ties_to_zero);
+        if (call_.instruction.cube.is_hf32)
+          RoundToHf32(wide, elems, call_.Is3510() ? 10 : 11, registers.hf32_ties_to_zero);
         for (uint64_t k = k_ - step * c0_; k < c0_; ++k) {
           for (uint64_t line = 0; line < kFractalRows; ++line) wide[line * c0_ + k] = 0;
         }
@@ -159,7 +160,7 @@ Factor SpreadVector(Call& call, Memory vector, uint64_t steps) {
 }
 
 void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const TensorRef& b,
-                    const AscendC::MmadParams& params) {
+                    const MmadFields& params) {
   call.RequireDType(a.dtype, {DType::kInt8, DType::kHalf, DType::kBFloat16, DType::kFloat});
   const DType result = a.dtype == DType::kInt8 ? DType::kInt32 : DType::kFloat;
   if (b.dtype != a.dtype || c.dtype != result) {
@@ -170,6 +171,8 @@ void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const Te
   call.RequireAlignment({"dst", c}, kResultBytes);
   call.RequirePlace({"fm", a}, {Buffer::L0A});
   call.RequirePlace({"filter", b}, {Buffer::L0B});
+  if (call.Is3510())
+    call.Require(!params.kDirectionAlign, "kDirectionAlign must be false on ", call.arch.name);
   call.RequireRange("m", params.m, 0, kMostExtent);
   call.RequireRange("n", params.n, 0, kMostExtent);
   call.RequireRange("k", params.k, 0, kMostExtent);
@@ -178,7 +181,8 @@ void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const Te
 }  // namespace
 
 void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b,
-                      const TensorRef* bias, const AscendC::MmadParams& params, Site site) {
+                      const TensorRef* bias, const MmadFields& params, bool allows_gemv,
+                      Site site) {
   Call call("Mmad", site);
   if (!call.RunsOnCube()) return;
   CheckArguments(call, c, a, b, params);
@@ -193,11 +197,14 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
   Product product(call, a.dtype, params.k);
   const uint64_t steps = product.steps();
   const uint64_t rows = CeilDiv(params.m, kFractalRows), columns = CeilDiv(params.n, kFractalRows);
-  const uint64_t a_band_bytes =
-      (params.kDirectionAlign && a.dtype == DType::kFloat ? RoundUp(steps, 2) : steps) *
-      kFractalBytes;
-  const Region a_region = params.m == 1 ? Region{0, steps * kBlockBytes}
-                                        : Region{0, steps * kFractalBytes, {rows, a_band_bytes}};
+  const bool is_gemv = params.m == 1 && allows_gemv, is_nz = call.arch.l0a_is_nz;
+  const uint64_t stored_steps =
+      params.kDirectionAlign && a.dtype == DType::kFloat ? RoundUp(steps, 2) : steps;
+  const uint64_t a_band_bytes = (is_nz ? 1 : stored_steps) * kFractalBytes;
+  const uint64_t a_step_bytes = (is_nz ? rows : 1) * kFractalBytes;
+  const Region a_region =
+      is_gemv ? Region{0, steps * kBlockBytes}
+              : Region{0, steps * kFractalBytes, {rows, stored_steps * kFractalBytes}};
   const Region c_region{c.address, rows * columns * kResultBytes};
   const Memory a_memory = call.Read({"fm", a}, a_region);
   const Memory b_memory = call.Read({"filter", b}, {0, steps * columns * kFractalBytes});
@@ -217,8 +224,8 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
     CopyBytes(c_memory + line * kResultRowBytes, bias_memory + column * kResultRowBytes,
               kResultRowBytes);
   }
-  product.Accumulate(params.m == 1 ? SpreadVector(call, a_memory, steps)
-                                   : Factor{a_memory, params.m, a_band_bytes, kFractalBytes},
+  product.Accumulate(is_gemv ? SpreadVector(call, a_memory, steps)
+                             : Factor{a_memory, params.m, a_band_bytes, a_step_bytes},
                      {b_memory, params.n, kFractalBytes, columns * kFractalBytes}, c_memory);
 }
 

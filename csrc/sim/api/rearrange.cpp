@@ -121,12 +121,16 @@ Memory ReadGathered(Call& call, const TensorRef& src, uint32_t base_bytes,
       most = std::max(most, offset);
     }
   }
+  // dav-3510 gathers narrow elements by 16-bit indices.
+  if (call.Is3510() && elem_bytes <= 2)
+    call.RequireRange("the largest srcOffset", most, 0, (elem_bytes << 16) - 1);
   const Memory memory =
       call.Read({"src", src}, {uint64_t{base_bytes} + least, most - least + elem_bytes});
   call.instruction.operands.pop_back();
   CellSet cells((most - least) / elem_bytes + 1);
   for (const GatherPass& pass : passes) {
-    for (const uint32_t offset : pass.offsets) cells.Add((offset - least) >> elem_bytes / 2);
+    for (const uint32_t offset : pass.offsets)
+      cells.Add((offset - least) >> __builtin_ctz(elem_bytes));
   }
   cells.ForEachRegion(src.address + base_bytes + least, elem_bytes, [&](const Region& region) {
     call.instruction.operands.push_back({Buffer::UB, Access::kRead, false, nullptr, region});
@@ -148,7 +152,8 @@ void TransposeBlocks(const BlockList& dst, const BlockList& src,
   if (!call.RunsOnVector()) return;
   call.RequireDType(src.blocks[0].dtype,
                     {DType::kInt8, DType::kUInt8, DType::kInt16, DType::kUInt16, DType::kHalf,
-                     DType::kInt32, DType::kUInt32, DType::kFloat});
+                     call.Is3510() ? DType::kBFloat16 : DType::kHalf, DType::kInt32, DType::kUInt32,
+                     DType::kFloat});
   TransposeLists(call, dst, src, params);
 }
 
@@ -168,7 +173,8 @@ void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef&
                     uint32_t base_bytes, const Lanes& lanes, Site site) {
   Call call("Gather", site);
   if (!call.RunsOnVector()) return;
-  call.RequireDType(src.dtype, k16And32BitTypes);
+  call.RequireDType(src.dtype,
+                    call.Is3510() && lanes.is_count_form ? kTypesTo64Bits : k16And32BitTypes);
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src", src}, {Buffer::UB});
   call.RequirePlace({"srcOffset", offsets}, {Buffer::UB});
@@ -177,8 +183,8 @@ void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef&
     call.Fail(FindingKind::kMisaligned, "srcBaseAddr is ", base_bytes, ", not a multiple of ",
               elem_bytes, " B");
   }
-  // The vendor's count form keeps its number of whole repeats in a byte.
-  if (lanes.is_count_form)
+  // dav-2201's count form keeps its number of whole repeats in a byte.
+  if (lanes.is_count_form && !call.Is3510())
     call.RequireRange("count", lanes.count, 0, (UINT8_MAX + 1) * lane_count - 1);
 
   std::vector<GatherPass> passes;
@@ -210,7 +216,9 @@ void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef&
   for (const GatherPass& pass : passes) {
     const Memory gathered = call.Scratch(0, pass.offsets.size() * elem_bytes);
     MoveWithShadow(gathered, from, [&](uint8_t* a, const uint8_t* b) {
-      (elem_bytes == 2 ? GatherInto<uint16_t> : GatherInto<uint32_t>)(a, b, pass.offsets);
+      constexpr std::array kByLog2Bytes = {GatherInto<uint8_t>, GatherInto<uint16_t>,
+                                           GatherInto<uint32_t>, GatherInto<uint64_t>};
+      kByLog2Bytes[__builtin_ctz(elem_bytes)](a, b, pass.offsets);
     });
     pass.dst.Store(0, pass.repeats, gathered);
   }
@@ -275,7 +283,7 @@ void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repea
                        VectorStride stride, Site site) {
   Call call("Brcb", site);
   if (!call.RunsOnVector()) return;
-  call.RequireDType(src.dtype, k16And32BitTypes);
+  call.RequireDType(src.dtype, call.Is3510() ? kTypesTo64Bits : k16And32BitTypes);
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src", src}, {Buffer::UB});
   call.RequireRange("dstBlkStride", stride.block, 1, UINT16_MAX);

@@ -38,16 +38,31 @@ void RequireMixKernel(Call& call) {
             call.core.id.is_cube ? "__mix__(1, 0)" : "__mix__(0, 1)", " or __mix__(1, 2)");
 }
 
+// Checks the mode and the id, and puts them in the instruction.
+void NameCrossCoreFlag(Call& call, int mode, int id) {
+  if (mode == kOneToOneMode) {
+    call.Require3510("cross-core mode 4");
+    const Execution& execution = *call.core.execution;
+    if (execution.CoresPerBlock(true) != 1 || execution.CoresPerBlock(false) != 2)
+      call.Fail(FindingKind::kDeadlock, "mode 4 needs a kernel that is declared __mix__(1, 2)");
+  } else {
+    call.RequireRange("modeId", mode, 0, 2);
+  }
+  const int sets_of_ids = mode == kOneToOneMode && call.core.id.is_cube ? 2 : 1;
+  call.RequireRange("flagId", id, 0, sets_of_ids * kCrossCoreIdCount - 1);
+  call.instruction.sync.id = id;
+  call.instruction.sync.mode = mode;
+}
+
 void SetAcrossCores(const char* name, int mode, pipe_t pipe, int id, Site site) {
   Call call(name, site);
   Execution& execution = *call.core.execution;
   const bool is_cube = call.core.id.is_cube;
-  call.RequireRange("modeId", mode, 0, 2);
-  call.RequireRange("flagId", id, 0, kCrossCoreIdCount - 1);
-  const bool has_pipe =
-      pipe == PIPE_MTE2 || pipe == PIPE_MTE3 ||
-      (is_cube ? pipe == PIPE_M || pipe == PIPE_MTE1 || pipe == PIPE_FIX : pipe == PIPE_V);
-  call.Require(has_pipe, "this core cannot set a cross-core flag on PIPE_", Name(pipe));
+  NameCrossCoreFlag(call, mode, id);
+  call.Require(pipe != PIPE_ALL && (pipe != PIPE_S || mode == kOneToOneMode) &&
+                   (call.Is3510() || call.HasPipe(pipe)),
+               "this core cannot set a cross-core flag on PIPE_", Name(pipe));
+  if (!call.RunsOnPipe(pipe)) return;
   RequireMixKernel(call);
   if (mode == 0 && execution.launch().block_dim > execution.ResidentBlocks()) {
     call.Fail(FindingKind::kDeadlock, "a barrier across ", execution.launch().block_dim,
@@ -60,16 +75,17 @@ void SetAcrossCores(const char* name, int mode, pipe_t pipe, int id, Site site) 
   }
   call.Require(mode != 1 || !is_cube, "mode 1 is between the two AIVs of a block");
   if (!Keeps(call, InstructionKind::kCrossCoreSet, pipe)) return;
-  call.instruction.sync.id = id;
-  execution.SetCrossCoreFlag(call.core, mode);
+  execution.SetCrossCoreFlag(call.core);
 }
 
-void WaitAcrossCores(const char* name, int id, Site site) {
+void WaitAcrossCores(const char* name, int id, Site site, int mode = 0, pipe_t pipe = PIPE_S) {
   Call call(name, site);
-  call.RequireRange("flagId", id, 0, kCrossCoreIdCount - 1);
+  if (!call.Is3510()) mode = 0, pipe = PIPE_S;
+  NameCrossCoreFlag(call, mode, id);
+  call.Require(pipe != PIPE_ALL, "PIPE_ALL cannot wait for a cross-core flag");
+  if (!call.RunsOnPipe(pipe)) return;
   RequireMixKernel(call);
-  if (!Keeps(call, InstructionKind::kCrossCoreWait, PIPE_S)) return;
-  call.instruction.sync.id = id;
+  if (!Keeps(call, InstructionKind::kCrossCoreWait, pipe)) return;
   call.core.execution->WaitForCrossCoreFlag(call.core);
 }
 
@@ -79,6 +95,7 @@ void SetEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site)
   Call call(name, site);
   const auto flag = FindFlag(call, event, id);
   const SyncDetail& sync = call.instruction.sync;
+  if (!call.RunsOnPipe(sync.source) || !call.RunsOnPipe(sync.destination)) return;
   if (!Keeps(call, InstructionKind::kSetFlag, sync.source)) return;
   if (flag != call.core.flags.end()) {
     call.Fail(FindingKind::kUnpairedFlag, "flag ", EventName(sync.source, sync.destination), " ",
@@ -93,6 +110,7 @@ void WaitEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site
   Call call(name, site);
   const auto flag = FindFlag(call, event, id);
   const SyncDetail& sync = call.instruction.sync;
+  if (!call.RunsOnPipe(sync.source) || !call.RunsOnPipe(sync.destination)) return;
   if (!Keeps(call, InstructionKind::kWaitFlag, sync.destination)) return;
   if (flag == call.core.flags.end()) {
     call.Fail(FindingKind::kDeadlock, "pipe ", Name(sync.destination), " waits for flag ",
@@ -114,10 +132,14 @@ void CrossCoreSet(int mode, pipe_t pipe, int id, Site site) {
   SetAcrossCores("CrossCoreSetFlag", mode, pipe, id, site);
 }
 
-void CrossCoreWait(int id, Site site) { WaitAcrossCores("CrossCoreWaitFlag", id, site); }
+void CrossCoreWait(int mode, pipe_t pipe, int id, Site site) {
+  WaitAcrossCores("CrossCoreWaitFlag", id, site, mode, pipe);
+}
 
 void SyncAllCores(bool vector_cores_only, Site site) {
   constexpr const char* kName = "SyncAll";
+  const bool is_3510 = Call(kName, site).Is3510();
+  if (is_3510 && vector_cores_only && current_core->id.is_cube) return;
   Call(kName, site).Issue(InstructionKind::kBarrier, PIPE_ALL);
   if (vector_cores_only) {
     SetAcrossCores(kName, 0, PIPE_MTE3, kOnlyVectorsArrived, site);
@@ -126,7 +148,7 @@ void SyncAllCores(bool vector_cores_only, Site site) {
     WaitAcrossCores(kName, kVectorsArrived, site);
     SetAcrossCores(kName, 0, PIPE_FIX, kCubesArrived, site);
     WaitAcrossCores(kName, kCubesArrived, site);
-    SetAcrossCores(kName, 2, PIPE_MTE3, kCubeReleases, site);
+    SetAcrossCores(kName, 2, is_3510 ? PIPE_FIX : PIPE_MTE3, kCubeReleases, site);
   } else {
     SetAcrossCores(kName, 2, PIPE_MTE3, kVectorsArrived, site);
     WaitAcrossCores(kName, kCubeReleases, site);

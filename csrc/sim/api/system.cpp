@@ -56,7 +56,7 @@ void DeclareStaticTensor(const TensorRef& tensor, Site site) {
   call.Require(tensor.buffer != Buffer::GM && tensor.buffer != Buffer::MAX,
                "pos is not on the chip");
   call.RequireAlignment({"the tensor", tensor}, kBlockBytes);
-  call.RequireCapacity(tensor.buffer, tensor.end);
+  call.RequireCapacity(tensor.buffer, tensor.end, true);
   call.Require(!call.settings.strict || !call.core.pipe,
                "a kernel with a TPipe must not have static tensors too");
   call.core.has_static_tensors = true;
@@ -110,6 +110,7 @@ void InitSocState(Site site) {
   registers.mask_counts = false;
   registers.atomic_add.reset();
   registers.load_padding = 0;
+  registers.copy_loops = {};
   call.Issue(InstructionKind::kInitialize, PIPE_S);
 }
 

@@ -34,8 +34,10 @@ std::vector<Pass> CountedPasses(uint64_t count, uint64_t lane_count) {
 
 std::vector<Pass> Passes(Call& call, const Lanes& lanes, uint64_t lane_count) {
   Registers& registers = call.core.registers;
-  if (lanes.is_count_form && lanes.sets_mask) {
+  if (lanes.is_count_form && (lanes.sets_mask || call.Is3510())) {
     call.RequireRange("count", lanes.count, 0, INT32_MAX);
+    // There the count form leaves the mask register alone.
+    if (call.Is3510()) return CountedPasses(lanes.count, lane_count);
     registers.mask = Registers().mask;
     registers.mask_counts = false;
     return CountedPasses(lanes.count, lane_count);
@@ -90,6 +92,9 @@ uint64_t Pass::LanesPerRepeat() const {
 
 std::vector<Pass> ResolvePasses(Call& call, const Lanes& lanes, uint64_t widest_elem_bytes) {
   std::vector<Pass> passes = Passes(call, lanes, kRepeatBytes / widest_elem_bytes);
+  call.Require(!passes.empty() || !call.Is3510() || !call.settings.strict,
+               "the count, repeatTime or mask is 0, which on ", call.arch.name,
+               " may still write dst. Skip the call");
   for (const Pass& pass : passes) {
     call.instruction.vector.repeats += pass.repeats;
     call.instruction.vector.elems += pass.repeats * pass.LanesPerRepeat();

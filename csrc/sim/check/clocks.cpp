@@ -35,7 +35,32 @@ void ApplyUnitFlags(const Instruction& instruction, CoreClocks& core) {
   }
 }
 
+bool Covers(const TimesByCore& known, const TimesByCore& more) {
+  return std::all_of(more.begin(), more.end(), [&](const auto& entry) {
+    const auto own = known.find(entry.first);
+    return own != known.end() && std::equal(entry.second.begin(), entry.second.end(),
+                                            own->second.begin(), std::less_equal());
+  });
+}
+
 }  // namespace
+
+void Clock::JoinOthers(const std::shared_ptr<const TimesByCore>& more) {
+  if (!more) return;
+  if (!others || Covers(*more, *others)) {
+    others = more;
+  } else if (!Covers(*others, *more)) {
+    auto joined = std::make_shared<TimesByCore>(*others);
+    for (const auto& [key, times] : *more) (*joined)[key].Join(times);
+    others = std::move(joined);
+  }
+}
+
+uint32_t Clock::Of(uint32_t core_key, int timeline) const {
+  if (!others) return 0;
+  const auto times = others->find(core_key);
+  return times == others->end() ? 0 : times->second[timeline];
+}
 
 Clock CoreClocks::AfterDraining(pipe_t pipe) const {
   Clock clock = known[pipe];
@@ -64,6 +89,7 @@ CoreClocks& Clocks::Advance(const Instruction& instruction) {
         core.known[pipe] = core.AfterDraining(pipe);
       } else {
         std::copy_n(core.issued.begin(), kPipeCount, core.known[PIPE_S].begin());
+        for (const Clock& known : core.known) core.known[PIPE_S].JoinOthers(known.others);
       }
       break;
     case InstructionKind::kCrossCoreSet:
@@ -71,6 +97,13 @@ CoreClocks& Clocks::Advance(const Instruction& instruction) {
       break;
     case InstructionKind::kCrossCoreWait:
       WaitCrossCore(instruction, core);
+      break;
+    case InstructionKind::kLock:
+      if (const auto& [holder, released] = core.mutexes[instruction.sync.id]; holder != pipe)
+        core.known[pipe].Join(released);
+      break;
+    case InstructionKind::kUnlock:
+      core.mutexes[instruction.sync.id] = {pipe, core.AfterDraining(pipe)};
       break;
     case InstructionKind::kCleanDataCache:
       core.known[PIPE_S][kDataCacheTimeline] = core.issued[kDataCacheTimeline];
@@ -80,6 +113,7 @@ CoreClocks& Clocks::Advance(const Instruction& instruction) {
       // The scalar unit issues every instruction, so each knows what the scalar unit has waited
       // for.
       core.known[pipe].Join(core.known[PIPE_S]);
+      if (instruction.kind == InstructionKind::kFixpipe) core.known[pipe][pipe] = core.issued[pipe];
       ++core.issued[pipe];
       if (instruction.cube.unit_flag) ApplyUnitFlags(instruction, core);
   }
@@ -89,16 +123,20 @@ CoreClocks& Clocks::Advance(const Instruction& instruction) {
 void Clocks::SetCrossCore(const Instruction& instruction, CoreClocks& core) {
   Signal& signal = signals_[instruction.sync.signal];
   signal.receivers = instruction.sync.receivers;
-  for (const auto& [key, clock] : core.others) signal.known[key].Join(clock);
-  signal.known[CoreKey(instruction.core)].Join(core.AfterDraining(instruction.pipe));
+  const Clock clock = core.AfterDraining(instruction.pipe);
+  signal.known[CoreKey(instruction.core)].Join(clock);
+  if (!clock.others) return;
+  for (const auto& [key, times] : *clock.others) signal.known[key].Join(times);
 }
 
 void Clocks::WaitCrossCore(const Instruction& instruction, CoreClocks& core) {
   const auto signal = signals_.find(instruction.sync.signal);
   if (signal == signals_.end()) return;
-  for (const auto& [key, clock] : signal->second.known) {
-    (key == CoreKey(instruction.core) ? core.known[PIPE_S] : core.others[key]).Join(clock);
-  }
+  Clock learnt;
+  auto others = std::make_shared<TimesByCore>(signal->second.known);
+  if (const auto own = others->extract(CoreKey(instruction.core))) learnt.Times::Join(own.mapped());
+  learnt.others = std::move(others);
+  core.known[instruction.pipe].Join(learnt);
   if (--signal->second.receivers == 0) signals_.erase(signal);
 }
 

@@ -19,26 +19,37 @@ namespace ascend_sim {
 inline constexpr int kDataCacheTimeline = kPipeCount;
 
 // For each timeline of one core, how many of its instructions are known to have finished.
-struct Clock : std::array<uint32_t, kPipeCount + 1> {
-  Clock() { fill(0); }
-  void Join(const Clock& other) {
+struct Times : std::array<uint32_t, kPipeCount + 1> {
+  Times() { fill(0); }
+  void Join(const Times& other) {
     for (size_t i = 0; i < size(); ++i) (*this)[i] = std::max((*this)[i], other[i]);
   }
 };
 
 inline uint32_t CoreKey(const CoreId& core) { return core.index * 2 + core.is_cube; }
 
-using ClocksByCore = std::map<uint32_t, Clock>;
+using TimesByCore = std::map<uint32_t, Times>;
+
+// What one pipe knows of its own core, and of others.
+struct Clock : Times {
+  void Join(const Clock& other) {
+    Times::Join(other);
+    if (other.others != others) JoinOthers(other.others);
+  }
+  void JoinOthers(const std::shared_ptr<const TimesByCore>& more);
+  uint32_t Of(uint32_t core_key, int timeline) const;
+
+  std::shared_ptr<const TimesByCore> others;  // shared, as it changes only at cross-core waits
+};
 
 struct CoreClocks {
   // What the next instruction of `pipe` knows, plus that the pipe's earlier ones have finished.
   Clock AfterDraining(pipe_t pipe) const;
 
-  Clock issued;
+  Times issued;
   std::array<Clock, kPipeCount> known;  // by each pipe
-  // A cross-core wait stops the whole core, so all its pipes know the same of other cores.
-  ClocksByCore others;
   std::map<int, Clock> flags;
+  std::map<int, std::pair<pipe_t, Clock>> mutexes;  // as their last Unlock left them
   std::vector<std::shared_ptr<const Clock>> unit_flags;
 };
 
@@ -50,7 +61,7 @@ class Clocks {
 
  private:
   struct Signal {
-    ClocksByCore known;
+    TimesByCore known;
     int receivers = 0;
   };
 

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "sim/core/core.h"
+
 namespace ascend_sim {
 namespace {
 
@@ -33,7 +35,7 @@ class HouseRules final : public Observer {
       }
     }
     if (now.kind == InstructionKind::kCrossCoreSet && name != "SyncAll" &&
-        sync.id > kLastCrossCoreId) {
+        sync.id % kCrossCoreIdCount > kLastCrossCoreId) {
       findings_.AddOnce(FindingKind::kBadParameter, now, "flagId is ", sync.id,
                         ". The vendor's libraries use ids above ", kLastCrossCoreId);
     }

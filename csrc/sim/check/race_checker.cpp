@@ -83,6 +83,13 @@ class RaceChecker final : public Observer {
     histories_.resize(std::max<size_t>(histories_.size(), core.slot + 1));
     histories_[core.slot] = {};
     caches_.erase(core.slot);
+    // A block's cores start one after another.
+    if (!starting_.empty() && starting_.front().block != core.block) starting_.clear();
+    for (const CoreId& other : starting_) {
+      histories_[core.slot].neighbours.push_back(other);
+      histories_[other.slot].neighbours.push_back(core);
+    }
+    starting_.push_back(core);
   }
 
   void OnCoreEnd(const CoreId&) override { SettleOverwrites(); }
@@ -99,19 +106,23 @@ class RaceChecker final : public Observer {
         continue;
       }
       auto group = std::find_if(pending.begin(), pending.end(), [&](const Pending& p) {
-        return p.buffer == operand.buffer && p.kind == operand.access;
+        return p.buffer == operand.buffer && p.peer == operand.peer && p.kind == operand.access;
       });
       if (group == pending.end()) {
         const LocalAccess access{instruction.name, instruction.site,
                                  clocks.issued[instruction.pipe], instruction.cube};
-        group = pending.insert(group, {operand.buffer, operand.access, access});
+        group = pending.insert(group, {operand.buffer, operand.peer, operand.access, access});
       }
       group->access.Add(operand.region);
     }
     // All are checked before any is logged, or an instruction would race with itself.
-    for (Pending& group : pending) CheckLocal(instruction, group, clocks);
     for (Pending& group : pending) {
-      LocalHistory& history = HistoryOf(instruction.core, group.buffer);
+      CheckLocal(instruction, group, clocks);
+      if (group.buffer == Buffer::UB || group.buffer == Buffer::L1)
+        CheckShared(instruction, group, clocks);
+    }
+    for (Pending& group : pending) {
+      LocalHistory& history = HistoryOf(instruction.core, group);
       auto& logs = group.kind == Access::kRead ? history.reads : history.writes;
       logs[instruction.pipe].Add(std::move(group.access));
     }
@@ -120,6 +131,7 @@ class RaceChecker final : public Observer {
  private:
   struct Pending {
     Buffer buffer;
+    int8_t peer;
     Access kind;
     LocalAccess access;
   };
@@ -149,8 +161,17 @@ class RaceChecker final : public Observer {
            later.core != earlier.core && is_store(later) && is_store(earlier);
   }
 
-  LocalHistory& HistoryOf(const CoreId& core, Buffer buffer) {
-    auto& history = histories_[core.slot][static_cast<int>(buffer)];
+  // A core's accesses to each buffer: its own, then those of its peers 0 and 1.
+  struct CoreHistory {
+    std::unique_ptr<LocalHistory>& Of(Buffer buffer, int peer) {
+      return buffers[static_cast<int>(buffer)][peer - kOwnCore];
+    }
+    std::array<std::array<std::unique_ptr<LocalHistory>, 3>, kBufferCount> buffers;
+    std::vector<CoreId> neighbours;  // the block's other cores
+  };
+
+  LocalHistory& HistoryOf(const CoreId& core, const Pending& group) {
+    auto& history = histories_[core.slot].Of(group.buffer, group.peer);
     if (!history) history = std::make_unique<LocalHistory>();
     return *history;
   }
@@ -162,7 +183,7 @@ class RaceChecker final : public Observer {
   }
 
   void CheckLocal(const Instruction& now, Pending& group, CoreClocks& clocks) {
-    LocalHistory& history = HistoryOf(now.core, group.buffer);
+    LocalHistory& history = HistoryOf(now.core, group);
     for (int index = 0; index < kPipeCount; ++index) {
       const auto pipe = static_cast<pipe_t>(index);
       if (pipe == PIPE_S && now.pipe == PIPE_S) continue;
@@ -186,6 +207,37 @@ class RaceChecker final : public Observer {
       history.writes[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kWrite); });
       if (group.kind == Access::kRead) continue;
       history.reads[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kRead); });
+    }
+  }
+
+  // On dav-3510 an AIC writes its AIVs' UB, and they write its L1.
+  void CheckShared(const Instruction& now, Pending& group, const CoreClocks& clocks) {
+    const bool is_own = group.peer == kOwnCore, owner_is_cube = now.core.is_cube == is_own;
+    const int owner = is_own ? now.core.sub_block : group.peer;
+    for (const CoreId& other : histories_[now.core.slot].neighbours) {
+      if (other.is_cube == owner_is_cube && other.sub_block != owner) continue;
+      const auto& history = histories_[other.slot].Of(
+          group.buffer, other.is_cube == owner_is_cube ? kOwnCore : owner);
+      for (int index = 0; history && index < kPipeCount; ++index) {
+        const auto pipe = static_cast<pipe_t>(index);
+        const uint32_t known = clocks.known[now.pipe].Of(CoreKey(other), pipe);
+        const auto check = [&](LocalAccess& earlier, Access earlier_kind) {
+          const std::optional<Span> shared = group.access.Overlap(earlier);
+          if (!shared || !findings_.IsNew(Text(now.site, earlier.site))) return;
+          findings_.Add(
+              FindingKind::kRace,
+              Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
+                   Verb(group.kind), " bytes ", *shared, " of ", Name(group.buffer), " while ",
+                   earlier.site, ": ", earlier.name, " on ", other, ", pipe ", Name(pipe),
+                   ", still ", Verb(earlier_kind), " them (", Hazard(group.kind, earlier_kind),
+                   "). Order them with CrossCoreSetFlag on PIPE_", Name(pipe),
+                   " and CrossCoreWaitFlag on PIPE_", Name(now.pipe)));
+        };
+        history->writes[pipe].ForEachAfter(known,
+                                           [&](LocalAccess& a) { check(a, Access::kWrite); });
+        if (group.kind == Access::kRead) continue;
+        history->reads[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kRead); });
+      }
     }
   }
 
@@ -224,10 +276,8 @@ class RaceChecker final : public Observer {
   bool IsOrdered(const GlobalAccess& earlier, const Instruction& now,
                  const CoreClocks& clocks) const {
     if (earlier.task != task_.number) return task_.stream.order.Knows(earlier.stream, earlier.task);
-    if (earlier.core != CoreKey(now.core)) {
-      const auto known = clocks.others.find(earlier.core);
-      return known != clocks.others.end() && earlier.time <= known->second[earlier.timeline];
-    }
+    if (earlier.core != CoreKey(now.core))
+      return earlier.time <= clocks.known[now.pipe].Of(earlier.core, earlier.timeline);
     if (earlier.time <= clocks.known[now.pipe][earlier.timeline]) return true;
     if (earlier.timeline == kDataCacheTimeline) return now.pipe == PIPE_S;
     const pipe_t pipe = PipeOf(earlier);
@@ -249,8 +299,9 @@ class RaceChecker final : public Observer {
   Clocks clocks_;
   bool has_read_input_ = false;
   std::vector<Overwrite> overwrites_;
-  std::map<int, DataCache> caches_;                                                 // by slot
-  std::vector<std::array<std::unique_ptr<LocalHistory>, kBufferCount>> histories_;  // by slot
+  std::map<int, DataCache> caches_;     // by slot
+  std::vector<CoreHistory> histories_;  // by slot
+  std::vector<CoreId> starting_;
   std::map<std::tuple<const char*, int, const char*>, uint32_t> origins_;
 };
 

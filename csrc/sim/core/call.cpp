@@ -9,8 +9,6 @@
 namespace ascend_sim {
 namespace {
 
-// What the house rules allow of UB; the runtime and the vendor's libraries use the rest.
-constexpr uint64_t kStrictUbBytes = 184 * 1024;
 constexpr int kScratchCount = 8;
 
 uint64_t UsualAlignment(Buffer buffer) {
@@ -61,6 +59,7 @@ Call::Call(const char* name, Site site)
     : core(RequireCore(name, site)),
       instruction(core.instruction),
       settings(core.execution->settings()),
+      arch(settings.chip->arch),
       was_in_call_(core.is_in_call) {
   core.is_in_call = true;
   instruction.name = name;
@@ -88,11 +87,28 @@ bool Call::RunsOn(bool cube) {
   return false;
 }
 
+bool Call::HasPipe(pipe_t pipe) const {
+  if (pipe == PIPE_MTE3) return !core.id.is_cube || !Is3510();
+  return pipe == PIPE_S || pipe == PIPE_MTE2 || (pipe == PIPE_V) != core.id.is_cube;
+}
+
+bool Call::RunsOnPipe(pipe_t pipe) {
+  if (!Is3510() || HasPipe(pipe)) return true;
+  Require(!settings.strict, "this does nothing, as on ", arch.name,
+          " this kind of core has no pipe ", Name(pipe));
+  return false;
+}
+
+void Call::Require3510(const char* feature) {
+  if (Is3510()) return;
+  Fail(FindingKind::kUnsupported, arch.name, " has no ", feature, ". That needs an Ascend 950");
+}
+
 void Call::RequireDType(DType dtype, DTypes allowed) {
   instruction.dtype = dtype;
   if (allowed.Has(dtype)) return;
   Fail(FindingKind::kUnsupported, "there is no form for ", Name(dtype), " on the simulated ",
-       settings.chip->arch.name, ", only for ", ListOf(allowed, DType::kOther));
+       arch.name, ", only for ", ListOf(allowed, DType::kOther));
 }
 
 void Call::RequireBuffer(Argument argument, EnumSet<Buffer> allowed) {
@@ -100,7 +116,7 @@ void Call::RequireBuffer(Argument argument, EnumSet<Buffer> allowed) {
   if (allowed.Has(buffer)) return;
   Require(buffer != Buffer::MAX, argument.name, " is a LocalTensor that was never given a buffer");
   Fail(FindingKind::kUnsupported, argument.name, " is in ", Name(buffer), ", and the simulated ",
-       settings.chip->arch.name, " takes it only from: ", ListOf(allowed, Buffer::MAX));
+       arch.name, " takes it only from: ", ListOf(allowed, Buffer::MAX));
 }
 
 void Call::RequireAlignment(Argument argument, uint64_t bytes) {
@@ -118,19 +134,28 @@ void Call::RequirePlace(Argument argument, EnumSet<Buffer> allowed) {
   RequireAlignment(argument, UsualAlignment(argument.tensor.buffer));
 }
 
-void Call::RequireCapacity(Buffer buffer, uint64_t end) {
-  const bool is_narrowed = settings.strict && buffer == Buffer::UB;
-  const uint64_t capacity = is_narrowed ? kStrictUbBytes : CapacityOf(buffer, settings.chip->arch);
+void Call::RequireCapacity(Buffer buffer, uint64_t end, bool is_static) {
+  // A static tensor may reach into the system's part of UB, as in the vendor's own samples.
+  const bool is_narrowed = buffer == Buffer::UB && (settings.strict || (Is3510() && !is_static));
+  const uint64_t capacity = CapacityOf(buffer, arch) - (is_narrowed ? kSystemUbBytes : 0);
   // The simulator lacks some buffers; the first call that uses one says so.
   if (end <= capacity || capacity == 0) return;
   Fail(FindingKind::kCapacity, "this needs the first ", end, " B of ", Name(buffer), ", which has ",
-       capacity, is_narrowed ? " B under the strict rules" : " B", ". Use smaller tiles");
+       capacity, is_narrowed && settings.strict ? " B under the strict rules" : " B",
+       ". Use smaller tiles");
 }
 
 Memory Call::Touch(Argument argument, Region region, Access access) {
   const TensorRef& tensor = argument.tensor;
   if (tensor.buffer == Buffer::GM) return TouchGlobal(argument, region, access);
-  LocalBuffer& local = core.Local(tensor.buffer, settings.chip->arch);
+  Core* owner = argument.peer == kOwnCore ? &core : core.execution->Peer(core, argument.peer);
+  if (!owner) {
+    Fail(FindingKind::kUnsupported, argument.name, " is in the ", Name(tensor.buffer),
+         " of a core that this kernel lacks. Declare it __mix__(1, 2)");
+  }
+  // As on a chip, the owner gets to use what it was last given, though that may be only luck.
+  if (owner != &core) core.fiber.Suspend();
+  LocalBuffer& local = owner->Local(tensor.buffer, arch);
   region.offset += tensor.address;
   const Span span{region.offset, region.End()};
   if (span.begin > local.bytes() || span.end > local.bytes()) {
@@ -141,8 +166,8 @@ Memory Call::Touch(Argument argument, Region region, Access access) {
   // The vendor's own cube programs declare tensors smaller than the fractals that they fill.
   if (tensor.buffer == Buffer::UB || settings.strict)
     RequireInsideTensor(argument, region, UsualAlignment(tensor.buffer));
-  if (tensor.end == kNoEnd) RequireCapacity(tensor.buffer, span.end);
-  instruction.operands.push_back({tensor.buffer, access, false, nullptr, region});
+  if (tensor.end == kNoEnd) RequireCapacity(tensor.buffer, span.end, true);
+  instruction.operands.push_back({tensor.buffer, access, false, nullptr, region, argument.peer});
   Memory memory = local.At(tensor.address);
   if (!settings.check || !settings.compute) memory.shadow = nullptr;
   if (memory.shadow && access != Access::kRead) local.NoteWrite(span);

@@ -16,6 +16,10 @@ class EnumSet {
     for (const Enum member : members) bits_ |= 1u << static_cast<int>(member);
   }
   constexpr bool Has(Enum member) const { return bits_ >> static_cast<int>(member) & 1; }
+  constexpr EnumSet operator|(EnumSet other) const {
+    other.bits_ |= bits_;
+    return other;
+  }
 
  private:
   uint32_t bits_ = 0;
@@ -30,10 +34,13 @@ inline constexpr DTypes kTypesTo32Bits = {DType::kInt8,   DType::kUInt8,  DType:
                                           DType::kUInt16, DType::kHalf,   DType::kBFloat16,
                                           DType::kInt32,  DType::kUInt32, DType::kFloat};
 
+inline constexpr DTypes kTypesTo64Bits = kTypesTo32Bits | DTypes{DType::kInt64, DType::kUInt64};
+
 // A tensor argument, under the name that messages give it.
 struct Argument {
   const char* name;
   const TensorRef& tensor;
+  int8_t peer = kOwnCore;
 };
 
 class Call {
@@ -45,6 +52,10 @@ class Call {
   // False on the other kind of core in a mix kernel, where the vendor's calls do nothing.
   bool RunsOnCube() { return RunsOn(true); }
   bool RunsOnVector() { return RunsOn(false); }
+  bool HasPipe(pipe_t pipe) const;
+  // False where dav-3510's headers drop a synchronisation, because the core lacks its pipe.
+  bool RunsOnPipe(pipe_t pipe);
+  bool Is3510() const { return arch.number == 3510; }
 
   template <typename... Pieces>
   [[noreturn]] void Fail(FindingKind kind, const Pieces&... pieces) {
@@ -60,13 +71,14 @@ class Call {
     Require(value >= least && value <= most, name, " is ", value, ", outside [", least, ", ", most,
             "]");
   }
+  void Require3510(const char* feature);
   void RequireDType(DType dtype, DTypes allowed);
   void RequireBuffer(Argument argument, EnumSet<Buffer> allowed);
   void RequireAlignment(Argument argument, uint64_t bytes);
   // Both of the above, with the alignment that is usual for that buffer.
   void RequirePlace(Argument argument, EnumSet<Buffer> allowed);
   // That a reservation ending at `end` fits the buffer.
-  void RequireCapacity(Buffer buffer, uint64_t end);
+  void RequireCapacity(Buffer buffer, uint64_t end, bool is_static = false);
 
   // The region's offset counts from the tensor's address, and so does the result.
   Memory Read(Argument argument, const Region& region) {
@@ -88,6 +100,7 @@ class Call {
   Core& core;
   Instruction& instruction;
   const Settings& settings;
+  const ascend_ops::Architecture& arch;
 
  private:
   bool RunsOn(bool cube);

@@ -7,7 +7,8 @@ thread_local Core* current_core = nullptr;
 uint64_t CapacityOf(Buffer buffer, const ascend_ops::Architecture& arch) {
   switch (buffer) {
     case Buffer::UB:
-      return arch.ub_bytes;
+      // dav-3510's published size leaves the system's part out.
+      return arch.ub_bytes + (arch.number == 3510 ? kSystemUbBytes : 0);
     case Buffer::L1:
       return arch.l1_bytes;
     case Buffer::L0A:

@@ -19,6 +19,12 @@ struct PipeState;
 
 inline constexpr int kEventIdCount = 8;
 inline constexpr int kCrossCoreIdCount = 16;
+// This mode has counters of its own, and an AIC has a set of them for each AIV.
+inline constexpr int kOneToOneMode = 4;
+inline constexpr int kCrossCoreCounterCount = 3 * kCrossCoreIdCount;
+inline constexpr int kMutexCount = 28;
+// The top of UB, which the compiler and the vendor's libraries may use.
+inline constexpr uint64_t kSystemUbBytes = 8 * 1024;
 inline constexpr uint64_t kUnitFlagBytes = 512;
 
 // Zero for a buffer that the simulator lacks.
@@ -48,6 +54,16 @@ struct FeatureMap {
   uint32_t pad_left = 0, pad_right = 0, pad_top = 0, pad_bottom = 0;
 };
 
+struct CopyLoop {
+  uint64_t count = 1;
+  uint64_t src_stride_bytes = 0;
+  uint64_t dst_stride_bytes = 0;
+};
+
+struct CopyLoops {
+  CopyLoop inner, outer;
+};
+
 struct Registers {
   std::array<uint64_t, 2> mask = {~uint64_t{0}, ~uint64_t{0}};
   bool mask_counts = false;
@@ -56,7 +72,10 @@ struct Registers {
   bool hf32_ties_to_zero = false;
   std::optional<DType> atomic_add;
   std::optional<uint64_t> copy_padding;
+  std::array<CopyLoops, 2> copy_loops;  // into UB, and out of it
   uint64_t load_padding = 0;
+  bool has_load_repeat = false;
+  std::optional<uint32_t> load_stride;
   std::optional<FeatureMap> feature_map;
 };
 
@@ -73,17 +92,25 @@ struct CrossCoreSignal {
   Site site;
 };
 
+struct MutexState {
+  std::optional<Site> locked_at;
+  pipe_t pipe = PIPE_S;
+  bool is_allocated = false;
+};
+
 // What starts afresh with each block.
 struct CoreState {
   CoreId id = {};
   Execution* execution = nullptr;
   Registers registers;
   std::vector<RaisedFlag> flags;
-  std::array<std::vector<CrossCoreSignal>, kCrossCoreIdCount> signals;
+  std::array<std::vector<CrossCoreSignal>, kCrossCoreCounterCount> signals;
+  std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
   std::shared_ptr<PipeState> pipe;
   bool has_static_tensors = false;
-  std::optional<int> awaited_id;  // the cross-core flag that it is blocked on
+  std::optional<int> awaited_id;  // the counter in `signals` that it is blocked on
+  bool has_waited_across_cores = false;
   bool has_ended = false;
   volatile bool is_in_call = false;
   volatile int ticks = 0;  // of CPU time

@@ -8,11 +8,26 @@ namespace {
 
 constexpr size_t kCounterLimit = 15;
 
+int CounterOf(int mode, int id) { return (mode == kOneToOneMode ? kCrossCoreIdCount : 0) + id; }
+
 }  // namespace
 
-void Execution::SetCrossCoreFlag(Core& core, int mode) {
+void Execution::SetOneToOneFlag(Core& core) {
+  SyncDetail& sync = core.instruction.sync;
+  // Unique, as no group's key reaches the top byte.
+  sync.signal = ~instructions_;
+  sync.receivers = 1;
+  Issue(core.instruction);
+  const int id = core.id.sub_block * kCrossCoreIdCount + sync.id % kCrossCoreIdCount;
+  Deliver(*Peer(core, sync.id / kCrossCoreIdCount), CounterOf(sync.mode, id),
+          {sync.signal, core.instruction.site}, core);
+}
+
+void Execution::SetCrossCoreFlag(Core& core) {
   const CoreId& sender = core.id;
   SyncDetail& sync = core.instruction.sync;
+  const int mode = sync.mode;
+  if (mode == kOneToOneMode) return SetOneToOneFlag(core);
   const bool to_cube = mode == 2 ? !sender.is_cube : sender.is_cube;
   const int blocks = mode == 0 ? launch_.block_dim : 1;
   const uint32_t scope = mode == 0 ? 0 : sender.block;
@@ -24,7 +39,6 @@ void Execution::SetCrossCoreFlag(Core& core, int mode) {
   SignalGroup::Sender& own = group.senders[sender.index];
   own.site = core.instruction.site;
   sync.signal = uint64_t{key} << 32 | own.sets++;
-  sync.mode = mode;
   sync.receivers = blocks * CoresPerBlock(to_cube);
   Issue(core.instruction);
 
@@ -45,19 +59,20 @@ void Execution::SetCrossCoreFlag(Core& core, int mode) {
   }
 }
 
-void Execution::Deliver(Core& core, int id, CrossCoreSignal signal, Core& sender) {
-  core.signals[id].push_back(signal);
-  if (core.signals[id].size() <= kCounterLimit) return;
+void Execution::Deliver(Core& core, int counter, CrossCoreSignal signal, Core& sender) {
+  core.signals[counter].push_back(signal);
+  if (core.signals[counter].size() <= kCounterLimit) return;
   Stop(sender, FindingKind::kUnpairedFlag,
-       Text(signal.site, ": ", sender.id, " can set cross-core flag ", id, " more than ",
-            kCounterLimit, " times before ", core.id,
+       Text(signal.site, ": ", sender.id, " can set cross-core flag ", sender.instruction.sync.id,
+            " more than ", kCounterLimit, " times before ", core.id,
             " waits for it, which overflows the counter. Add a flag in the other direction"));
 }
 
 void Execution::WaitForCrossCoreFlag(Core& core) {
   SyncDetail& sync = core.instruction.sync;
-  std::vector<CrossCoreSignal>& signals = core.signals[sync.id];
-  core.awaited_id = sync.id;
+  core.awaited_id = CounterOf(sync.mode, sync.id);
+  core.has_waited_across_cores = true;
+  std::vector<CrossCoreSignal>& signals = core.signals[*core.awaited_id];
   if (signals.empty()) core.fiber.Suspend();
   core.awaited_id.reset();
   sync.signal = signals.front().signal;

@@ -65,6 +65,15 @@ int Execution::CoresPerBlock(bool is_cube) const {
   return kernel.cube_cores == 0 ? 1 : kernel.vector_cores;
 }
 
+Core* Execution::Peer(const Core& core, int sub_block) const {
+  for (Core* other : cores_) {
+    const CoreId& id = other->id;
+    if (id.block == core.id.block && id.is_cube != core.id.is_cube && id.sub_block == sub_block)
+      return other;
+  }
+  return nullptr;
+}
+
 int Execution::ResidentBlocks() const {
   return CoresPerBlock(true) > 0 ? settings_.chip->cube_cores : settings_.chip->vector_cores;
 }
@@ -97,7 +106,11 @@ LaunchRecord Execution::Run() {
 bool Execution::AcceptsLaunch() {
   const Kernel& kernel = launch_.kernel;
   const int cubes = kernel.cube_cores, vectors = kernel.vector_cores;
-  if (launch_.block_dim < 1 || launch_.block_dim > kMostBlocks) {
+  if (kernel.architecture != settings_.chip->arch.number) {
+    findings_.Add(FindingKind::kUnsupported,
+                  Text(launch_.site, ": the kernel was compiled for dav-", kernel.architecture,
+                       ", and ", settings_.chip->name, " is ", settings_.chip->arch.name));
+  } else if (launch_.block_dim < 1 || launch_.block_dim > kMostBlocks) {
     findings_.Add(FindingKind::kBadParameter,
                   Text(launch_.site, ": the launch has ", launch_.block_dim,
                        " blocks, outside [1, ", kMostBlocks, "]"));
@@ -192,9 +205,16 @@ void Execution::ReportRaisedFlags(const Core& core) {
   for (const RaisedFlag& flag : core.flags) {
     report(flag.site, Text("flag ", EventName(flag.source, flag.destination), " ", flag.id));
   }
-  for (int id = 0; id < kCrossCoreIdCount; ++id) {
-    if (!core.signals[id].empty())
-      report(core.signals[id].back().site, Text("cross-core flag ", id));
+  // The vendor's dav-3510 samples let a second AIV that has no work end without its wait.
+  const bool is_excused = !settings_.strict && settings_.chip->arch.number == 3510 &&
+                          core.id.sub_block == 1 && !core.has_waited_across_cores;
+  for (int counter = 0; !is_excused && counter < kCrossCoreCounterCount; ++counter) {
+    if (core.signals[counter].empty()) continue;
+    const int id = counter < kCrossCoreIdCount ? counter : counter - kCrossCoreIdCount;
+    report(core.signals[counter].back().site, Text("cross-core flag ", id));
+  }
+  for (const MutexState& mutex : core.mutexes) {
+    if (mutex.locked_at) report(*mutex.locked_at, "this mutex, which Unlock clears,");
   }
   for (const auto& site : core.unit_flags) {
     if (site) report(*site, "this Mmad's unit flag, which a Fixpipe with unitFlag 3 clears,");
@@ -208,7 +228,7 @@ void Execution::ReportDeadlock() {
   for (const Core* core : cores_) {
     if (core->has_ended || ++waiting > kMostListed) continue;
     waits += Text(waiting == 1 ? "" : "; ", core->instruction.site, ": ", core->id,
-                  " waits for cross-core flag ", *core->awaited_id);
+                  " waits for cross-core flag ", core->instruction.sync.id);
   }
   if (waiting > kMostListed) waits += Text("; ", waiting - kMostListed, " more cores wait");
   const auto ended =

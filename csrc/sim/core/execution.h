@@ -33,12 +33,16 @@ class Execution {
   int ResidentBlocks() const;
   int CoresPerBlock(bool is_cube) const;
 
+  // The core of the other kind with this sub-block in the same block, or null.
+  Core* Peer(const Core& core, int sub_block) const;
+
   // These are called on a core's fiber.
   void Issue(const Instruction& instruction);
   void CheckTime(Core& core);
   [[noreturn]] void Stop(Core& core, FindingKind kind, std::string message);
-  // Issues the core's instruction, a set or a wait of `sync.id`, filling in its signal.
-  void SetCrossCoreFlag(Core& core, int mode);
+  // Issues the core's instruction, a set or a wait of `sync.id` in `sync.mode`, filling in its
+  // signal.
+  void SetCrossCoreFlag(Core& core);
   void WaitForCrossCoreFlag(Core& core);
 
  private:
@@ -58,7 +62,8 @@ class Execution {
   void StartBlock(int block);
   bool RunReadyCores();
   void RetireEndedBlocks();
-  void Deliver(Core& core, int id, CrossCoreSignal signal, Core& sender);
+  void SetOneToOneFlag(Core& core);
+  void Deliver(Core& core, int counter, CrossCoreSignal signal, Core& sender);
   void ReportRaisedFlags(const Core& core);
   void ReportUnmatchedSets();
   void ReportDeadlock();

@@ -27,6 +27,9 @@ struct CoreId {
 
 enum class Access : uint8_t { kRead, kWrite, kAtomic };
 
+// In place of a peer: the sub-block of a core of the other kind in the same block.
+inline constexpr int8_t kOwnCore = -1;
+
 // One operand may take several of these. An operand that is read and written counts as written.
 struct Operand {
   Buffer buffer;
@@ -34,16 +37,17 @@ struct Operand {
   bool bypasses_l2;
   Allocation* allocation;  // in GM, what the region's offset counts from
   Region region;           // one burst of the instruction is one burst here
+  int8_t peer = kOwnCore;  // whose on-chip buffer it is
 };
 
 enum class InstructionKind : uint8_t {
-  kCopy,  // DataCopy, DataCopyPad
-  kCopyNdToNz,
+  kCopy,        // DataCopy, DataCopyPad
+  kCopyNdToNz,  // and Dn2Nz
   kFill,
   kLoad2d,
   kLoad3d,
   kMmad,
-  kFixpipe,
+  kFixpipe,  // the vendor's code puts a barrier on FIX before each
   kElementwise,
   kTranspose,
   kGather,
@@ -54,7 +58,9 @@ enum class InstructionKind : uint8_t {
   kWaitFlag,
   kBarrier,
   kCrossCoreSet,
-  kCrossCoreWait,
+  kCrossCoreWait,  // on dav-2201 always on PIPE_S, which stops the whole core
+  kLock,  // waits for the last kUnlock of mutex `sync.id`, unless that was on the same pipe
+  kUnlock,
   kCleanDataCache,
   kSetRegister,
   kInitialize,
@@ -85,7 +91,7 @@ struct SyncDetail {
   pipe_t source = PIPE_S;
   pipe_t destination = PIPE_S;
   int id = 0;
-  int mode = 0;  // of a cross-core set
+  int mode = 0;  // of a cross-core flag
   // A cross-core wait needs every set with the same signal, and `receivers` cores wait for it.
   uint64_t signal = 0;
   int receivers = 0;

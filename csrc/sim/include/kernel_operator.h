@@ -1,4 +1,4 @@
-// The part of Ascend C's basic API that the simulator implements for dav-2201, under the vendor's
+// The part of Ascend C's basic API that the simulator implements, under the vendor's
 // names. The templates only erase types; the library checks and executes each call.
 #pragma once
 
@@ -6,6 +6,7 @@
 #include "ascendc/data_copy.h"
 #include "ascendc/debug.h"
 #include "ascendc/elementwise.h"
+#include "ascendc/fixpipe.h"
 #include "ascendc/load_data.h"
 #include "ascendc/queue.h"
 #include "ascendc/rearrange.h"

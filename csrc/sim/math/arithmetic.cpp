@@ -2,29 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 namespace ascend_sim {
 namespace {
 
 template <typename T>
-void ApplyToType(VectorOp op, const void* first, const void* second, void* result, uint64_t count,
-                 bool saturates) {
+void ApplyToType(VectorOp op, const void* first, const void* second, void* result, uint64_t count) {
   const auto apply = [&](auto function) {
     for (uint64_t i = 0; i < count; ++i) {
       const int64_t a = static_cast<const T*>(first)[i], b = static_cast<const T*>(second)[i];
       static_cast<T*>(result)[i] = static_cast<T>(function(a, b));
     }
   };
-  const int64_t least = saturates ? std::numeric_limits<T>::min() : INT64_MIN;
-  const int64_t most = saturates ? std::numeric_limits<T>::max() : INT64_MAX;
   switch (op) {
     case VectorOp::kAdd:
-      return apply([=](int64_t a, int64_t b) { return std::clamp(a + b, least, most); });
+      return apply([](uint64_t a, uint64_t b) { return a + b; });
     case VectorOp::kSub:
-      return apply([=](int64_t a, int64_t b) { return std::clamp(a - b, least, most); });
+      return apply([](uint64_t a, uint64_t b) { return a - b; });
     case VectorOp::kMul:
-      return apply([=](int64_t a, int64_t b) { return std::clamp(a * b, least, most); });
+      return apply([](uint64_t a, uint64_t b) { return a * b; });
     case VectorOp::kMax:
       return apply([](int64_t a, int64_t b) { return std::max(a, b); });
     case VectorOp::kMin:
@@ -35,6 +31,8 @@ void ApplyToType(VectorOp op, const void* first, const void* second, void* resul
       return apply([](int64_t a, int64_t b) { return a | b; });
     case VectorOp::kNot:
       return apply([](int64_t a, int64_t) { return ~a; });
+    case VectorOp::kAbs:
+      return apply([](int64_t a, int64_t) { return a < 0 ? -static_cast<uint64_t>(a) : a; });
     case VectorOp::kRelu:
       return apply([](int64_t a, int64_t) { return std::max<int64_t>(a, 0); });
     case VectorOp::kShiftRight:
@@ -82,16 +80,22 @@ void ApplyToFloats(VectorOp op, const float* first, const float* second, float* 
 }
 
 void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
-                     uint64_t count, bool saturates) {
+                     uint64_t count) {
   switch (dtype) {
+    case DType::kInt8:
+      return ApplyToType<int8_t>(op, a, b, out, count);
+    case DType::kUInt8:
+      return ApplyToType<uint8_t>(op, a, b, out, count);
+    case DType::kInt64:
+      return ApplyToType<int64_t>(op, a, b, out, count);
     case DType::kInt16:
-      return ApplyToType<int16_t>(op, a, b, out, count, saturates);
+      return ApplyToType<int16_t>(op, a, b, out, count);
     case DType::kUInt16:
-      return ApplyToType<uint16_t>(op, a, b, out, count, saturates);
+      return ApplyToType<uint16_t>(op, a, b, out, count);
     case DType::kInt32:
-      return ApplyToType<int32_t>(op, a, b, out, count, saturates);
+      return ApplyToType<int32_t>(op, a, b, out, count);
     default:
-      return ApplyToType<uint32_t>(op, a, b, out, count, saturates);
+      return ApplyToType<uint32_t>(op, a, b, out, count);
   }
 }
 

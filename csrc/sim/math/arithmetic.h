@@ -7,11 +7,12 @@
 
 namespace ascend_sim {
 
-// Each `op` but kAxpy and kCast, with `b` ignored by those of one operand. `out` may be `a` or `b`.
+// Each `op` but kMultiplyAdd and kCast, with `b` ignored by those of one operand. `out` may be `a`
+// or `b`.
 void ApplyToFloats(VectorOp op, const float* a, const float* b, float* out, uint64_t count);
-// Sums, differences and products wrap unless they saturate.
+// Sums, differences and products wrap.
 void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
-                     uint64_t count, bool saturates);
+                     uint64_t count);
 
 // NaN wins, and +0 is greater than -0.
 inline float Greater(float a, float b) {

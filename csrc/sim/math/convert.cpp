@@ -108,6 +108,10 @@ void VisitType(DType dtype, Visitor visit) {
       return visit(uint8_t{});
     case DType::kInt16:
       return visit(int16_t{});
+    case DType::kUInt16:
+      return visit(uint16_t{});
+    case DType::kUInt32:
+      return visit(uint32_t{});
     case DType::kInt32:
       return visit(int32_t{});
     case DType::kInt64:
@@ -202,14 +206,14 @@ void Convert(DType to, DType from, RoundMode mode, const void* source, void* des
   }
 }
 
-void RoundToHf32(float* values, uint64_t count, bool ties_to_zero) {
-  constexpr int kDroppedBits = 12;  // of 23, leaving 11
-  constexpr uint32_t kBelowHalf = (1u << (kDroppedBits - 1)) - 1;
+void RoundToHf32(float* values, uint64_t count, int fraction_bits, bool ties_to_zero) {
+  const int dropped_bits = 23 - fraction_bits;
+  const uint32_t below_half = (1u << (dropped_bits - 1)) - 1;
   for (uint64_t i = 0; i < count; ++i) {
     const uint32_t bits = BitCast<uint32_t>(values[i]);
     const uint32_t kept =
-        ties_to_zero ? (bits + kBelowHalf) >> kDroppedBits : ShiftToNearestEven(bits, kDroppedBits);
-    values[i] = values[i] != values[i] ? values[i] : BitCast<float>(kept << kDroppedBits);
+        ties_to_zero ? (bits + below_half) >> dropped_bits : ShiftToNearestEven(bits, dropped_bits);
+    values[i] = values[i] != values[i] ? values[i] : BitCast<float>(kept << dropped_bits);
   }
 }
 

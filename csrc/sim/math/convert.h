@@ -18,6 +18,6 @@ void Narrow(DType to, const float* source, void* destination, uint64_t count, bo
 void Convert(DType to, DType from, AscendC::RoundMode mode, const void* source, void* destination,
              uint64_t count, bool saturates);
 
-void RoundToHf32(float* values, uint64_t count, bool ties_to_zero);
+void RoundToHf32(float* values, uint64_t count, int fraction_bits, bool ties_to_zero);
 
 }  // namespace ascend_sim

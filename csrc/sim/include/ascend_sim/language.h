@@ -8,9 +8,11 @@
 #include "ascend_sim/float16.h"
 #include "ascend_sim/launch.h"
 
-// One compilation stands for both the host's and the device's.
-#define __NPU_ARCH__ 2201
+#if __NPU_ARCH__ == 3510
+#define __CCE_AICORE__ 310
+#else
 #define __CCE_AICORE__ 220
+#endif
 
 #ifndef __aicore__
 #define __aicore__
@@ -49,6 +51,20 @@ enum QuantMode_t {
   VQF322B8_PRE,
   REQ8,
   VREQ8,
+  QF322FP8_PRE,
+  VQF322FP8_PRE,
+  QF322HIF8_PRE,
+  VQF322HIF8_PRE,
+  QF322HIF8_PRE_HYBRID,
+  VQF322HIF8_PRE_HYBRID,
+  QS322BF16_PRE,
+  VQS322BF16_PRE,
+  QF322F16_PRE,
+  VQF322F16_PRE,
+  QF322BF16_PRE,
+  VQF322BF16_PRE,
+  QF322F32_PRE,
+  VQF322F32_PRE,
 };
 
 namespace ascend_sim {

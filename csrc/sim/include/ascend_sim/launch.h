@@ -3,6 +3,12 @@
 
 #include <cstdint>
 
+// One compilation stands for both the host's and the device's. The toolchain names the
+// architecture, as --npu-arch does for bisheng.
+#ifndef __NPU_ARCH__
+#define __NPU_ARCH__ 2201
+#endif
+
 #pragma GCC visibility push(default)
 namespace ascend_sim {
 
@@ -23,6 +29,7 @@ struct Kernel {
   bool is_mix;
   bool is_batch_scheduled;  // `__schedmode__(1)`
   bool is_strict;           // held to the strict rules in every run
+  uint32_t architecture = __NPU_ARCH__;
 };
 
 // A kernel bound to its arguments.

@@ -3,6 +3,14 @@
 
 #include "ascendc/tensor.h"
 
+namespace ascend_sim {
+
+// Some of the vendor's fields are wider on dav-3510.
+template <typename On2201, typename On3510>
+using ByArchitecture = std::conditional_t<__NPU_ARCH__ == 3510, On3510, On2201>;
+
+}  // namespace ascend_sim
+
 namespace AscendC {
 
 struct DataCopyParams {
@@ -22,14 +30,14 @@ struct DataCopyParams {
 };
 
 struct DataCopyExtParams {
+  using Stride = ascend_sim::ByArchitecture<uint32_t, int64_t>;
   DataCopyExtParams() {}
-  DataCopyExtParams(uint16_t count, uint32_t len, uint32_t srcStride, uint32_t dstStride,
-                    uint32_t rsv)
+  DataCopyExtParams(uint16_t count, uint32_t len, Stride srcStride, Stride dstStride, uint32_t rsv)
       : blockCount(count), blockLen(len), srcStride(srcStride), dstStride(dstStride), rsv(rsv) {}
   uint16_t blockCount = 1;
   uint32_t blockLen = 0;
-  uint32_t srcStride = 0;
-  uint32_t dstStride = 0;
+  Stride srcStride = 0;
+  Stride dstStride = 0;
   uint32_t rsv = 0;
 };
 
@@ -49,50 +57,94 @@ struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
   using DataCopyPadExtParams::DataCopyPadExtParams;
 };
 
-struct Nd2NzParams {
-  Nd2NzParams() {}
-  Nd2NzParams(uint16_t ndNum, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride,
-              uint16_t srcDValue, uint16_t dstNzC0Stride, uint16_t dstNzNStride,
-              uint16_t dstNzMatrixStride)
-      : ndNum(ndNum),
-        nValue(nValue),
-        dValue(dValue),
-        srcNdMatrixStride(srcNdMatrixStride),
-        srcDValue(srcDValue),
-        dstNzC0Stride(dstNzC0Stride),
-        dstNzNStride(dstNzNStride),
-        dstNzMatrixStride(dstNzMatrixStride) {}
-  uint16_t ndNum = 0;
-  uint16_t nValue = 0;
-  uint16_t dValue = 0;
-  uint16_t srcNdMatrixStride = 0;
-  uint16_t srcDValue = 0;
-  uint16_t dstNzC0Stride = 0;
-  uint16_t dstNzNStride = 0;
-  uint16_t dstNzMatrixStride = 0;
+enum class PaddingMode : uint8_t { Normal, Compact };
+enum class DataCopyMVType : uint8_t { UB_TO_OUT, OUT_TO_UB };
+
+struct LoopModeParams {
+  uint32_t loop1Size = 0;
+  uint32_t loop2Size = 0;
+  uint64_t loop1SrcStride = 0;
+  uint64_t loop1DstStride = 0;
+  uint64_t loop2SrcStride = 0;
+  uint64_t loop2DstStride = 0;
 };
+
+#define ASCEND_SIM_NZ_PARAMS(Name, matrices, srcMatrixStride, Extent, Stride)       \
+  struct Name {                                                                     \
+    Name() {}                                                                       \
+    Name(uint16_t matrices, uint16_t nValue, Extent dValue, Stride srcMatrixStride, \
+         Stride srcDValue, uint16_t dstNzC0Stride, uint16_t dstNzNStride,           \
+         Extent dstNzMatrixStride)                                                  \
+        : matrices(matrices),                                                       \
+          nValue(nValue),                                                           \
+          dValue(dValue),                                                           \
+          srcMatrixStride(srcMatrixStride),                                         \
+          srcDValue(srcDValue),                                                     \
+          dstNzC0Stride(dstNzC0Stride),                                             \
+          dstNzNStride(dstNzNStride),                                               \
+          dstNzMatrixStride(dstNzMatrixStride) {}                                   \
+    uint16_t matrices = 0;                                                          \
+    uint16_t nValue = 0;                                                            \
+    Extent dValue = 0;                                                              \
+    Stride srcMatrixStride = 0;                                                     \
+    Stride srcDValue = 0;                                                           \
+    uint16_t dstNzC0Stride = 0;                                                     \
+    uint16_t dstNzNStride = 0;                                                      \
+    Extent dstNzMatrixStride = 0;                                                   \
+  };
+ASCEND_SIM_NZ_PARAMS(Dn2NzParams, dnNum, srcDnMatrixStride, uint32_t, uint64_t)
+#if __NPU_ARCH__ == 3510
+ASCEND_SIM_NZ_PARAMS(Nd2NzParams, ndNum, srcNdMatrixStride, uint32_t, uint64_t)
+#else
+ASCEND_SIM_NZ_PARAMS(Nd2NzParams, ndNum, srcNdMatrixStride, uint16_t, uint16_t)
+#endif
+#undef ASCEND_SIM_NZ_PARAMS
 
 }  // namespace AscendC
 
 #pragma GCC visibility push(default)
 namespace ascend_sim {
 
+// DataCopyPad's shape, whichever struct gave it.
+struct UnalignedBursts {
+  template <typename Params>
+  UnalignedBursts(const Params& params, AscendC::PaddingMode mode)
+      : count(params.blockCount),
+        bytes(params.blockLen),
+        src_gap(params.srcStride),
+        dst_gap(params.dstStride),
+        is_compact(mode == AscendC::PaddingMode::Compact) {}
+  int64_t count, bytes, src_gap, dst_gap;
+  bool is_compact;
+};
+
 void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Site site);
 void CopyBlocks(const TensorRef& dst, const TensorRef& src, const AscendC::DataCopyParams& params,
                 Site site);
-void CopyNdToNz(const TensorRef& dst, const TensorRef& src, const AscendC::Nd2NzParams& params,
-                Site site);
-void CopyInPadded(const TensorRef& dst, const TensorRef& src,
-                  const AscendC::DataCopyExtParams& params,
+// Nd2NzParams has the same fields, and comes in this form too.
+void CopyToNz(const TensorRef& dst, const TensorRef& src, const AscendC::Dn2NzParams& params,
+              bool is_column_major, bool has_small_c0, Site site);
+void CopyInPadded(const TensorRef& dst, const TensorRef& src, const UnalignedBursts& bursts,
                   const AscendC::DataCopyPadParams& padding, Site site);
-void CopyOutUnaligned(const TensorRef& dst, const TensorRef& src,
-                      const AscendC::DataCopyExtParams& params, Site site);
+void CopyOutUnaligned(const TensorRef& dst, const TensorRef& src, const UnalignedBursts& bursts,
+                      Site site);
 void SetCopyPadding(uint64_t bits, Site site);
 
 }  // namespace ascend_sim
+
+namespace AscendC {
+
+void SetLoopModePara(const LoopModeParams& params, DataCopyMVType type,
+                     ascend_sim::Site site = ascend_sim::Site());
+
+}  // namespace AscendC
 #pragma GCC visibility pop
 
 namespace AscendC {
+
+inline void ResetLoopModePara(DataCopyMVType type, ascend_sim::Site site = ascend_sim::Site()) {
+  SetLoopModePara({1, 1, 0, 0, 0, 0}, type, site);
+}
 
 #define ASCEND_SIM_DATA_COPY(Destination, Source)                                              \
   template <typename T>                                                                        \
@@ -110,41 +162,58 @@ ASCEND_SIM_DATA_COPY(GlobalTensor, LocalTensor)
 ASCEND_SIM_DATA_COPY(LocalTensor, LocalTensor)
 #undef ASCEND_SIM_DATA_COPY
 
-template <typename T>
-void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params,
+// Widens a bias on its way to the bias table.
+template <typename T, typename U>
+void DataCopy(const LocalTensor<T>& dst, const LocalTensor<U>& src, const DataCopyParams& params,
               ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::CopyNdToNz(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);
+  ascend_sim::CopyBlocks(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);
 }
 
-template <typename T>
+template <typename T, bool enableSmallC0 = false>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params,
+              ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::CopyToNz(
+      ascend_sim::Ref(dst), ascend_sim::Ref(src),
+      {params.ndNum, params.nValue, params.dValue, params.srcNdMatrixStride, params.srcDValue,
+       params.dstNzC0Stride, params.dstNzNStride, params.dstNzMatrixStride},
+      false, enableSmallC0, site);
+}
+
+#if __NPU_ARCH__ == 3510
+template <typename T, bool enableSmallC0 = false>
+void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Dn2NzParams& params,
+              ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::CopyToNz(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, true, enableSmallC0,
+                       site);
+}
+#endif
+
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyExtParams& params, const DataCopyPadExtParams<T>& pad,
                  ascend_sim::Site site = ascend_sim::Site()) {
   ascend_sim::CopyInPadded(
-      ascend_sim::Ref(dst), ascend_sim::Ref(src), params,
+      ascend_sim::Ref(dst), ascend_sim::Ref(src), {params, mode},
       {pad.isPad, pad.leftPadding, pad.rightPadding, ascend_sim::BitsOf(pad.paddingValue)}, site);
 }
 
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
                  const DataCopyParams& params, const DataCopyPadParams& pad,
                  ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::CopyInPadded(ascend_sim::Ref(dst), ascend_sim::Ref(src),
-                           {params.blockCount, params.blockLen, params.srcGap, params.dstGap, 0},
-                           pad, site);
+  ascend_sim::CopyInPadded(ascend_sim::Ref(dst), ascend_sim::Ref(src), {params, mode}, pad, site);
 }
 
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyExtParams& params, ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::CopyOutUnaligned(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);
+  ascend_sim::CopyOutUnaligned(ascend_sim::Ref(dst), ascend_sim::Ref(src), {params, mode}, site);
 }
 
-template <typename T>
+template <typename T, PaddingMode mode = PaddingMode::Normal>
 void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
                  const DataCopyParams& params, ascend_sim::Site site = ascend_sim::Site()) {
-  DataCopyPad(dst, src, {params.blockCount, params.blockLen, params.srcGap, params.dstGap, 0},
-              site);
+  ascend_sim::CopyOutUnaligned(ascend_sim::Ref(dst), ascend_sim::Ref(src), {params, mode}, site);
 }
 
 template <typename T, TPosition = TPosition::MAX>

@@ -35,7 +35,7 @@ enum class VectorOp : uint8_t {
   kLeakyRelu,
   kShiftLeft,
   kShiftRight,
-  kAxpy,
+  kMultiplyAdd,  // adds to dst
   kCast,
   kCopy,
   kDuplicate,
@@ -122,9 +122,12 @@ ASCEND_SIM_WITH_SCALAR(Mins, kMin)
 ASCEND_SIM_WITH_SCALAR(LeakyRelu, kLeakyRelu)
 ASCEND_SIM_WITH_SCALAR(ShiftLeft, kShiftLeft)
 ASCEND_SIM_WITH_SCALAR(ShiftRight, kShiftRight)
-ASCEND_SIM_ELEMENTWISE(Axpy, kAxpy, (typename T, typename U),
+ASCEND_SIM_ELEMENTWISE(Axpy, kMultiplyAdd, (typename T, typename U),
                        (const LocalTensor<U>& src, const U& scalar), UnaryRepeatParams,
                        (&Ref(src), nullptr, BitsOf(scalar)))
+ASCEND_SIM_ELEMENTWISE(MulAddDst, kMultiplyAdd, (typename T, typename U),
+                       (const LocalTensor<U>& src0, const LocalTensor<U>& src1), BinaryRepeatParams,
+                       (&Ref(src0), &Ref(src1)))
 ASCEND_SIM_ELEMENTWISE(Cast, kCast, (typename T, typename U),
                        (const LocalTensor<U>& src, const RoundMode& roundMode), UnaryRepeatParams,
                        (&Ref(src), nullptr, 0, roundMode))
@@ -135,7 +138,15 @@ ASCEND_SIM_ELEMENTWISE(Cast, kCast, (typename T, typename U),
 #undef ASCEND_SIM_ELEMENTWISE
 #undef ASCEND_SIM_LIST
 
-// dav-2201 has no count form of Copy.
+#if __NPU_ARCH__ == 3510
+template <typename T, bool isSetMask = true>
+void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t count,
+          ascend_sim::Site site = ascend_sim::Site()) {
+  using namespace ascend_sim;
+  Elementwise({"Copy", VectorOp::kCopy, &Ref(dst), &Ref(src)}, Lanes::Count(count), site);
+}
+#endif
+
 template <typename T, bool isSetMask = true>
 void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, ascend_sim::Mask mask,
           const uint8_t repeatTime, const CopyRepeatParams& params,

@@ -37,6 +37,29 @@ struct LoadData2DParams {
 };
 using LoadData2dParams = LoadData2DParams;
 
+struct LoadData2DParamsV2 {
+  LoadData2DParamsV2() {}
+  LoadData2DParamsV2(uint32_t mStartPosition, uint32_t kStartPosition, uint16_t mStep,
+                     uint16_t kStep, int32_t srcStride, uint16_t dstStride, bool ifTranspose,
+                     uint8_t sid)
+      : mStartPosition(mStartPosition),
+        kStartPosition(kStartPosition),
+        mStep(mStep),
+        kStep(kStep),
+        srcStride(srcStride),
+        dstStride(dstStride),
+        ifTranspose(ifTranspose),
+        sid(sid) {}
+  uint32_t mStartPosition = 0;
+  uint32_t kStartPosition = 0;
+  uint16_t mStep = 0;
+  uint16_t kStep = 0;
+  int32_t srcStride = 0;
+  uint16_t dstStride = 0;
+  bool ifTranspose = false;
+  uint8_t sid = 0;
+};
+
 struct LoadData2dTransposeParams {
   LoadData2dTransposeParams() {}
   LoadData2dTransposeParams(uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride,
@@ -65,11 +88,19 @@ inline constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {true, tru
 
 struct LoadDataRepeatParam {
   LoadDataRepeatParam() {}
-  LoadDataRepeatParam(uint16_t repeatStride, uint8_t repeatTime, uint8_t repeatMode, uint16_t = 0)
+  LoadDataRepeatParam(uint16_t repeatStride, uint8_t repeatTime, uint8_t repeatMode)
       : repeatStride(repeatStride), repeatTime(repeatTime), repeatMode(repeatMode) {}
   uint16_t repeatStride = 0;
   uint8_t repeatTime = 1;
   uint8_t repeatMode = 0;
+};
+
+struct LoadDataRepeatParamWithStride : LoadDataRepeatParam {
+  LoadDataRepeatParamWithStride() {}
+  LoadDataRepeatParamWithStride(uint16_t repeatStride, uint8_t repeatTime, uint8_t repeatMode,
+                                uint16_t dstStride)
+      : LoadDataRepeatParam(repeatStride, repeatTime, repeatMode), dstStride(dstStride) {}
+  uint16_t dstStride = 0;
 };
 
 enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
@@ -106,10 +137,12 @@ void FillBuffer(const char* name, const TensorRef& dst,
                 const AscendC::InitConstValueParams<uint64_t>& params, Site site);
 void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2DParams& params,
             Site site);
+void LoadTile(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2DParamsV2& params,
+              Site site);
 void LoadSquares(const TensorRef& dst, const TensorRef& src,
                  const AscendC::LoadData2dTransposeParams& params, Site site);
 void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
-            bool sets_feature_map, Site site);
+            bool sets_feature_map, bool is_strided, Site site);
 void SetLoadPadding(uint64_t bits, Site site);
 
 }  // namespace ascend_sim
@@ -118,6 +151,8 @@ namespace AscendC {
 
 void SetLoadDataRepeat(const LoadDataRepeatParam& params,
                        ascend_sim::Site site = ascend_sim::Site());
+void SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& params,
+                                 ascend_sim::Site site = ascend_sim::Site());
 void SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[4],
                 const FmatrixMode& fmatrixMode, ascend_sim::Site site = ascend_sim::Site());
 
@@ -168,24 +203,29 @@ void SetLoadDataPaddingValue(const T padValue, ascend_sim::Site site = ascend_si
   ascend_sim::SetLoadPadding(ascend_sim::BitsOf(padValue), site);
 }
 
-template <typename T>
-void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LoadData2DParams& params,
-              ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::Load2d(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);
-}
+#define ASCEND_SIM_LOAD_2D(Source, Params, Load)                                       \
+  template <typename T>                                                                \
+  void LoadData(const LocalTensor<T>& dst, const Source<T>& src, const Params& params, \
+                ascend_sim::Site site = ascend_sim::Site()) {                          \
+    ascend_sim::Load(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);        \
+  }
+ASCEND_SIM_LOAD_2D(LocalTensor, LoadData2DParams, Load2d)
+ASCEND_SIM_LOAD_2D(GlobalTensor, LoadData2DParams, Load2d)
+ASCEND_SIM_LOAD_2D(LocalTensor, LoadData2DParamsV2, LoadTile)
+ASCEND_SIM_LOAD_2D(GlobalTensor, LoadData2DParamsV2, LoadTile)
+#undef ASCEND_SIM_LOAD_2D
 
-template <typename T>
-void LoadData(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const LoadData2DParams& params,
-              ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::Load2d(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, site);
-}
-
-template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>
-void LoadData(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-              const LoadData3DParamsV2<T>& params, ascend_sim::Site site = ascend_sim::Site()) {
-  if (config.isSetPadding) SetLoadDataPaddingValue(params.padValue, site);
-  ascend_sim::Load3d(ascend_sim::Ref(dst), ascend_sim::Ref(src), params, config.isSetFMatrix, site);
-}
+#define ASCEND_SIM_LOAD_3D(Name, is_strided)                                                   \
+  template <typename T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG>    \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                              \
+            const LoadData3DParamsV2<T>& params, ascend_sim::Site site = ascend_sim::Site()) { \
+    using namespace ascend_sim;                                                                \
+    if (config.isSetPadding) SetLoadDataPaddingValue(params.padValue, site);                   \
+    Load3d(Ref(dst), Ref(src), params, config.isSetFMatrix, is_strided, site);                 \
+  }
+ASCEND_SIM_LOAD_3D(LoadData, false)
+ASCEND_SIM_LOAD_3D(LoadDataWithStride, true)
+#undef ASCEND_SIM_LOAD_3D
 
 template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,

@@ -60,10 +60,21 @@ void SetEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site)
 void WaitEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site);
 void Barrier(pipe_t pipe, Site site);
 void CrossCoreSet(int mode, pipe_t pipe, int id, Site site);
-void CrossCoreWait(int id, Site site);
+void CrossCoreWait(int mode, pipe_t pipe, int id, Site site);
 void SyncAllCores(bool vector_cores_only, Site site);
+void LockMutex(pipe_t pipe, int id, Site site);
+void UnlockMutex(pipe_t pipe, int id, Site site);
 
 }  // namespace ascend_sim
+
+namespace AscendC {
+
+using MutexID = uint8_t;
+
+MutexID AllocMutexID(ascend_sim::Site site = ascend_sim::Site());
+void ReleaseMutexID(MutexID id, ascend_sim::Site site = ascend_sim::Site());
+
+}  // namespace AscendC
 #pragma GCC visibility pop
 
 namespace AscendC {
@@ -91,8 +102,19 @@ void CrossCoreSetFlag(uint16_t flagId, ascend_sim::Site site = ascend_sim::Site(
 // dav-2201 ignores both template arguments: the wait stops the whole core.
 template <uint8_t modeId = 0, pipe_t pipe = PIPE_S>
 void CrossCoreWaitFlag(uint16_t flagId, ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::CrossCoreWait(flagId, site);
+  ascend_sim::CrossCoreWait(modeId, pipe, flagId, site);
 }
+
+struct Mutex {
+  template <pipe_t pipe>
+  static void Lock(MutexID id, ascend_sim::Site site = ascend_sim::Site()) {
+    ascend_sim::LockMutex(pipe, id, site);
+  }
+  template <pipe_t pipe>
+  static void Unlock(MutexID id, ascend_sim::Site site = ascend_sim::Site()) {
+    ascend_sim::UnlockMutex(pipe, id, site);
+  }
+};
 
 template <bool isAIVOnly = true>
 void SyncAll(ascend_sim::Site site = ascend_sim::Site()) {
