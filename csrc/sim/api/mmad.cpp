@@ -171,8 +171,6 @@ void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const Te
   call.RequireAlignment({"dst", c}, kResultBytes);
   call.RequirePlace({"fm", a}, {Buffer::L0A});
   call.RequirePlace({"filter", b}, {Buffer::L0B});
-  if (call.Is3510())
-    call.Require(!params.kDirectionAlign, "kDirectionAlign must be false on ", call.arch.name);
   call.RequireRange("m", params.m, 0, kMostExtent);
   call.RequireRange("n", params.n, 0, kMostExtent);
   call.RequireRange("k", params.k, 0, kMostExtent);
@@ -199,7 +197,7 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
   const uint64_t rows = CeilDiv(params.m, kFractalRows), columns = CeilDiv(params.n, kFractalRows);
   const bool is_gemv = params.m == 1 && allows_gemv, is_nz = call.arch.l0a_is_nz;
   const uint64_t stored_steps =
-      params.kDirectionAlign && a.dtype == DType::kFloat ? RoundUp(steps, 2) : steps;
+      params.kDirectionAlign && a.dtype == DType::kFloat && !is_nz ? RoundUp(steps, 2) : steps;
   const uint64_t a_band_bytes = (is_nz ? 1 : stored_steps) * kFractalBytes;
   const uint64_t a_step_bytes = (is_nz ? rows : 1) * kFractalBytes;
   const Region a_region =

@@ -264,6 +264,7 @@ void Call::AddAtomically(Memory to, Memory from, uint64_t bytes) {
 bool Call::Issue(InstructionKind kind, pipe_t pipe) {
   instruction.kind = kind;
   instruction.pipe = pipe;
+  core.work += !instruction.operands.empty();
   core.execution->Issue(instruction);
   return settings.compute;
 }

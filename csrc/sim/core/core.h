@@ -90,6 +90,7 @@ struct RaisedFlag {
 struct CrossCoreSignal {
   uint64_t signal;
   Site site;
+  uint64_t sender_work = 0;
 };
 
 struct MutexState {
@@ -108,8 +109,10 @@ struct CoreState {
   std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
   std::shared_ptr<PipeState> pipe;
+  uint64_t work = 0;  // how many of its instructions had operands
   bool has_static_tensors = false;
   std::optional<int> awaited_id;  // the counter in `signals` that it is blocked on
+  bool owes_a_turn = false;
   bool has_waited_across_cores = false;
   bool has_ended = false;
   volatile bool is_in_call = false;

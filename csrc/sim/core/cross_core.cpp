@@ -1,5 +1,6 @@
 // The part of Execution that stands for the chip's scheduler of cross-core flags.
 #include <algorithm>
+#include <utility>
 
 #include "sim/core/execution.h"
 
@@ -27,6 +28,7 @@ void Execution::SetCrossCoreFlag(Core& core) {
   const CoreId& sender = core.id;
   SyncDetail& sync = core.instruction.sync;
   const int mode = sync.mode;
+  if (std::exchange(core.owes_a_turn, false)) core.fiber.Suspend();
   if (mode == kOneToOneMode) return SetOneToOneFlag(core);
   const bool to_cube = mode == 2 ? !sender.is_cube : sender.is_cube;
   const int blocks = mode == 0 ? launch_.block_dim : 1;
@@ -60,8 +62,16 @@ void Execution::SetCrossCoreFlag(Core& core) {
 }
 
 void Execution::Deliver(Core& core, int counter, CrossCoreSignal signal, Core& sender) {
-  core.signals[counter].push_back(signal);
-  if (core.signals[counter].size() <= kCounterLimit) return;
+  std::vector<CrossCoreSignal>& signals = core.signals[counter];
+  signal.sender_work = sender.work;
+  signals.push_back(signal);
+  if (signals.size() < kCounterLimit) return;
+  if (signals.size() == kCounterLimit) {
+    // The vendor's samples count on a receiver keeping up with a sender that works between its
+    // sets. It gets its turn before the sender's next set.
+    sender.owes_a_turn |= !settings_.strict && signals.front().sender_work != sender.work;
+    return;
+  }
   Stop(sender, FindingKind::kUnpairedFlag,
        Text(signal.site, ": ", sender.id, " can set cross-core flag ", sender.instruction.sync.id,
             " more than ", kCounterLimit, " times before ", core.id,
