@@ -13,13 +13,19 @@ HAS_TORCH := -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torc
 CXX_SOURCES = $(shell find $(wildcard benchmarks csrc examples tests) \
 	-name '*.h' -o -name '*.cpp' -o -name '*.asc')
 
-.PHONY: demo test lint format build clean
+.PHONY: demo test stress check-install lint format build clean
 
 demo: build
 	$(RUN) -m ascend_ops demo
 
 test: build .venv/.has-test
 	$(RUN) -m pytest $(PYTEST_ARGS)
+
+stress: build .venv/.has-test
+	$(RUN) -m pytest tests/stress --long $(PYTEST_ARGS)
+
+check-install: .venv/.has-torch
+	$(RUN) tests/check_install.py
 
 lint: .venv/.has-lint .venv/.has-test
 	.venv/bin/ruff check

@@ -12,7 +12,7 @@ from .toolchain.host import BuildError
 COMMANDS = {"demo": demo, "info": info, "build": build, "verify": verify, "simulate": simulate}
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m ascend_ops", description="Ascend C operators for PyTorch."
     )
@@ -23,7 +23,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             name, help=summary, description=module.__doc__, allow_abbrev=False
         )
         module.add_arguments(subparser)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
     try:
         return COMMANDS[arguments.command].run(arguments)
     except (BuildError, OSError) as error:

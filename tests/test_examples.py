@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from ascend_ops.__main__ import main
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -16,3 +18,8 @@ def test_example(name, place):
         device = runpy.run_path(str(EXAMPLES / name), run_name="__main__")["device"]
     assert f"on {device}" in printed.getvalue()
     assert device == "npu" or place == "cpu"
+
+
+def test_the_stand_alone_program(capfd):
+    assert main(["simulate", "--strict", str(EXAMPLES / "add.asc")]) == 0
+    assert "65536 of 65536 sums are right" in capfd.readouterr().out
