@@ -177,6 +177,30 @@ def _convolutions() -> Iterator[Case]:
         yield from _cases(name, (2, channels, 9, 10), filters, 3, groups=groups, padding=1)
 
 
+def _depthwise() -> Iterator[Case]:
+    def cases(name: str, shape: Shape, size: Any, **options: Any) -> list[Case]:
+        return _cases(f"depthwise-{name}", shape, shape[1], size, groups=shape[1], **options)
+
+    def one_bad_channel(x: Tensor, weight: Tensor, bias: Tensor) -> None:
+        x[0, 1, 3, 3], x[0, 9, 0, -1], weight[4, 0, 0, 0] = math.nan, math.inf, -math.inf
+
+    yield from cases("exact", (2, 19, 13, 23), 3, exact=True, padding=1, pool=1)
+    yield from cases("mobilenet", (1, 32, 20, 112), 3, dtypes=FLOATS, pool=1, **SAME_RELU)
+    yield from cases("stride-2", (2, 24, 29, 30), 3, stride=2, padding=1, dtypes=FLOATS)
+    yield from cases("many-images", (60, 9, 7, 7), 7, padding=3, pool=1, bias=False)
+    yield from cases("dilated", (1, 8, 30, 41), (3, 5), dilation=(4, 2), stride=(1, 3), **POOL_3)
+    yield from cases("stride-20", (1, 4, 5, 90), 3, stride=(1, 20))
+    yield from cases("wide", (1, 2, 4, 2500), 3)
+    yield from cases("inf", (1, 12, 8, 9), 3, edit=one_bad_channel, padding=1, pool=1)
+
+
+def _few_channels() -> Iterator[Case]:
+    yield from _cases("few-wide", (1, 3, 9, 2100), 8, (7, 2), padding=(3, 0), stride=(2, 1))
+    yield from _cases("few-far-rows", (1, 3, 70, 300), 8, (8, 1), dilation=(9, 1), exact=True)
+    yield from _cases("few-all-padding", (2, 2, 3, 140), 5, 3, padding=(40, 1), stride=(3, 1))
+    yield from _cases("few-tall-filter", (1, 2, 50, 9), 5, (40, 1), exact=True)
+
+
 def _pools() -> Iterator[Case]:
     shape = (2, 5, 17, 20)
     for pool, stride, padding in [
@@ -249,6 +273,11 @@ def _special_values() -> Iterator[Case]:
         weight[0, 0, 0, 0], weight[1, -1, 1, 1] = math.inf, math.nan
         bias[2], bias[3], bias[4] = math.inf, -math.inf, math.nan
 
+    def opposed(x: Tensor, weight: Tensor, bias: Tensor) -> None:
+        # A bias added after the pool would miss this NaN.
+        x[0, 0, 1, 1], bias[0] = -math.inf, math.inf
+        weight.fill_(1)
+
     def in_unread_pixels(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x[..., -1, :], x[..., -1] = math.nan, math.inf
 
@@ -291,6 +320,7 @@ def _special_values() -> Iterator[Case]:
     yield from _cases("inf-stem", (2, 3, 24, 24), 8, 7, edit=scattered, pool_padding=1, **STEM)
     yield from _cases("inf-dilated", (2, 3, 12, 13), 6, 3, edit=scattered, dilation=2)
     yield from _cases("inf-parameters", (2, 5, 8, 9), 6, 3, edit=in_parameters)
+    yield from _cases("inf-bias-meets-inf", (1, 1, 4, 4), 2, 1, edit=opposed, dtypes=FLOATS)
     yield from _cases("inf-parameters-wide", wide, 64, 3, edit=in_parameters)
     yield from _cases(
         "inf-slope-0",
@@ -327,6 +357,8 @@ CASES = [
     *_exact(),
     *_shapes(),
     *_convolutions(),
+    *_depthwise(),
+    *_few_channels(),
     *_pools(),
     *_limits(),
     *_views(),

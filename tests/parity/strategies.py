@@ -76,6 +76,8 @@ def conv_calls(draw):
     groups = draw(st.sampled_from((1, 1, 1, 2, 5)))
     most_channels = 80 // groups if size[0] * size[1] <= 9 and max(stride) <= 2 else 9
     channels, filters = (groups * count for count in draw(_pairs(1, most_channels)))
+    if draw(st.integers(0, 5)) == 5:
+        groups = filters = channels
     return conv_call(
         (*draw(st.sampled_from(((1,), (2,), (3,), ()))), channels, *image),
         filters,

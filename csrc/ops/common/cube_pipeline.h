@@ -128,6 +128,20 @@ class CubePipeline {
     AscendC::Fixpipe<float, float, kRowsToUb>(dst, Sums(), params);
     EndTile();
   }
+
+  // Some of a tile's columns, rounded to Out, to one vector core's UB. The last ones end the tile.
+  template <typename Out>
+  __aicore__ inline void CopyColumnsToUb(const CubeStage& stage, uint32_t first, uint32_t count,
+                                         const AscendC::LocalTensor<Out>& dst,
+                                         uint32_t vector_core) {
+    FixpipeParams params;
+    Describe(params, stage, count);
+    params.nSize = count;
+    params.quantPre = Rounding<Out>();
+    params.subBlockId = vector_core;
+    AscendC::Fixpipe<Out, float, kRowsToUb>(dst, Sums()[first * params.srcStride], params);
+    if (first + count == stage.n) EndTile();
+  }
 #endif
 
  private:

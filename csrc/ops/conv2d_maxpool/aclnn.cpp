@@ -37,12 +37,12 @@ void CheckOptions(const Options& options) {
   RequireInRange("stride", options.stride, 1, kMaxStride);
   RequireInRange("padding", options.padding, 0, kMaxInt32);
   RequireInRange("dilation", options.dilation, 1, kMaxDilation);
-  RequireInRange("pool", options.pool, 1, kMaxTilePixels);
+  RequireInRange("pool", options.pool, 1, kMaxPoolPixels);
   RequireInRange("pool_stride", options.poolStride, 1, kMaxInt32);
   RequireInRange("pool_padding", options.poolPadding, 0, kMaxInt32);
   const Sizes pool = {options.pool[0], options.pool[1]};
-  if (pool[0] * pool[1] > kMaxTilePixels) {
-    Refuse("pool must cover at most ", kMaxTilePixels, " pixels on an NPU, got ", pool);
+  if (pool[0] * pool[1] > kMaxPoolPixels) {
+    Refuse("pool must cover at most ", kMaxPoolPixels, " pixels on an NPU, got ", pool);
   }
   if (options.poolPadding[0] > pool[0] / 2 || options.poolPadding[1] > pool[1] / 2) {
     Refuse("pool_padding must be at most half of pool ", pool, ", got ",

@@ -1,29 +1,28 @@
 // The cube core's half of the kernel: the convolution as a product of pixels by filters.
 //
 //   packed x      -> L1 -> Load3D     -> L0A -+
-//   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> ring
+//   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> sums.h
 //
 // L1 has two slots. The flags and Mmads are those of the shared pipeline.
 #pragma once
 
 #include "ops/common/cube_load.h"
 #include "ops/common/cube_pipeline.h"
-#include "ops/conv2d_maxpool/tile.h"
+#include "ops/conv2d_maxpool/sums.h"
 
 namespace ascend_ops::device {
 
-template <typename T>
+template <typename T, typename Sum>
 class ConvCube {
  public:
   __aicore__ inline ConvCube(const ConvTiling& tiling, GM_ADDR packed_x, GM_ADDR packed_weight,
-                             GM_ADDR rings)
+                             GM_ADDR packed_bias, GM_ADDR rings)
       : tiling_(tiling),
         packed_x_(packed_x),
         packed_weight_(packed_weight),
-        ring_(rings, tiling.tile_bytes, AscendC::GetBlockIdx()),
-        pipeline_({2, tiling.l0a_slot_bytes, tiling.l0b_slot_bytes, tiling.l0c_slots,
-                   tiling.tile_bytes, tiling.step_fractals * kBlockElems},
-                  tiling.hf32 != 0) {}
+        packed_bias_(packed_bias),
+        sender_(tiling, rings),
+        pipeline_(tiling.cube, tiling.hf32 != 0) {}
 
   __aicore__ inline void Process() {
     ConvTileCursor tiles(tiling_, AscendC::GetBlockIdx());
@@ -52,16 +51,13 @@ class ConvCube {
     uint32_t x_rows;
     uint32_t x_cols;
     uint32_t fractals;  // along the sum
+    uint32_t l1_slot;
     bool first;
     bool last;
   };
 
   // One filter row needs only the rows of x that it lands on, and those are loaded without gaps.
   __aicore__ inline bool OneFilterRow() const { return tiling_.stage_filter_rows == 1; }
-
-  __aicore__ static inline uint32_t InputSpan(const ConvAxis& axis, uint32_t outputs) {
-    return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
-  }
 
   __aicore__ inline Stage StageOf(const ConvTile& tile, int64_t block, uint32_t filter_row) const {
     Stage stage;
@@ -89,9 +85,13 @@ class ConvCube {
     return OnChip<T>(AscendC::TPosition::A1, slot * tiling_.stage_bytes, tiling_.stage_x_bytes);
   }
 
+  __aicore__ inline uint32_t BiasAddress(uint32_t slot) const {
+    return slot * tiling_.stage_bytes + tiling_.stage_x_bytes;
+  }
+
   __aicore__ inline AscendC::LocalTensor<T> WeightInL1(uint32_t slot) const {
-    return OnChip<T>(AscendC::TPosition::B1, slot * tiling_.stage_bytes + tiling_.stage_x_bytes,
-                     tiling_.stage_bytes - tiling_.stage_x_bytes);
+    return OnChip<T>(AscendC::TPosition::B1, BiasAddress(slot) + kStageBiasBytes,
+                     tiling_.stage_bytes - tiling_.stage_x_bytes - kStageBiasBytes);
   }
 
   // Rows of GM, to lie without gaps in L1. All sizes are in blocks.
@@ -111,12 +111,12 @@ class ConvCube {
     }
   }
 
-  __aicore__ inline void CopyIn(const Stage& stage) {
+  __aicore__ inline void CopyIn(Stage& stage) {
     const ConvTile& tile = stage.tile;
     const ConvAxis& down = tiling_.rows;
     const ConvAxis& across = tiling_.cols;
     const int64_t block = tile.group * tiling_.blocks + stage.first_block;
-    const uint32_t slot = pipeline_.BeginFill();
+    const uint32_t slot = stage.l1_slot = pipeline_.BeginFill();
 
     const int64_t plane_pixels = tiling_.images * down.padded * across.padded;
     const int64_t row = tile.first_image * down.padded + tile.rows.first_conv * down.stride +
@@ -143,6 +143,12 @@ class ConvCube {
     if (weight_in_l1_[slot] != weight_block) {
       CopyGmToL1(WeightInL1(slot), packed_weight_ + weight_block * kBlockBytes, stage.fractals,
                  RoundUp<kFractalRows>(tile.filters), padded_filters);
+      if (stage.first && tiling_.has_bias != 0) {
+        AscendC::DataCopy(
+            OnChip<float>(AscendC::TPosition::C1, BiasAddress(slot), kStageBiasBytes),
+            InGm<float>(packed_bias_)[tile.group * padded_filters + tile.first_filter],
+            RoundUp<kFractalRows>(tile.filters));
+      }
       weight_in_l1_[slot] = weight_block;
     }
     pipeline_.EndFill();
@@ -182,19 +188,20 @@ class ConvCube {
 
   __aicore__ inline void Compute(const Stage& stage) {
     const ConvTile& tile = stage.tile;
-    const CubeStage product = {tile.pixels, RoundUp<kFractalRows>(tile.filters),
-                               stage.fractals * kBlockElems, stage.first, stage.last};
+    CubeStage product = {tile.pixels, RoundUp<kFractalRows>(tile.filters),
+                         stage.fractals * kBlockElems, stage.first, stage.last};
+    product.has_bias = tiling_.has_bias != 0;
+    product.bias_address = BiasAddress(stage.l1_slot);
     Operands operands = {*this, ImageToColumns(stage), CountOf<kFractalRows>(tile.filters)};
     pipeline_.Multiply(product, operands);
-    if (!stage.last) return;
-    pipeline_.template CopyOut<float>(product, ring_.BeginWrite(tile.turn), tiling_.tile_filters);
-    ring_.EndWrite(tile.turn);
+    if (stage.last) sender_.Send(pipeline_, product, tile.turn);
   }
 
   const ConvTiling& tiling_;
   GM_ADDR packed_x_;
   GM_ADDR packed_weight_;
-  const TileRing ring_;
+  GM_ADDR packed_bias_;
+  SumsSender<Sum> sender_;
   CubePipeline<T> pipeline_;
   int64_t weight_in_l1_[2] = {-1, -1};  // where in packed weight each slot's came from
 };

@@ -1,18 +1,17 @@
 #include "ops/conv2d_maxpool/plan.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 #include <map>
 
 #include "aclnn/arithmetic.h"
+#include "ops/conv2d_maxpool/pack_plan.h"
 #include "ops/conv2d_maxpool/tile_search.h"
 #include "ops/strided_copy/plan.h"
 
 namespace ascend_ops {
 namespace {
 
-// Packing fewer pixels at once costs more in instructions than a further core saves.
-constexpr int64_t kMinPackPixels = 128;
 constexpr size_t kMaxRememberedTilings = 256;
 
 ConvAxis AxisOf(const ConvCall& call, int dim) {
@@ -31,137 +30,153 @@ ConvAxis AxisOf(const ConvCall& call, int dim) {
 }
 
 // All of a tiling that the call alone decides.
-ConvTiling Untiled(const ConvCall& call) {
+ConvTiling Untiled(const ConvCall& call, const RowFold& fold, bool depthwise) {
   ConvTiling tiling{};
-  tiling.counts[0] = call.options.groups;
   tiling.rows = AxisOf(call, 0);
   tiling.cols = AxisOf(call, 1);
+  if (fold.filter_rows > 1) {
+    tiling.rows.padded = tiling.rows.conv;
+    tiling.rows.filter = tiling.rows.stride = tiling.rows.dilation = 1;
+  }
   // The images lie one under the other, and a tile's stride must land on the next one's first row.
   tiling.rows.padded = AlignUp(tiling.rows.padded, tiling.rows.stride);
   tiling.image_conv_rows = std::min(tiling.rows.padded / tiling.rows.stride, kMaxTilePixels);
   tiling.images = call.x.sizes[0];
-  tiling.blocks = CeilDiv(call.weight.sizes[1] * call.x.elem_bytes, kBlockBytes);
-  tiling.filters = call.weight.sizes[0] / call.options.groups;
+  tiling.counts[0] = depthwise ? 1 : call.options.groups;
+  const int64_t channels = call.x.sizes[1] / tiling.counts[0] * fold.filter_rows;
+  tiling.blocks = CeilDiv(channels * call.x.elem_bytes, kBlockBytes);
+  tiling.filters = call.weight.sizes[0] / tiling.counts[0];
+
   tiling.dtype = KernelDType(call.x, false);
-  tiling.hf32 = tiling.dtype == DType::kFloat32 && call.options.fastMath != 0;
+  tiling.depthwise = depthwise;
+  tiling.hf32 = tiling.dtype == DType::kFloat32 && call.options.fastMath != 0 && !depthwise;
+  tiling.rounds_first = tiling.dtype == DType::kFloat16 && !depthwise &&
+                        call.options.activation != ASCEND_OPS_ACTIVATION_LEAKY_RELU;
   return tiling;
 }
 
+int64_t PackedXBytes(const ConvTiling& conv) {
+  return CheckedProduct(
+      {conv.counts[0], conv.blocks, conv.images, conv.rows.padded, conv.cols.padded, kBlockBytes},
+      "x, padded,");
+}
+
+int64_t PackedWeightBytes(const ConvTiling& conv) {
+  return CheckedProduct({conv.counts[0], conv.blocks, conv.rows.filter, conv.cols.filter,
+                         AlignUp(conv.depthwise ? 1 : conv.filters, kFractalRows), kBlockBytes},
+                        "weight");
+}
+
 // The search takes longer than many kernels run, and programs repeat their shapes.
-ConvTiling RememberedSearch(const ConvTiling& call, const Chip& chip) {
-  Sizes key = {call.counts[0],  call.images,       call.blocks,
-               call.filters,    call.hf32,         static_cast<int64_t>(call.dtype),
-               chip.cube_cores, chip.vector_cores, reinterpret_cast<intptr_t>(chip.name)};
+std::optional<ConvTiling> RememberedSearch(const ConvTiling& call, const Chip& chip) {
+  // Sizes that pass these checks cannot overflow the search.
+  PackedXBytes(call);
+  PackedWeightBytes(call);
+  Sizes key = {call.counts[0], call.images,    call.blocks,       call.filters,
+               call.hf32,      call.depthwise, call.rounds_first, static_cast<int64_t>(call.dtype)};
+  key.insert(key.end(), {chip.cube_cores, chip.vector_cores, chip.arch.number});
   for (const ConvAxis& axis : {call.rows, call.cols}) {
     key.insert(key.end(), {axis.padded, axis.conv, axis.pooled, axis.pool_stride, axis.filter,
                            axis.stride, axis.dilation, axis.pool, axis.pool_padding});
   }
-  thread_local std::map<Sizes, ConvTiling> remembered;
+  thread_local std::map<Sizes, std::optional<ConvTiling>> remembered;
   if (const auto found = remembered.find(key); found != remembered.end()) return found->second;
   if (remembered.size() == kMaxRememberedTilings) remembered.clear();
   return remembered.emplace(std::move(key), SearchTiles(call, chip)).first->second;
 }
 
-PackTiling PlanPack(const ConvCall& call, const ConvTiling& conv, const Chip& chip) {
-  const TensorView& x = call.x;
+struct Method {
+  RowFold fold;
+  ConvTiling conv;
+};
+
+Method ChooseMethod(const ConvCall& call, const Chip& chip) {
   const int64_t groups = call.options.groups;
-  PackTiling pack{};
-  pack.rows = {x.sizes[2], call.options.padding[0], conv.rows.padded, 1};
-  pack.cols = {x.sizes[3], call.options.padding[2], conv.cols.padded, 1};
-  pack.image_pitch_bytes = x.strides[0] * x.elem_bytes;
-  pack.channel_pitch_bytes = x.strides[1] * x.elem_bytes;
-  pack.channels = call.weight.sizes[1];
-  pack.filters = conv.filters;
-  pack.taps = conv.rows.filter * conv.cols.filter;
-  pack.elem_bytes = x.elem_bytes;
-  pack.slot_bytes = AlignDown((chip.arch.ub_bytes - kReservedUbBytes - kZerosBytes) / kConvUbSlots,
-                              kFractalBytes);
-
-  const int64_t planes = conv.images * groups * conv.blocks;
-  const int64_t pixels =
-      std::clamp<int64_t>(CeilDiv(planes * pack.rows.size * pack.cols.size, chip.vector_cores),
-                          kMinPackPixels, kPackPixels);
-  pack.cols.part = EvenPart(pack.cols.size, pixels);
-  if (pack.cols.part == pack.cols.size) {
-    pack.rows.part = EvenPart(pack.rows.size, pixels / pack.cols.size);
+  if (groups > 1 && call.x.sizes[1] == groups && call.weight.sizes[0] == groups) {
+    const auto depthwise = RememberedSearch(Untiled(call, kNoRowFold, true), chip);
+    if (depthwise) return {kNoRowFold, *depthwise};
   }
-  const int64_t x_counts[] = {conv.images, groups, conv.blocks,
-                              CeilDiv(pack.rows.size, pack.rows.part),
-                              CeilDiv(pack.cols.size, pack.cols.part)};
-  std::copy(std::begin(x_counts), std::end(x_counts), pack.x_counts);
-  pack.x_items = planes * x_counts[3] * x_counts[4];
-
-  const int64_t sixteens = CeilDiv(conv.filters, kFractalRows);
-  const int64_t blocks_per_core = CeilDiv(groups * sixteens * conv.blocks, chip.vector_cores);
-  pack.part_taps = std::min(pack.taps, kPackTaps);
-  pack.part_blocks =
-      EvenPart(conv.blocks, std::min<int64_t>(kPackTaps / pack.part_taps, blocks_per_core));
-  const int64_t weight_counts[] = {groups, sixteens, CeilDiv(conv.blocks, pack.part_blocks),
-                                   CeilDiv(pack.taps, pack.part_taps)};
-  std::copy(std::begin(weight_counts), std::end(weight_counts), pack.weight_counts);
-  pack.weight_items = groups * sixteens * weight_counts[2] * weight_counts[3];
-
-  pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, chip.vector_cores);
-  return pack;
+  const RowFold fold = ChooseRowFold(call);
+  const auto on_cube = RememberedSearch(Untiled(call, fold, false), chip);
+  if (!on_cube) {
+    Refuse("pool, stride, dilation and weight's width are too large together for an NPU: the part ",
+           "of x under one filter row, over one pool window, must fit half of L1");
+  }
+  return {fold, *on_cube};
 }
 
-std::string Describe(const PackTiling& pack) {
-  return Text("conv_pack: ", pack.x_items, " parts of x (", pack.rows.part, "x", pack.cols.part,
-              " pixels) and ", pack.weight_items, " of weight on ", pack.cores, " vector cores");
+void SetEpilogue(ConvTiling& conv, const ConvCall& call) {
+  conv.has_bias = call.bias.has_value();
+  conv.activation = static_cast<Activation>(call.options.activation);
+  conv.negative_slope = static_cast<float>(call.options.negativeSlope);
+  // A slope of 0 makes NaN of -inf, which the pool would have dropped.
+  const bool rises = conv.negative_slope > 0 && std::isfinite(conv.negative_slope);
+  conv.activates_first = conv.activation == Activation::kLeakyRelu && !rises;
 }
 
 std::string Describe(const ConvTiling& conv) {
+  const std::string tile = Text("\n  tile: ", conv.tile_images, " x ", conv.tile_filters, " x ",
+                                conv.rows.tile_pooled, " x ", conv.cols.tile_pooled, " outputs");
+  if (conv.depthwise) {
+    return Text("depthwise_conv_pool: ", conv.tiles, " tiles on ", conv.cores, " vector cores",
+                tile);
+  }
   return Text("conv_pool: ", conv.tiles, " tiles on ", conv.cores, " cube cores",
-              conv.hf32 ? ", in HF32" : "",                                       //
-              "\n  tile: ", conv.tile_images, " x ", conv.tile_filters, " x ",    //
-              conv.rows.tile_pooled, " x ", conv.cols.tile_pooled, " outputs; ",  //
-              conv.l0c_slots, " x ", conv.tile_bytes, " bytes of L0C",            //
+              conv.hf32 ? ", in HF32" : "", tile,                                           //
+              "; ", conv.cube.l0c_slots, " x ", conv.cube.l0c_slot_bytes, " bytes of L0C",  //
               "\n  stage: ", conv.stage_blocks, " of ", conv.blocks, " channel blocks, ",
               conv.stage_filter_rows, " of ", conv.rows.filter, " filter rows; 2 x ",
-              conv.stage_bytes, " bytes of L1",                                   //
-              "\n  step: ", conv.step_fractals, " fractals of the sum per Mmad",  //
-              "\n  piece: ", conv.piece_filters, " filters per pass of a vector core");
+              conv.stage_bytes, " bytes of L1",                                  //
+              "\n  step: ", conv.cube.step_elems, " terms of the sum per Mmad",  //
+              "\n  piece: ", conv.piece_filters, " filters per pass of a vector core, ",
+              conv.ring_slot_bytes ? "through a ring in GM" : "straight from L0C");
 }
+
+struct Inputs {
+  ConvInputs Resolve(uint8_t* workspace) const {
+    return {x.Resolve(workspace), weight.Resolve(workspace), bias.Resolve(workspace)};
+  }
+
+  DeviceAddress x;
+  DeviceAddress weight;
+  DeviceAddress bias;
+};
 
 }  // namespace
 
 void AddConv2dMaxPool(Executor& executor, ConvCall call, const DeviceAddress& out) {
-  const ConvTiling untiled = Untiled(call);
-  const int64_t group_blocks = call.options.groups * untiled.blocks;
-  const DeviceAddress packed_x = executor.Reserve(CheckedProduct(
-      {group_blocks, untiled.images, untiled.rows.padded, untiled.cols.padded, kBlockBytes},
-      "x, padded,"));
-  const DeviceAddress packed_weight =
-      executor.Reserve(CheckedProduct({group_blocks, untiled.rows.filter, untiled.cols.filter,
-                                       AlignUp(untiled.filters, kFractalRows), kBlockBytes},
-                                      "weight"));
+  const Method method = ChooseMethod(call, executor.chip());
+  ConvTiling conv = method.conv;
+  SetEpilogue(conv, call);
 
-  ConvTiling conv = RememberedSearch(untiled, executor.chip());
-  conv.has_bias = call.bias.has_value();
-  conv.activation = static_cast<Activation>(call.options.activation);
-  conv.negative_slope = static_cast<float>(call.options.negativeSlope);
-  const DeviceAddress rings = executor.Reserve(int64_t{2} * conv.cores * conv.tile_bytes);
+  // A missing bias or ring is never touched, but a launch takes an address.
+  const int64_t bias_bytes = conv.counts[0] * AlignUp(conv.filters, kFractalRows) * sizeof(float);
+  const Inputs packed = {executor.Reserve(PackedXBytes(conv)),
+                         executor.Reserve(PackedWeightBytes(conv)),
+                         call.bias ? executor.Reserve(bias_bytes) : out};
+  const int64_t rings_bytes = int64_t{2} * conv.cores * conv.ring_slot_bytes;
+  const DeviceAddress rings = rings_bytes > 0 ? executor.Reserve(rings_bytes) : out;
 
   // Packing follows any stride between images and channels, but no other.
   if (!call.x.IsContiguous(2)) call.x = CopyToWorkspace(executor, call.x);
   if (!call.weight.IsContiguous()) call.weight = CopyToWorkspace(executor, call.weight);
   if (call.bias && !call.bias->IsContiguous()) call.bias = CopyToWorkspace(executor, *call.bias);
+  const Inputs given = {call.x.address, call.weight.address, call.bias ? call.bias->address : out};
 
-  const PackTiling pack = PlanPack(call, conv, executor.chip());
+  const PackTiling pack = PlanPack(call, method.fold, conv, executor.chip());
   executor.Add({[pack] { return Describe(pack); },
-                [=, x = call.x.address, weight = call.weight.address](uint8_t* workspace,
-                                                                      aclrtStream stream) {
-                  LaunchConvPack(pack, x.Resolve(workspace), weight.Resolve(workspace),
-                                 packed_x.Resolve(workspace), packed_weight.Resolve(workspace),
-                                 stream);
+                [=](uint8_t* workspace, aclrtStream stream) {
+                  LaunchConvPack(pack, given.Resolve(workspace), packed.Resolve(workspace), stream);
                 }});
-  // A missing bias is never read, but a launch takes an address.
-  const DeviceAddress bias = call.bias ? call.bias->address : out;
   executor.Add({[conv] { return Describe(conv); },
                 [=](uint8_t* workspace, aclrtStream stream) {
-                  LaunchConvPool(conv, packed_x.Resolve(workspace),
-                                 packed_weight.Resolve(workspace), bias.Resolve(workspace),
-                                 rings.Resolve(workspace), out.Resolve(workspace), stream);
+                  const ConvInputs inputs = packed.Resolve(workspace);
+                  if (conv.depthwise) {
+                    LaunchDepthwiseConvPool(conv, inputs, out.Resolve(workspace), stream);
+                  } else {
+                    LaunchConvPool(conv, inputs, rings.Resolve(workspace), out.Resolve(workspace),
+                                   stream);
+                  }
                 }});
 }
 

@@ -1,4 +1,4 @@
-// The tiles of one cube core, which its two vector cores walk too.
+// The tiles of one core. A cube core's two vector cores walk its tiles too.
 #pragma once
 
 #include "ops/common/hand_over.h"
@@ -28,6 +28,11 @@ __aicore__ inline TileSpan SpanOf(const ConvAxis& axis, int64_t index) {
   return span;
 }
 
+// The pixels of x under some outputs.
+__aicore__ inline uint32_t InputSpan(const ConvAxis& axis, uint32_t outputs) {
+  return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
+}
+
 struct ConvTile {
   int64_t group;
   int64_t first_filter;
@@ -43,9 +48,9 @@ struct ConvTile {
 
 class ConvTileCursor {
  public:
-  __aicore__ inline ConvTileCursor(const ConvTiling& tiling, int64_t cube_core)
+  __aicore__ inline ConvTileCursor(const ConvTiling& tiling, int64_t core)
       : tiling_(tiling),
-        share_(tiling.tiles, tiling.cores, cube_core),
+        share_(tiling.tiles, tiling.cores, core),
         index_(tiling.counts, 5, share_.first) {}
 
   __aicore__ inline bool Done() const { return done_ == share_.count; }
