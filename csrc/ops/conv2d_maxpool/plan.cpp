@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/remembered.h"
 #include "ops/conv2d_maxpool/pack_plan.h"
 #include "ops/conv2d_maxpool/tile_search.h"
 #include "ops/strided_copy/plan.h"
 
 namespace ascend_ops {
 namespace {
-
-constexpr size_t kMaxRememberedTilings = 256;
 
 ConvAxis AxisOf(const ConvCall& call, int dim) {
   const auto& options = call.options;
@@ -67,22 +65,17 @@ int64_t PackedWeightBytes(const ConvTiling& conv) {
                         "weight");
 }
 
-// The search takes longer than many kernels run, and programs repeat their shapes.
 std::optional<ConvTiling> RememberedSearch(const ConvTiling& call, const Chip& chip) {
   // Sizes that pass these checks cannot overflow the search.
   PackedXBytes(call);
   PackedWeightBytes(call);
   Sizes key = {call.counts[0], call.images,    call.blocks,       call.filters,
                call.hf32,      call.depthwise, call.rounds_first, static_cast<int64_t>(call.dtype)};
-  key.insert(key.end(), {chip.cube_cores, chip.vector_cores, chip.arch.number});
   for (const ConvAxis& axis : {call.rows, call.cols}) {
     key.insert(key.end(), {axis.padded, axis.conv, axis.pooled, axis.pool_stride, axis.filter,
                            axis.stride, axis.dilation, axis.pool, axis.pool_padding});
   }
-  thread_local std::map<Sizes, std::optional<ConvTiling>> remembered;
-  if (const auto found = remembered.find(key); found != remembered.end()) return found->second;
-  if (remembered.size() == kMaxRememberedTilings) remembered.clear();
-  return remembered.emplace(std::move(key), SearchTiles(call, chip)).first->second;
+  return Remembered(std::move(key), chip, [&] { return SearchTiles(call, chip); });
 }
 
 struct Method {
