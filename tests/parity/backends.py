@@ -75,6 +75,7 @@ class TorchNpuOnSimulator(Npu):
 def available(prefixes):
     """The back ends on this machine; if there are `prefixes`, those whose names start with one."""
     every = [Cpu(name) for name in _cpu.instruction_sets()]
-    every += [Simulator("Ascend910B1"), Simulator("Ascend910B4"), TorchNpuOnSimulator()]
+    every += [Simulator(soc) for soc in ("Ascend910B1", "Ascend910B4", "Ascend950PR_9579")]
+    every += [TorchNpuOnSimulator()]
     every += [Npu()] if has_npu() else []
     return [each for each in every if each.name.startswith(tuple(prefixes or [""]))]

@@ -11,10 +11,10 @@ namespace ascend_ops::device {
 
 class PackSlots {
  public:
+  // Zeros are stored only after an out slot, whose flag then covers them too.
   __aicore__ inline explicit PackSlots(uint32_t slot_bytes) : slot_bytes_(slot_bytes) {
     AscendC::Duplicate(As<uint32_t>(Zeros()), 0u, kZerosBytes / sizeof(uint32_t));
     AscendC::PipeBarrier<PIPE_V>();
-    Fence<AscendC::HardEvent::V_MTE3>();
   }
 
   __aicore__ inline Ub In(uint32_t slot) const { return UbIn(slot * slot_bytes_, slot_bytes_); }
