@@ -23,23 +23,76 @@ def headline():
 
 
 def test_add():
-    assert_expected_inline(printed(lambda: vector_add(meta(4096, 7168), meta(4096, 7168))), """""")
-    assert_expected_inline(printed(lambda: vector_add(meta(4096, 13), meta(13), alpha=2)), """""")
+    assert_expected_inline(
+        printed(lambda: vector_add(meta(4096, 7168), meta(4096, 7168))),
+        """\
+vector_add: matrix + matrix, 1912 tiles of 1x15360 over planes of 1x29360128 on 48 vector cores
+workspace: 0 bytes
+""",
+    )
+    assert_expected_inline(
+        printed(lambda: vector_add(meta(4096, 13), meta(13), alpha=2)),
+        """\
+vector_add: matrix (converted) + row (converted), 32 tiles of 128x13 over planes of 4096x13 on 32 vector cores
+workspace: 0 bytes
+""",
+    )
 
 
 def test_transpose():
-    assert_expected_inline(printed(lambda: transpose(meta(4097, 4095))), """""")
+    assert_expected_inline(
+        printed(lambda: transpose(meta(4097, 4095))),
+        """\
+strided_copy: 2-byte elements by TransDataTo5HD, 1056 tiles of 128x128 over planes of 4097x4095 on 48 vector cores
+workspace: 0 bytes
+""",
+    )
 
 
 def test_headline():
-    assert_expected_inline(printed(headline), """""")
+    assert_expected_inline(
+        printed(headline),
+        """\
+conv_pack: 896 parts of x (4x224 pixels) and 48 of weight on 48 vector cores
+conv_pool: 518 tiles on 24 cube cores
+  tile: 1 x 128 x 3 x 16 outputs; 1 x 98304 bytes of L0C
+  stage: 4 of 16 channel blocks, 3 of 3 filter rows; 2 x 183296 bytes of L1
+  step: 80 terms of the sum per Mmad
+  piece: 64 filters per pass of a vector core, through a ring in GM
+workspace: 29230080 bytes
+""",
+    )
 
 
 def test_past_32_bits():
     x = meta(2049, 1, 1024, 1024)
-    assert_expected_inline(printed(lambda: fused_conv2d_maxpool(x, meta(1, 1, 3, 3))), """""")
-    assert_expected_inline(printed(lambda: vector_add(x, x)), """""")
-    assert_expected_inline(printed(lambda: transpose(x)), """""")
+    assert_expected_inline(
+        printed(lambda: fused_conv2d_maxpool(x, meta(1, 1, 3, 3))),
+        """\
+conv_pack: 2094078 parts of x (1x1024 pixels) and 1 of weight on 48 vector cores
+  the filter's rows become channels
+conv_pool: 2094078 tiles on 24 cube cores
+  tile: 1 x 16 x 1 x 256 outputs; 2 x 65536 bytes of L0C
+  stage: 1 of 1 channel blocks, 1 of 1 filter rows; 2 x 35840 bytes of L1
+  step: 16 terms of the sum per Mmad
+  piece: 16 filters per pass of a vector core, through a ring in GM
+workspace: 68620322304 bytes
+""",
+    )
+    assert_expected_inline(
+        printed(lambda: vector_add(x, x)),
+        """\
+vector_add: matrix (past L2) + matrix (past L2), 137586 tiles of 1x15616 over planes of 1x2148532224 on 48 vector cores
+workspace: 0 bytes
+""",
+    )
+    assert_expected_inline(
+        printed(lambda: transpose(x)),
+        """\
+strided_copy: 2-byte elements by TransDataTo5HD, 131136 tiles of 128x128 over planes of 1024x1024 on 48 vector cores
+workspace: 0 bytes
+""",
+    )
 
 
 @pytest.mark.parametrize("soc", ["Ascend910B1", "Ascend910B4"])

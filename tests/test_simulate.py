@@ -126,7 +126,20 @@ def test_refusals_launch_nothing_and_the_next_call_works():
             text += f"{caught.type.__name__}: {caught.value}\n"
         assert run.launches == []
         assert torch.equal(vector_add(X, X), 2 * X)
-    assert_expected_inline(text, """""")
+    assert_expected_inline(
+        text,
+        """\
+NotImplementedError: vector_add: the result must be float16, bfloat16, float32 or int32 for the Ascend kernel, got torch.int64
+NotImplementedError: vector_add: b must be float16, bfloat16, float32 or int32 for the Ascend kernel, got torch.int64
+NotImplementedError: vector_add: the result must be float16, bfloat16, float32 or int32 for the Ascend kernel, got torch.float64
+NotImplementedError: transpose: x must have elements of 1, 2, 4 or 8 bytes for the Ascend kernel, got torch.complex128
+NotImplementedError: fused_conv2d_maxpool: x must be float16, bfloat16 or float32 for the Ascend kernel, got torch.float64
+RuntimeError: fused_conv2d_maxpool: weight's height and width must be at most 255 on an NPU, got (256, 1)
+RuntimeError: fused_conv2d_maxpool: stride must be at most 63 on an NPU, got (64, 64)
+RuntimeError: fused_conv2d_maxpool: dilation must be at most 255 on an NPU, got (256, 256)
+RuntimeError: fused_conv2d_maxpool: pool must cover at most 512 pixels on an NPU, got (23, 23)
+""",
+    )
 
 
 def test_unknown_chip():
