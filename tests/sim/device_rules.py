@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from ascend_ops.toolchain import host, layout
-from ascend_ops.toolchain.simulator import LANGUAGE_FLAGS, translated_source
+from ascend_ops.toolchain import chips, host, layout
+from ascend_ops.toolchain.simulator import LANGUAGE_FLAGS, architecture_flag, translated_source
 from ascend_ops.toolchain.translate import blank_literals, closing, function_body, place
 
 _MARK = "__attribute__((cold))"  # stands for __aicore__, and survives into the dump
@@ -27,12 +27,11 @@ class Function(NamedTuple):
         return "EnterKernel" in self.body
 
 
-def violations(source):
+def violations(source, architecture=chips.DEFAULT_ARCHITECTURE):
     """Each as `file:line: rule`."""
     includes = [f"-I{layout.CSRC / path}" for path in (".", "include", "sim/include")]
-    text = translated_source(
-        source, layout.CSRC, [*LANGUAGE_FLAGS, *includes, f"-D__aicore__={_MARK}"]
-    )
+    macros = [architecture_flag(architecture), f"-D__aicore__={_MARK}"]
+    text = translated_source(source, layout.CSRC, [*LANGUAGE_FLAGS, *includes, *macros])
     with tempfile.TemporaryDirectory() as scratch:
         translated, dump = Path(scratch, "source.ii"), Path(scratch, "dump")
         translated.write_bytes(text)

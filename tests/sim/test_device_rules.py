@@ -14,8 +14,9 @@ pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="reads GCC's dum
 @pytest.mark.parametrize(
     "source", sorted(layout.CSRC.glob("ops/*/*.asc")), ids=lambda path: "/".join(path.parts[-2:])
 )
-def test_our_kernels_keep_to_the_device_compilers_rules(source):
-    assert violations(source) == []
+@pytest.mark.parametrize("arch", ["dav-2201", pytest.param("dav-3510", marks=pytest.mark.long)])
+def test_our_kernels_keep_to_the_device_compilers_rules(source, arch):
+    assert violations(source, arch) == []
 
 
 def test_each_rule_is_enforced():

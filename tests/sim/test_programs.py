@@ -70,6 +70,7 @@ def test_the_cache_follows_headers_and_macros(tmp_path):
         ("int main() { return missing; }", "missing"),
         ("void f() { AscendC::Softmax(); }", "unsupported"),
         ("int main() { k<<<1>>>; }", "a launch is written"),
+        ("#ifdef __DAV_VEC__\n#endif", "if ASCEND_IS_AIV"),
         ('#include "absent.h"', "absent.h"),
     ],
 )

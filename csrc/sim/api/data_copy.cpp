@@ -42,7 +42,8 @@ const Route* FindRoute(Call& call, const TensorRef& dst, const TensorRef& src) {
   for (const Route& route : kRoutes) {
     if (route.from != src.buffer || route.to != dst.buffer) continue;
     if (route.only_architecture && route.only_architecture != call.arch.number) continue;
-    if (!(route.is_on_cube ? call.RunsOnCube() : call.RunsOnVector())) return nullptr;
+    if (!(route.is_on_cube ? call.RunsOnCube(route.pipe) : call.RunsOnVector(route.pipe)))
+      return nullptr;
     call.RequirePlace({"dst", dst}, {dst.buffer});
     call.RequirePlace({"src", src}, {src.buffer});
     if (route.peer != kOwnCore && call.core.execution->CoresPerBlock(false) != 2) {

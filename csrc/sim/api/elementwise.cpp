@@ -18,8 +18,14 @@ constexpr uint64_t kRepeatsAtOnce = 8;
 constexpr uint64_t kMostElems = kRepeatsAtOnce * kRepeatBytes / 2;
 constexpr int64_t kMostCopyRepeatStride = 4095;
 
+constexpr EnumSet<VectorOp> kFunctions = {VectorOp::kExp, VectorOp::kLn, VectorOp::kSqrt,
+                                          VectorOp::kRsqrt, VectorOp::kReciprocal};
+
 DTypes TypesOn2201(VectorOp op) {
+  if (kFunctions.Has(op)) return {DType::kHalf, DType::kFloat};
   switch (op) {
+    case VectorOp::kAddRelu:
+    case VectorOp::kSubRelu:
     case VectorOp::kDiv:
     case VectorOp::kAbs:
     case VectorOp::kLeakyRelu:
@@ -185,7 +191,7 @@ class Evaluator {
         // On dav-3510 the mode covers bfloat16 only in conversions.
         saturates_(call.core.registers.saturates &&
                    (dtype_ != DType::kBFloat16 || op.op == VectorOp::kCast)),
-        flushes_(op.op == VectorOp::kDiv && call.Is3510()),
+        flushes_((op.op == VectorOp::kDiv || kFunctions.Has(op.op)) && call.Is3510()),
         scalars_(call.Scratch(4, kRepeatsAtOnce * kRepeatBytes)) {
     if (op.src1) return;
     const uint64_t bytes = std::min(kRepeatsAtOnce, call.instruction.vector.repeats) * kRepeatBytes;
@@ -231,7 +237,7 @@ class Evaluator {
     Narrow(dtype_, x, out.data, count, saturates_);
   }
 
-  // dav-3510's Div takes subnormal numbers for zero.
+  // On dav-3510, Div and the functions take subnormal numbers for zero.
   void Flush(float* values, uint64_t count) const {
     const float least = dtype_ == DType::kHalf ? 0x1p-14f : 0x1p-126f;
     for (uint64_t i = 0; flushes_ && i < count; ++i) {

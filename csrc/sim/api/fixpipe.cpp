@@ -202,7 +202,7 @@ void ClearUnitFlags(Site site) {
 void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const FixpipeCall& params,
                     Site site) {
   Call call("Fixpipe", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(PIPE_FIX)) return;
   TensorRef dst = tensor;
   // On dav-3510 only the newer form passes the L2 hint on.
   if (call.Is3510() && !params.is_3510_form) dst.bypasses_l2 = false;

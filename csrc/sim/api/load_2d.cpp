@@ -104,7 +104,8 @@ void RequireAscending(Call& call, uint8_t address_mode) {
 void FillBuffer(const char* name, const TensorRef& dst,
                 const AscendC::InitConstValueParams<uint64_t>& params, Site site) {
   Call call(name, site);
-  if (!call.RunsOnCube()) return;
+  const pipe_t pipe = dst.buffer == Buffer::L1 ? PIPE_MTE2 : PIPE_MTE1;
+  if (!call.RunsOnCube(pipe)) return;
   call.RequireDType(dst.dtype, k16And32BitTypes);
   call.RequirePlace({"dst", dst}, {Buffer::L1, Buffer::L0A, Buffer::L0B});
   if (call.Is3510()) call.RequireBuffer({"dst", dst}, {Buffer::L1});
@@ -115,7 +116,7 @@ void FillBuffer(const char* name, const TensorRef& dst,
   const uint64_t unit = dst.buffer == Buffer::L1 ? kBlockBytes : kFractalBytes;
   const uint64_t bytes = params.blockNum * unit, pitch = bytes + params.dstGap * unit;
   const Memory to = call.Write({"dst", dst}, {0, bytes, {params.repeatTimes, pitch}});
-  if (!call.Issue(InstructionKind::kFill, dst.buffer == Buffer::L1 ? PIPE_MTE2 : PIPE_MTE1)) return;
+  if (!call.Issue(InstructionKind::kFill, pipe)) return;
   for (uint64_t i = 0; i < params.repeatTimes; ++i) {
     FillElements(to + i * pitch, params.initValue, BytesPerElement(dst.dtype), bytes);
   }
@@ -124,7 +125,7 @@ void FillBuffer(const char* name, const TensorRef& dst,
 void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2DParams& params,
             Site site) {
   Call call("LoadData", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(src.buffer == Buffer::GM ? PIPE_MTE2 : PIPE_MTE1)) return;
   const bool is_from_gm = src.buffer == Buffer::GM;
   call.RequireDType(src.dtype, kTypesTo32Bits);
   call.RequirePlace({"src", src}, {Buffer::GM, Buffer::L1});
@@ -157,7 +158,7 @@ void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2
 void LoadTile(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2DParamsV2& params,
               Site site) {
   Call call("LoadData", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(src.buffer == Buffer::GM ? PIPE_MTE2 : PIPE_MTE1)) return;
   call.Require3510("LoadData with LoadData2DParamsV2");
   call.RequireDType(src.dtype, kCubeOperandTypes);
   MoveTile(call, dst, src, params);
@@ -166,7 +167,7 @@ void LoadTile(const TensorRef& dst, const TensorRef& src, const AscendC::LoadDat
 void LoadSquares(const TensorRef& dst, const TensorRef& src,
                  const AscendC::LoadData2dTransposeParams& params, Site site) {
   Call call("LoadDataWithTranspose", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(PIPE_MTE1)) return;
   call.RequireDType(src.dtype, kCubeOperandTypes);
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, {call.Is3510() ? Buffer::L0B : Buffer::L0A, Buffer::L0B});

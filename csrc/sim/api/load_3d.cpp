@@ -200,7 +200,7 @@ void CheckRepeat(Call& call, const AscendC::LoadDataRepeatParam& params) {
 void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
             bool sets_feature_map, bool is_strided, Site site) {
   Call call(is_strided ? "LoadDataWithStride" : "LoadData", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(PIPE_MTE1)) return;
   if (is_strided) call.Require3510("LoadDataWithStride");
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, {Buffer::L0A, Buffer::L0B});

@@ -182,7 +182,7 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
                       const TensorRef* bias, const MmadFields& params, bool allows_gemv,
                       Site site) {
   Call call("Mmad", site);
-  if (!call.RunsOnCube()) return;
+  if (!call.RunsOnCube(PIPE_M)) return;
   CheckArguments(call, c, a, b, params);
   if (params.m == 0 || params.n == 0 || params.k == 0) return;
   const bool starts_at_zero = params.cmatrixInitVal && !params.isBias;

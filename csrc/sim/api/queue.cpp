@@ -107,17 +107,16 @@ QueueBuffer Reserve(Call& call, AscendC::TPosition position, uint64_t bytes) {
 }
 
 // The pipes that fill and that empty a queue's buffers.
-std::pair<pipe_t, pipe_t> PipesOf(Call& call, AscendC::TPosition position, Buffer from, Buffer to) {
+std::pair<pipe_t, pipe_t> PipesOf(Call& call, Buffer from, Buffer to) {
   if (from == Buffer::GM && to == Buffer::UB) return {PIPE_MTE2, PIPE_V};
   if (from == Buffer::UB && to == Buffer::GM) return {PIPE_V, PIPE_MTE3};
-  if (from == Buffer::UB && to == Buffer::UB && position != AscendC::TPosition::VECCALC)
-    return {PIPE_MTE2, PIPE_MTE3};
+  if (from == Buffer::UB && to == Buffer::UB) return {PIPE_MTE2, PIPE_MTE3};
   if (from == Buffer::GM && to == Buffer::L1) return {PIPE_MTE2, PIPE_MTE1};
   if (from == Buffer::L1 && (to == Buffer::L0A || to == Buffer::L0B || to == Buffer::BIAS))
     return {PIPE_MTE1, PIPE_M};
   if (from == Buffer::L0C && to == Buffer::GM) return {PIPE_M, PIPE_FIX};
   call.Fail(FindingKind::kUnsupported, "the simulator has no queue from ", Name(from), " to ",
-            Name(to), " at this position. For VECCALC use TBuf");
+            Name(to));
 }
 
 }  // namespace
@@ -189,7 +188,7 @@ int CreateQueue(AscendC::TPosition position, Buffer from, Buffer to, int depth, 
   Call call("InitBuffer", site);
   call.RequireRange("num", buffers, 1, kMostBuffers);
   call.RequireRange("len", bytes, 1, UINT32_MAX);
-  const auto [producer, consumer] = PipesOf(call, position, from, to);
+  const auto [producer, consumer] = PipesOf(call, from, to);
   PipeState::Queue queue{static_cast<HardEvent>(EventOf(producer, consumer)),
                          static_cast<HardEvent>(EventOf(consumer, producer)),
                          static_cast<size_t>(depth)};

@@ -65,6 +65,12 @@ void TransposeLists(Call& call, const BlockList& dst, const BlockList& src,
     from[i] = call.Read(in, {src_start, bytes, {repeats, src_pitch}}) + src_start;
   }
   if (call.settings.check) CheckListOverlap(call);
+  // The vendor does not say how half a block is written, so strict runs assume by rewriting it all.
+  for (Operand& operand : call.instruction.operands) {
+    if (!call.settings.strict || operand.access != Access::kWrite) continue;
+    operand.region.offset -= operand.region.offset % kBlockBytes;
+    operand.region.bytes = kBlockBytes;
+  }
   call.instruction.vector.repeats = repeats;
   call.instruction.vector.elems = repeats * kListSize * bytes / elem_bytes;
   if (!call.Issue(InstructionKind::kTranspose, PIPE_V)) return;

@@ -15,7 +15,7 @@ bool CheckScalarAccess(Call& call, const TensorRef& tensor) {
     call.Fail(FindingKind::kUnsupported, "the simulator lacks this element type");
   call.RequireAlignment({"the element", tensor}, BytesPerElement(tensor.dtype));
   call.instruction.dtype = tensor.dtype;
-  return tensor.buffer == Buffer::GM || call.RunsOnVector();
+  return tensor.buffer == Buffer::GM || call.RunsOnVector(PIPE_S);
 }
 
 }  // namespace

@@ -72,8 +72,16 @@ Call::Call(const char* name, Site site)
   core.execution->CheckTime(core);
 }
 
-bool Call::RunsOn(bool cube) {
-  if (core.id.is_cube == cube) return true;
+std::string Call::Place() const {
+  return Text(instruction.site, ": ", instruction.name, " on ", core.id,
+              pipe_ ? Text(", pipe ", Name(*pipe_)) : "");
+}
+
+bool Call::RunsOn(bool cube, pipe_t pipe) {
+  if (core.id.is_cube == cube) {
+    pipe_ = pipe;
+    return true;
+  }
   const char* kind = cube ? "a cube core (AIC)" : "a vector core (AIV)";
   if (core.execution->CoresPerBlock(cube) == 0) {
     Fail(FindingKind::kUnsupported, "this call needs ", kind,

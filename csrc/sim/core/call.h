@@ -50,8 +50,8 @@ class Call {
   ~Call() { core.is_in_call = was_in_call_; }
 
   // False on the other kind of core in a mix kernel, where the vendor's calls do nothing.
-  bool RunsOnCube() { return RunsOn(true); }
-  bool RunsOnVector() { return RunsOn(false); }
+  bool RunsOnCube(pipe_t pipe) { return RunsOn(true, pipe); }
+  bool RunsOnVector(pipe_t pipe = PIPE_V) { return RunsOn(false, pipe); }
   bool HasPipe(pipe_t pipe) const;
   // False where dav-3510's headers drop a synchronisation, because the core lacks its pipe.
   bool RunsOnPipe(pipe_t pipe);
@@ -59,9 +59,7 @@ class Call {
 
   template <typename... Pieces>
   [[noreturn]] void Fail(FindingKind kind, const Pieces&... pieces) {
-    core.execution->Stop(
-        core, kind,
-        Text(instruction.site, ": ", instruction.name, " on ", core.id, ": ", pieces...));
+    core.execution->Stop(core, kind, Text(Place(), ": ", pieces...));
   }
   template <typename... Pieces>
   void Require(bool condition, const Pieces&... pieces) {
@@ -103,12 +101,14 @@ class Call {
   const ascend_ops::Architecture& arch;
 
  private:
-  bool RunsOn(bool cube);
+  bool RunsOn(bool cube, pipe_t pipe);
+  std::string Place() const;
   Memory Touch(Argument argument, Region region, Access access);
   Memory TouchGlobal(Argument argument, Region region, Access access);
   void RequireInsideTensor(Argument argument, const Region& region, uint64_t slack_bytes);
   void AddAtomically(Memory to, Memory from, uint64_t bytes);
 
+  std::optional<pipe_t> pipe_;  // for messages
   bool was_in_call_;
   uint8_t store_shadow_ = kNeverWritten;
 };

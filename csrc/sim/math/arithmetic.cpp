@@ -74,6 +74,20 @@ void ApplyToFloats(VectorOp op, const float* first, const float* second, float* 
       return apply([](float a, float) { return Greater(a, 0); });
     case VectorOp::kLeakyRelu:
       return apply([](float a, float slope) { return a * (a < 0 ? slope : 1); });
+    case VectorOp::kAddRelu:
+      return apply([](float a, float b) { return Greater(a + b, 0); });
+    case VectorOp::kSubRelu:
+      return apply([](float a, float b) { return Greater(a - b, 0); });
+    case VectorOp::kExp:
+      return apply([](float a, float) { return std::exp(a); });
+    case VectorOp::kLn:
+      return apply([](float a, float) { return std::log(a); });
+    case VectorOp::kSqrt:
+      return apply([](float a, float) { return std::sqrt(a); });
+    case VectorOp::kRsqrt:
+      return apply([](float a, float) { return 1 / std::sqrt(a); });
+    case VectorOp::kReciprocal:
+      return apply([](float a, float) { return 1 / a; });
     default:
       __builtin_trap();
   }

@@ -57,7 +57,10 @@ constexpr void Assert(Site site, const char* condition, const Condition& holds,
 }  // namespace ascend_sim
 
 #define ascendc_assert(...) ::ascend_sim::Assert(::ascend_sim::Site(), #__VA_ARGS__, __VA_ARGS__)
-#ifndef assert
+#undef assert
+#ifdef NDEBUG
+#define assert(...)
+#else
 #define assert ascendc_assert
 #endif
 

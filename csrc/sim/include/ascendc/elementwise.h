@@ -33,6 +33,13 @@ enum class VectorOp : uint8_t {
   kAbs,
   kRelu,
   kLeakyRelu,
+  kAddRelu,
+  kSubRelu,
+  kExp,
+  kLn,
+  kSqrt,
+  kRsqrt,
+  kReciprocal,
   kShiftLeft,
   kShiftRight,
   kMultiplyAdd,  // adds to dst
@@ -107,7 +114,14 @@ namespace AscendC {
 ASCEND_SIM_UNARY(Abs, kAbs)
 ASCEND_SIM_UNARY(Not, kNot)
 ASCEND_SIM_UNARY(Relu, kRelu)
+ASCEND_SIM_UNARY(Exp, kExp)
+ASCEND_SIM_UNARY(Ln, kLn)
+ASCEND_SIM_UNARY(Sqrt, kSqrt)
+ASCEND_SIM_UNARY(Rsqrt, kRsqrt)
+ASCEND_SIM_UNARY(Reciprocal, kReciprocal)
 ASCEND_SIM_BINARY(Add, kAdd)
+ASCEND_SIM_BINARY(AddRelu, kAddRelu)
+ASCEND_SIM_BINARY(SubRelu, kSubRelu)
 ASCEND_SIM_BINARY(Sub, kSub)
 ASCEND_SIM_BINARY(Mul, kMul)
 ASCEND_SIM_BINARY(Div, kDiv)
