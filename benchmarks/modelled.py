@@ -86,7 +86,7 @@ def model(name: str, dtype: torch.dtype, soc: str, directory: Path | None) -> di
     }
 
 
-def _target(target: Target, directory: Path | None) -> dict[str, Any]:
+def against(target: Target, directory: Path | None = None) -> dict[str, Any]:
     result = model(target.name, torch.float16, target.soc, directory)
     if target.reference is None:
         unit_us = 1.0
@@ -164,7 +164,7 @@ def main(argv: list[str] | None = None) -> None:
             print(f"{label(workload.name, dtype)}\n{summary}\n", flush=True)
         results.append(result)
     targets = [
-        _target(target, arguments.profile)
+        against(target, arguments.profile)
         for target in TARGETS
         if _WORKLOADS[target.name] in chosen and torch.float16 in dtypes and not arguments.quick
     ]

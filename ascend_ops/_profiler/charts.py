@@ -26,6 +26,10 @@ def _line(x1: float, y1: float, x2: float, y2: float, style: str) -> str:
     return f'<path d="M{x1:.1f} {y1:.1f}L{x2:.1f} {y2:.1f}" class="{style}"/>'
 
 
+def _tick(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1 else f"{value:g}"
+
+
 def _decades(*values: float) -> range:
     """The powers of ten around the values, with room to spare."""
     low, high = math.log10(min(values) / 3), math.log10(max(values) * 2)
@@ -42,6 +46,7 @@ def roofline(limits: Mapping[str, Limit]) -> str:
     # In FLOP per byte.
     ridges = {name: 1e3 * unit.peak / each.peak for name, each in memories.items()}
     points = {n: 1e3 * unit.reached / each.reached for n, each in memories.items() if each.reached}
+    points = {name: at for name, at in points.items() if at < 1000 * ridges[name]}
     across = _decades(*ridges.values(), *points.values())
     up = _decades(unit.reached, unit.peak, 10.0 ** across[0] * memories["HBM"].peak / 300)
 
@@ -58,11 +63,11 @@ def roofline(limits: Mapping[str, Limit]) -> str:
         for value in (10.0**power for power in across):
             yield _line(x(value), _TOP, x(value), bottom, "grid")
             yield _text(
-                x(value), bottom + 15, f"{value:g}", "end" if x(value) >= right else "middle"
+                x(value), bottom + 15, _tick(value), "end" if x(value) >= right else "middle"
             )
         for value in (10.0**power for power in up):
             yield _line(_LEFT, y(value), right, y(value), "grid")
-            yield _text(_LEFT - 5, y(value) + 4, f"{value:g}", "end")
+            yield _text(_LEFT - 5, y(value) + 4, _tick(value), "end")
         yield _text((_LEFT + right) / 2, _HEIGHT - 5, "FLOP per byte", "middle")
         yield _text(-(_TOP + bottom) / 2, 11, "TFLOP/s", "middle", 'transform="rotate(-90)"')
         yield _line(x(min(ridges.values())), y(unit.peak), right, y(unit.peak), "roof")
@@ -70,7 +75,7 @@ def roofline(limits: Mapping[str, Limit]) -> str:
         for row, (name, memory) in enumerate(memories.items()):
             start = y(least * memory.peak / 1e3)
             yield _line(x(least), start, x(ridges[name]), y(unit.peak), f"roof {name}")
-            at = f"at {number(points[name])} FLOP/B" if name in points else "not used"
+            at = f"at {number(points[name])} FLOP/B" if name in points else "hardly used"
             yield _text(
                 right - 4, bottom - 22 + 15 * row, f"● {name}: {at}", "end", f'class="{name}"'
             )

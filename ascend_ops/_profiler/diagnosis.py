@@ -2,17 +2,18 @@
 
 import statistics
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._text import counted, number
 from .record import PIPE_NAMES, PIPES, Chip, Core, Launch, ratio
 
-_NEAR_LIMIT = 0.8  # of a bandwidth that all cores share
-_SATURATED = 0.75  # of a core's time
+_ARITHMETIC = ("mac", "vec")
+_LINE_BYTES = 512  # of L2
+_SATURATED = 0.75  # of a pipe's time, or of a bandwidth
 _EVEN = 0.8  # the mean core's work over the busiest one's
 _SHORT_COPY_BYTES = 4096
 _FEW_COPIES = 8  # on each core
-_SLOW_FIXPIPE = 24  # bytes per cycle
 _MANY_CONFLICTS = 0.2  # of the vector unit's time
 
 
@@ -63,15 +64,6 @@ def _main_dtype(launch: Launch, chip: Chip, kind: str) -> str:
     return "hf32" if is_hf32 else "float32"
 
 
-def _weight(core: Core, pipe: str, chip: Chip) -> float:
-    """How far a pipe's busy time makes it the one to blame."""
-    if pipe == "fixpipe":
-        # Under the unit flag it also counts as busy while it waits for the cube.
-        return min(core.busy_us[pipe], core.moved("L0C") / _SLOW_FIXPIPE / chip.clock_mhz)
-    # A copy that only just keeps up with the arithmetic is not in its way.
-    return core.busy_us[pipe] * (1.1 if pipe in ("mac", "vec") else 1)
-
-
 def diagnose(launch: Launch, chip: Chip) -> Diagnosis:
     overhead_us = launch.time_us - launch.body_us
     if overhead_us >= launch.body_us:
@@ -81,59 +73,71 @@ def diagnose(launch: Launch, chip: Chip) -> Diagnosis:
             f"{number(launch.time_us)} µs.",
         )
     reached = limits(launch, chip)
+    # A copy that only just keeps up with the arithmetic is not in its way.
     core, pipe = max(
         ((core, pipe) for core in launch.cores for pipe in PIPES[core.kind]),
-        key=lambda each: _weight(each[0], each[1], chip),
+        key=lambda each: each[0].work_us(each[1]) * (1.1 if each[1] in _ARITHMETIC else 1),
     )
-    # A memory that is merely busy beside a saturated arithmetic unit is not what holds it back.
-    computing = pipe in ("mac", "vec") and core.busy_us[pipe] >= 0.9 * launch.body_us
-    for limit in (reached["HBM"], reached["L2"]):
-        if limit.share * launch.time_us >= _NEAR_LIMIT * launch.body_us and not computing:
-            return Diagnosis(
-                limit.name,
-                f"Bound by {limit.name} bandwidth: it moves {limit.reached:,.0f} GB/s, "
-                f"where the chip sustains about {limit.peak:,.0f}.",
-            )
-    busy = ratio(core.busy_us[pipe], launch.body_us)
-    name = f"{PIPE_NAMES[pipe]} pipe" + (f" of the {core.kind} cores" * (len(launch.kinds) > 1))
-    remarks = "".join(f"; {each}" for each in _remarks(launch, chip, core, pipe, reached))
-    if busy >= _SATURATED:
-        sentence = f"Bound by the {name}, busy for {busy:.0%} of the slowest core's time{remarks}."
-        return Diagnosis(PIPE_NAMES[pipe], sentence)
-    return Diagnosis(
-        "waiting",
-        f"Bound by pipes waiting for each other: even the busiest, the {name}, works for only "
-        f"{busy:.0%} of the slowest core's time{remarks}.",
-    )
-
-
-def _remarks(
-    launch: Launch, chip: Chip, core: Core, pipe: str, reached: dict[str, Limit]
-) -> list[str]:
-    """What else a tuner should know about the busiest pipe."""
-    remarks = []
-    if pipe == "mac" and "cube" in reached:
-        remarks.append(f"the kernel reaches {reached['cube'].share:.0%} of the cube's peak")
-    conflicts = ratio(core.bank_conflict_us + core.bank_group_conflict_us, core.busy_us["vec"])
-    if pipe == "vec" and conflicts >= _MANY_CONFLICTS:
-        remarks.append(f"bank conflicts take {conflicts:.0%} of that")
-    if pipe == "scalar":
-        remarks.append(f"a core issues {counted(sum(core.instructions.values()), 'instruction')}")
-    copies = [
-        each
-        for each in launch.lines
-        if (each.core_kind, each.pipe) == (core.kind, pipe) and each.bytes
+    busy = ratio(core.work_us(pipe), launch.body_us)
+    memory = max(reached["HBM"], reached["L2"], key=lambda limit: limit.share)
+    computing = pipe in _ARITHMETIC and busy >= _SATURATED
+    if memory.share * launch.time_us >= _SATURATED * launch.body_us and not computing:
+        fetched = ratio(launch.hbm_read_bytes, launch.gm_read_bytes)
+        waste = f", and fetches {fetched:.1f} times what its copies ask for" * (fetched >= 1.25)
+        return Diagnosis(
+            memory.name,
+            f"Bound by {memory.name} bandwidth: it moves {memory.reached:,.0f} GB/s "
+            f"of the {memory.peak:,.0f} that the chip sustains{waste}.",
+        )
+    name = f"the {PIPE_NAMES[pipe]} pipe" + f" of the {core.kind} cores" * (len(launch.kinds) > 1)
+    remarks = [
+        *_pipe_remarks(launch, core, pipe, reached),
+        *_load_remarks(launch, chip, core, pipe),
     ]
-    count = sum(each.count for each in copies)
-    copy_bytes = ratio(sum(each.bytes for each in copies), count)
+    rest = f"{busy:.0%} of the slowest core's time{''.join(f'; {each}' for each in remarks)}."
+    if busy >= _SATURATED:
+        return Diagnosis(PIPE_NAMES[pipe], f"Bound by {name}, busy for {rest}")
+    return Diagnosis("waiting", f"Bound by waits between pipes: {name} is the busiest, with {rest}")
+
+
+def _pipe_remarks(
+    launch: Launch, core: Core, pipe: str, reached: dict[str, Limit]
+) -> Iterator[str]:
+    """What a tuner should know about the busiest pipe."""
+    if pipe == "mac" and "cube" in reached:
+        yield f"the kernel reaches {reached['cube'].share:.0%} of the cube's peak"
+    elif pipe == "vec":
+        conflicts = ratio(core.bank_conflict_us + core.bank_group_conflict_us, core.busy_us[pipe])
+        if conflicts >= _MANY_CONFLICTS:
+            yield f"bank conflicts take {conflicts:.0%} of that"
+    elif pipe == "scalar":
+        yield f"that core issues {counted(sum(core.instructions.values()), 'instruction')}"
+    elif pipe != "mte1":
+        yield from _copy_remarks(launch, core, pipe)
+        if reached["HBM"].share >= 0.5:
+            yield f"HBM runs at {reached['HBM'].share:.0%} of its limit"
+
+
+def _copy_remarks(launch: Launch, core: Core, pipe: str) -> Iterator[str]:
+    way, size_bytes = (
+        ("read", core.moved("GM")) if pipe == "mte2" else ("write", core.moved("", "GM"))
+    )
+    request_bytes = ratio(size_bytes, core.l2[f"{way}_hits"] + core.l2[f"{way}_misses"])
+    lines = [each for each in launch.lines if (each.core_kind, each.pipe) == (core.kind, pipe)]
+    copies = sum(each.count for each in lines if each.bytes)
+    copy_bytes = ratio(sum(each.bytes for each in lines), copies)
+    if 0 < request_bytes < _LINE_BYTES / 3:
+        yield f"its bursts fill just {request_bytes:.0f} of each {_LINE_BYTES}-byte line"
+    elif 0 < copies <= _FEW_COPIES * len(launch.kinds[core.kind]):
+        yield "it has too few copies to hide their latency"
+    elif 0 < copy_bytes < _SHORT_COPY_BYTES:
+        yield f"its copies average just {copy_bytes:,.0f} bytes"
+
+
+def _load_remarks(launch: Launch, chip: Chip, core: Core, pipe: str) -> Iterator[str]:
     peers = launch.kinds[core.kind]
-    if pipe == "mte2" and 0 < count <= _FEW_COPIES * len(peers):
-        remarks.append("it has too few copies to hide their latency")
-    elif pipe.startswith("mte") and 0 < copy_bytes < _SHORT_COPY_BYTES:
-        remarks.append(f"its copies average just {copy_bytes:,.0f} bytes")
-    evenness = ratio(statistics.fmean(peer.busy_us[pipe] for peer in peers), core.busy_us[pipe])
+    evenness = ratio(statistics.fmean(peer.work_us(pipe) for peer in peers), core.work_us(pipe))
     if len(peers) < _EVEN * chip.cores(core.kind):
-        remarks.append(f"it uses {len(peers)} of the {chip.cores(core.kind)} {core.kind} cores")
+        yield f"the launch uses {len(peers)} of the {chip.cores(core.kind)} {core.kind} cores"
     elif evenness < _EVEN:
-        remarks.append(f"the average core has only {evenness:.0%} of the busiest one's load")
-    return remarks
+        yield f"the average core has {evenness:.0%} of the busiest one's load"

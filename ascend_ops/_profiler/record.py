@@ -80,6 +80,7 @@ class Core:
     start_us: float = 0
     time_us: float = 0
     busy_us: Mapping[str, float] = _counter()
+    stall_us: Mapping[str, float] = _counter()  # the part of busy_us spent on a unit flag
     wait_us: Mapping[str, float] = _counter()
     instructions: Mapping[str, int] = _counter()
     bytes: Mapping[str, int] = _counter()  # by route, such as "GM>UB"
@@ -99,6 +100,9 @@ class Core:
     @property
     def name(self) -> str:
         return f"{self.kind} {self.core}"
+
+    def work_us(self, pipe: str) -> float:
+        return self.busy_us[pipe] - self.stall_us[pipe]
 
     def moved(self, source: str = "", destination: str = "") -> int:
         """The bytes copied between two buffers. An empty name stands for any."""

@@ -6,7 +6,8 @@ from ..toolchain.layout import CSRC
 from .record import Line
 
 _MOST_FILE_BYTES = 16 << 20
-_MOST_CHARACTERS = 160
+_MOST_LINES = 4
+_MOST_CHARACTERS = 200
 
 
 class Sources:
@@ -14,10 +15,15 @@ class Sources:
         self._files: dict[str, list[bytes]] = {}
 
     def text(self, line: Line) -> str:
-        """Empty if the file is gone."""
+        """From the line to the end of its statement. Empty if the file is gone."""
         if line.file not in self._files:
             self._files[line.file] = _lines_of(line.file)
-        raw = b"".join(self._files[line.file][line.line - 1 : line.line])
+        parts = []
+        for part in self._files[line.file][line.line - 1 : line.line - 1 + _MOST_LINES]:
+            parts.append(part)
+            if b";" in part or b"{" in part:
+                break
+        raw = b" ".join(parts)
         try:
             text = raw.decode("utf-8-sig")
         except UnicodeDecodeError:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .record import PIPE_NAMES, PIPES, Chip, Core, Launch
+from .record import PIPE_NAMES, PIPES, Chip, Core, Launch, Line
 from .sources import Sources
 
 Event = dict[str, Any]
@@ -28,32 +28,35 @@ def _events(launches: Sequence[Launch], chip: Chip, sources: Sources) -> Iterato
     cores = {_process(core): core for launch in launches for core in launch.cores}
     for process, core in sorted(cores.items()):
         yield from _names(process, core.name, [PIPE_NAMES[pipe] for pipe in PIPES[core.kind]])
+    ends_ns: dict[int, int] = {}
     for launch in launches:
-        about: dict[str, object] = {"launch": launch.index, "block_dim": launch.block_dim}
-        if launch.slices_until_us is not None:
-            about["slices cut after (us)"] = launch.slices_until_us
-        timing = _timing(launch.start_us, launch.time_us)
-        yield {"name": launch.kernel, "cat": "launch", **_track(_LAUNCHES, 0), **timing} | {
-            "args": about
-        }
-        yield from _slices(launch, sources)
+        for event, start_us, duration_us in _slices(launch, sources):
+            # Perfetto counts nanoseconds, and drops a slice that rounding made overlap another.
+            start_ns = max(round(1e3 * (launch.start_us + start_us)), ends_ns.get(event["tid"], 0))
+            end_ns = max(round(1e3 * (launch.start_us + start_us + duration_us)), start_ns)
+            ends_ns[event["tid"]] = end_ns
+            yield event | {"ph": "X", "ts": start_ns / 1e3, "dur": (end_ns - start_ns) / 1e3}
 
 
-def _slices(launch: Launch, sources: Sources) -> Iterator[Event]:
-    lines = [
-        {
-            "name": line.title,
-            "cat": "wait" if line.is_wait else "work",
-            "args": {"source": f"{line.file}:{line.line}", "code": sources.text(line)}
-            if line.file
-            else {},
-        }
-        for line in launch.lines
-    ]
+def _slices(launch: Launch, sources: Sources) -> Iterator[tuple[Event, float, float]]:
+    """With their starts and durations. Those of one track come in order."""
+    about: Event = {"launch": launch.index, "block_dim": launch.block_dim}
+    if launch.slices_until_us is not None:
+        about["slices cut after (us)"] = launch.slices_until_us
+    whole = {"name": launch.kernel, "cat": "launch", "args": about}
+    yield whole | _track(_LAUNCHES, 0), 0, launch.time_us
+    lines = [_describe(line, sources) for line in launch.lines] if launch.slices else []
     for core_index, line_index, start_us, duration_us in launch.slices:
         core = launch.cores[core_index]
         track = _track(_process(core), PIPES[core.kind].index(launch.lines[line_index].pipe))
-        yield lines[line_index] | track | _timing(launch.start_us + start_us, duration_us)
+        yield lines[line_index] | track, start_us, duration_us
+
+
+def _describe(line: Line, sources: Sources) -> Event:
+    event: Event = {"name": line.title, "cat": "wait" if line.is_wait else "work"}
+    if line.file:
+        event["args"] = {"source": f"{line.file}:{line.line}", "code": sources.text(line)}
+    return event
 
 
 def _process(core: Core) -> int:
@@ -75,9 +78,3 @@ def _names(process: int, name: str, threads: Sequence[str]) -> Iterator[Event]:
     yield from metadata("process", {"pid": process}, name, process)
     for index, thread in enumerate(threads):
         yield from metadata("thread", _track(process, index), thread, index)
-
-
-def _timing(start_us: float, duration_us: float) -> Event:
-    """Rounds both ends to Perfetto's nanoseconds, as it drops a slice that overlaps the next."""
-    start_ns, end_ns = round(1e3 * start_us), round(1e3 * (start_us + duration_us))
-    return {"ph": "X", "ts": start_ns / 1e3, "dur": (end_ns - start_ns) / 1e3}

@@ -110,7 +110,8 @@ def synchronize() -> None:
     def run() -> None:
         try:
             call("aclrtSetCurrentContext", context)
-            outcome.set_result(call("aclrtSynchronizeStream", None))
+            call("aclrtSynchronizeStream", None)
+            outcome.set_result(None)
         except RuntimeError as error:
             outcome.set_exception(error)
 
