@@ -13,6 +13,8 @@ constexpr uint32_t kRepeatBytes = 256;
 constexpr uint32_t kMaxRepeats = 255;
 // The most rows in one strided copy.
 constexpr uint32_t kMaxCopyRows = 4095;
+// Each slot of a buffer takes an event id, and a kernel may use this many.
+constexpr uint32_t kMaxSlots = 6;
 // The top of UB belongs to Ascend C.
 constexpr uint32_t kReservedUbBytes = 8 * 1024;
 

@@ -9,21 +9,18 @@ namespace ascend_ops {
 namespace {
 
 constexpr int64_t kBankGroups = 16;
-// A gap up to this long is read along with its neighbours: skipping it would take another burst.
-constexpr int64_t kBridgedGapBytes = kBlockBytes;
 // Bursts shorter than this cost more than the bank conflicts that joining them can bring.
 constexpr int64_t kShortBurstBytes = 256;
-
-bool Bridges(int64_t run_bytes, int64_t step_bytes) {
-  return step_bytes <= AlignUp(run_bytes, kBlockBytes) + kBridgedGapBytes;
-}
 
 // One part on one side: a run of bytes, repeated along some of the part's dimensions.
 class PartLayout {
  public:
-  explicit PartLayout(int64_t run_bytes) : run_bytes_(run_bytes) {}
+  PartLayout(int64_t run_bytes, int64_t gap_bytes) : run_bytes_(run_bytes), gap_bytes_(gap_bytes) {}
 
-  int64_t run_bytes() const { return run_bytes_; }
+  bool Reaches(int64_t step_bytes) const {
+    return step_bytes <= AlignUp(run_bytes_, kBlockBytes) + gap_bytes_;
+  }
+
   bool has_rows() const { return axis_count_ > 0; }
   void Lengthen(int64_t bytes) { run_bytes_ += bytes; }
 
@@ -38,9 +35,8 @@ class PartLayout {
   int64_t Bytes() const { return rows_ * AlignUp(run_bytes_, kBlockBytes); }
 
   bool PaysToJoin(int64_t lane_step_bytes) const {
-    return lane_step_bytes % kBlockBytes == 0 && Bridges(run_bytes_, lane_step_bytes) &&
-           (run_bytes_ < kShortBurstBytes || lane_step_bytes == 0 ||
-            BankTurns(lane_step_bytes) <= 2);
+    return lane_step_bytes % kBlockBytes == 0 && Reaches(lane_step_bytes) &&
+           (run_bytes_ < kShortBurstBytes || BankTurns(lane_step_bytes) <= 4);
   }
 
   // Lanes are either joined in each run, which is then a sheet, or lie apart in a single sheet.
@@ -85,6 +81,7 @@ class PartLayout {
 
  private:
   int64_t run_bytes_;
+  int64_t gap_bytes_;
   int64_t rows_ = 1;
   CopyAxis axes_[kMaxGridRank + 1];
   uint32_t axis_count_ = 0;
@@ -94,23 +91,25 @@ class PartLayout {
 using Steps = std::array<int64_t, kMaxGridRank>;
 
 // The dimensions with the shortest steps make up the run. Steps are in blocks of the window.
-bool LayOutSource(GatherTiling& tiling, Steps& steps) {
+bool LayOutSource(int64_t gap_bytes, GatherTiling& tiling, Steps& steps) {
   const int64_t* step_bytes = tiling.src_step_bytes;
   const int64_t elem_bytes = tiling.elem_bytes;
   uint32_t order[kMaxGridRank];
   uint32_t count = 0;
   for (uint32_t dim = 0; dim < tiling.rank; ++dim) {
-    if (tiling.part[dim] > 1 && step_bytes[dim] != 0) order[count++] = dim;
+    if (tiling.part[dim] == 1 || step_bytes[dim] == 0) continue;
+    uint32_t i = count++;
+    for (; i > 0 && std::abs(step_bytes[order[i - 1]]) > std::abs(step_bytes[dim]); --i) {
+      order[i] = order[i - 1];
+    }
+    order[i] = dim;
   }
-  std::stable_sort(order, order + count, [&](uint32_t a, uint32_t b) {
-    return std::abs(step_bytes[a]) < std::abs(step_bytes[b]);
-  });
 
-  PartLayout part(elem_bytes);
+  PartLayout part(elem_bytes, gap_bytes);
   for (uint32_t i = 0; i < count; ++i) {
     const uint32_t dim = order[i];
     int64_t bytes = std::abs(step_bytes[dim]);
-    if (!part.has_rows() && Bridges(part.run_bytes(), bytes)) {
+    if (!part.has_rows() && part.Reaches(bytes)) {
       part.Lengthen((tiling.part[dim] - 1) * bytes);
     } else {
       bytes = part.AddRows(dim, tiling.part[dim], bytes);
@@ -137,7 +136,7 @@ bool LayOutDestination(const LoopNest& loops, GatherTiling& tiling, Steps& steps
   while (run_dim > 0 && tiling.part[run_dim] == loops[run_dim].size) --run_dim;
   tiling.out_run_dim = run_dim;
 
-  PartLayout part(tiling.part[run_dim] * step_bytes[run_dim]);
+  PartLayout part(tiling.part[run_dim] * step_bytes[run_dim], 0);
   for (uint32_t dim = tiling.rank; dim-- > 0;) {
     if (tiling.part[dim] == 1) continue;
     const int64_t bytes =
@@ -170,7 +169,7 @@ bool LayOutGather(const LoopNest& loops, int64_t elem_bytes, const GatherBox& bo
   int64_t part_elems = 1;
   for (uint32_t dim = 0; dim < tiling.rank; ++dim) {
     const Loop& loop = loops[dim];
-    if ((part_elems *= box.part[dim]) > kMaxPlaces) return false;
+    if (box.part[dim] > kMaxPlaces || (part_elems *= box.part[dim]) > kMaxPlaces) return false;
     tiling.part[dim] = box.part[dim];
     tiling.counts[dim] = CeilDiv(loop.size, box.Extent(dim));
     tiling.tiles *= tiling.counts[dim];
@@ -182,7 +181,8 @@ bool LayOutGather(const LoopNest& loops, int64_t elem_bytes, const GatherBox& bo
   }
 
   Steps window_steps{}, place_steps{};
-  if (!LayOutSource(tiling, window_steps) || !LayOutDestination(loops, tiling, place_steps)) {
+  if (!LayOutSource(box.gap_bytes, tiling, window_steps) ||
+      !LayOutDestination(loops, tiling, place_steps)) {
     return false;
   }
   for (uint32_t dim = 0; dim < tiling.rank; ++dim) {

@@ -3,6 +3,7 @@
 #include "ops/strided_copy/gather_plan.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "aclnn/arithmetic.h"
 #include "ops/strided_copy/gather_layout.h"
@@ -10,53 +11,62 @@
 namespace ascend_ops {
 namespace {
 
-// Rough costs on one core while all are busy. Only their proportions matter.
-constexpr double kGmBytesPerCycle = 17;
-constexpr double kBurstCycles = 4;
-constexpr double kCopyIssueCycles = 40;
-constexpr double kTransposeIssueCycles = 40;
 constexpr double kGatherBlocksPerCycle = 2.6;
-constexpr double kTileCycles = 400;
 
-double CopyCycles(const GatherSide& side, const uint32_t* extents) {
-  const double rows = extents[side.axes[0].dim];
-  const double bursts = rows * extents[side.axes[1].dim] * extents[side.axes[2].dim];
-  const double calls = side.axes[0].gm_step_bytes < side.run_bytes ? bursts : bursts / rows;
-  return calls * kCopyIssueCycles + bursts * (kBurstCycles + side.run_bytes / kGmBytesPerCycle);
+// The copies of one side. Its tiles start at multiples of `tile_bits`' lowest bit.
+Traffic Copies(const GatherTiling& tiling, const GatherSide& side, int64_t tile_bits) {
+  const CopyAxis& first = side.axes[0];
+  const double rows_per_call = first.gm_step_bytes < side.run_bytes ? 1 : tiling.part[first.dim];
+  const bool touch = first.gm_step_bytes == side.run_bytes;
+  double rows = tiling.tiles;
+  for (const CopyAxis& axis : side.axes) {
+    rows *= tiling.part[axis.dim];
+    if (tiling.part[axis.dim] > 1 && !(touch && &axis == &first)) tile_bits |= axis.gm_step_bytes;
+  }
+  return {rows, 1.0 * side.run_bytes, touch ? rows_per_call : 1, LineAlignment(tile_bits),
+          rows / rows_per_call};
 }
 
-double TransposeCycles(const GatherSide& side, int64_t elem_bytes) {
-  const double calls_per_patch = elem_bytes == 1 ? 4 : 1;
-  const double patch_cycles = 1 + BankTurns(side.lane_pitch_bytes);
-  return calls_per_patch * (std::min(side.sheets, side.row_blocks) * kTransposeIssueCycles +
-                            side.sheets * side.row_blocks * patch_cycles);
-}
-
-// The stages overlap, except in a core's first and last tile.
-double EstimatedCycles(const GatherTiling& tiling, int64_t cores) {
+CopyWork Work(const GatherTiling& tiling, const GatherBox& box, int64_t src_align_bytes) {
+  int64_t src_bits = src_align_bytes, dst_bits = 0;
+  for (uint32_t dim = 0; dim < tiling.rank; ++dim) {
+    if (tiling.counts[dim] == 1) continue;
+    src_bits |= box.Extent(dim) * tiling.src_step_bytes[dim];
+    dst_bits |= box.Extent(dim) * tiling.dst_step_bytes[dim];
+  }
   const double places = tiling.out.sheets * tiling.out.row_blocks * kBlockBytes / tiling.elem_bytes;
-  const double load = CopyCycles(tiling.in, tiling.part);
-  const double store = CopyCycles(tiling.out, tiling.part);
-  const double vector = TransposeCycles(tiling.in, tiling.elem_bytes) +
-                        places / kGatherBlocksPerCycle +
-                        TransposeCycles(tiling.out, tiling.elem_bytes);
-  const double slowest = std::max({load, store, vector});
-  const double others = load + store + vector - slowest;
-  return CeilDiv(tiling.tiles, cores) * (kTileCycles + slowest + others / 4) + others / 2;
+  const double calls_per_patch = tiling.elem_bytes == 1 ? 4 : 1;
+  double transposes = 0, cycles = places / kGatherBlocksPerCycle;
+  for (const GatherSide* side : {&tiling.in, &tiling.out}) {
+    transposes += calls_per_patch * std::min(side->sheets, side->row_blocks);
+    cycles += calls_per_patch * side->sheets * side->row_blocks *
+              std::max<int64_t>(tiling.elem_bytes, BankTurns(side->lane_pitch_bytes));
+  }
+  return {tiling.tiles,
+          2,
+          1,
+          Copies(tiling, tiling.in, src_bits),
+          Copies(tiling, tiling.out, dst_bits),
+          tiling.tiles * transposes,
+          tiling.tiles * cycles};
 }
 
 class Search {
  public:
-  Search(const LoopNest& loops, int64_t elem_bytes, const Chip& chip)
-      : loops_(loops), elem_bytes_(elem_bytes), chip_(chip), rank_(loops.size()) {}
+  Search(const CopyView& view, const Chip& chip)
+      : view_(view),
+        loops_(view.loops),
+        rank_(loops_.size()),
+        ub_bytes_(chip.arch.ub_bytes - kReservedUbBytes),
+        estimate_(view, chip) {}
 
-  GatherTiling Best() {
+  Planned<GatherTiling> Best() {
     for (int64_t lane_dim = 0; lane_dim < rank_; ++lane_dim) {
-      GatherBox box{{}, lane_dim, 0};
-      box.part.fill(1);
-      Trim(Grow(Try(box, lane_dim, 1)));
+      // Reading through a gap takes UB, and skipping it takes another burst.
+      for (const int64_t gap_bytes : {int64_t{kBlockBytes}, kLineBytes}) {
+        Trim(GrowFromSeeds({{}, lane_dim, 0, gap_bytes}));
+      }
     }
-    best_.cores = std::min<int64_t>(best_.tiles, chip_.vector_cores);
     return best_;
   }
 
@@ -71,23 +81,43 @@ class Search {
     box.part[dim] = std::clamp<int64_t>(extent, 1, loops_[dim].size);
     // As few lanes as cover the dimension in as many tiles.
     const int64_t size = loops_[box.lane_dim].size, part = box.part[box.lane_dim];
-    const int64_t most_lanes = std::min<int64_t>(kBlockBytes / elem_bytes_, size / part);
+    const int64_t most_lanes = std::min<int64_t>(kBlockBytes / view_.elem_bytes, size / part);
     box.lanes = EvenPart(CeilDiv(size, part), most_lanes);
 
     GatherTiling tiling;
-    if (!LayOutGather(loops_, elem_bytes_, box, chip_.arch.ub_bytes - kReservedUbBytes, tiling)) {
-      return {box, INFINITY};
+    if (!LayOutGather(loops_, view_.elem_bytes, box, ub_bytes_, tiling)) return {box, INFINITY};
+    const CopyCost cost = estimate_(Work(tiling, box, view_.src_align_bytes));
+    if (cost.cycles < best_.cycles) {
+      tiling.cores = cost.cores;
+      tiling.bypass_l2 = cost.bypass_l2;
+      best_ = {tiling, cost.cycles};
     }
-    const double cycles = EstimatedCycles(tiling, chip_.vector_cores);
-    if (cycles < best_cycles_) {
-      best_cycles_ = cycles;
-      best_ = tiling;
+    return {box, cost.cycles};
+  }
+
+  // Runs get long only once a part spans all that lies inside the lanes' dimension, which doubling
+  // may not reach. So it also starts from such parts, for the source and for the destination.
+  Candidate GrowFromSeeds(GatherBox single) {
+    single.part.fill(1);
+    const int64_t lane_dim = single.lane_dim;
+    Candidate best = Grow(Try(single, lane_dim, 1));
+    for (const int side : {0, 1}) {
+      GatherBox seed = single;
+      for (int64_t dim = 0; dim < rank_; ++dim) {
+        if (std::abs(loops_[dim].strides[side]) < std::abs(loops_[lane_dim].strides[side])) {
+          seed.part[dim] = loops_[dim].size;
+        }
+      }
+      if (seed.part == single.part) continue;
+      const Candidate grown = Grow(Try(seed, lane_dim, 1));
+      if (grown.cycles < best.cycles) best = grown;
     }
-    return {box, cycles};
+    return best;
   }
 
   // Doubles extents until nothing more fits, and returns the best box on the way.
   Candidate Grow(Candidate now) {
+    if (std::isinf(now.cycles)) return now;
     for (Candidate best = now;;) {
       Candidate next{now.box, INFINITY};
       for (int64_t dim = 0; dim < rank_; ++dim) {
@@ -115,29 +145,45 @@ class Search {
     }
   }
 
+  const CopyView& view_;
   const LoopNest& loops_;
-  const int64_t elem_bytes_;
-  const Chip& chip_;
   const int64_t rank_;
-  GatherTiling best_{};
-  double best_cycles_ = INFINITY;
+  const int64_t ub_bytes_;
+  const CopyEstimator estimate_;
+  Planned<GatherTiling> best_{{}, INFINITY};
 };
+
+// A core's consecutive tiles are neighbours in the source, so no two cores wait for one line.
+void OrderTiles(GatherTiling& tiling) {
+  std::vector<uint32_t> dims(tiling.rank);
+  std::iota(dims.begin(), dims.end(), 0);
+  std::stable_sort(dims.begin(), dims.end(), [&](uint32_t a, uint32_t b) {
+    return std::abs(tiling.src_step_bytes[a]) > std::abs(tiling.src_step_bytes[b]);
+  });
+  const Sizes counts(tiling.counts, tiling.counts + tiling.rank);
+  for (uint32_t level = 0; level < tiling.rank; ++level) {
+    tiling.counts[level] = counts[dims[level]];
+    tiling.levels[dims[level]] = level;
+  }
+}
 
 std::string Describe(const GatherSide& side) { return Text("runs of ", side.run_bytes, " bytes"); }
 
 }  // namespace
 
-GatherTiling PlanGather(const LoopNest& loops, int64_t elem_bytes, const Chip& chip) {
-  RequireGridRank(loops.size());
-  return Search(loops, elem_bytes, chip).Best();
+Planned<GatherTiling> PlanGather(const CopyView& view, const Chip& chip) {
+  if (view.loops.size() > kMaxGridRank) return {{}, INFINITY};
+  Planned<GatherTiling> best = Search(view, chip).Best();
+  OrderTiles(best.tiling);
+  return best;
 }
 
 std::string Describe(const GatherTiling& tiling) {
   const Sizes part(tiling.part, tiling.part + tiling.rank);
   return Text("gather: ", tiling.tiles, " tiles of ", tiling.part[kLaneAxis], " parts ", part,
               " of ", tiling.elem_bytes, "-byte elements along dimension ", tiling.lane_dim,
-              ", read in ", Describe(tiling.in), " and written in ", Describe(tiling.out), " on ",
-              tiling.cores, " vector cores");
+              ", read in ", Describe(tiling.in), tiling.bypass_l2 ? " (past L2)" : "",
+              " and written in ", Describe(tiling.out), " on ", tiling.cores, " vector cores");
 }
 
 }  // namespace ascend_ops

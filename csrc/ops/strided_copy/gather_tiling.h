@@ -43,12 +43,13 @@ constexpr int32_t kReciprocalBits = 21;
 constexpr int64_t kMaxPlaces = 1408;
 
 struct GatherTiling {
-  int64_t counts[kMaxGridRank];      // of tiles
+  int64_t counts[kMaxGridRank];      // of tiles, at each level of the loop nest
   int64_t last_start[kMaxGridRank];  // the last tile ends with the view, so it is never ragged
   int64_t src_step_bytes[kMaxGridRank];
   int64_t dst_step_bytes[kMaxGridRank];
   int64_t window_offset_bytes;  // from a tile's first element to its lowest address
   int64_t tiles;
+  uint32_t levels[kMaxGridRank];   // of each dimension
   uint32_t part[kUnusedAxis + 1];  // extents
   GatherSide in;
   GatherSide out;
@@ -63,6 +64,6 @@ struct GatherTiling {
   uint32_t cores;
 };
 
-void LaunchGather(const GatherTiling& tiling, uint8_t* src, uint8_t* dst, void* stream);
+void LaunchCopy(const GatherTiling& tiling, uint8_t* src, uint8_t* dst, void* stream);
 
 }  // namespace ascend_ops

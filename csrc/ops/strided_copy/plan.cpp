@@ -1,17 +1,21 @@
 #include "ops/strided_copy/plan.h"
 
 #include <algorithm>
+#include <variant>
 
 #include "aclnn/arithmetic.h"
-#include "aclnn/loop_nest.h"
+#include "aclnn/remembered.h"
 #include "ops/strided_copy/gather_plan.h"
 #include "ops/strided_copy/plane_plan.h"
 
 namespace ascend_ops {
 namespace {
 
-// The copy's loops over pieces of elements.
-LoopNest LoopsOver(int64_t piece_bytes, const TensorView& src) {
+using Tiling = std::variant<PlaneTiling, GatherTiling>;
+
+// The view in pieces of elements, of at most this size.
+CopyView InPieces(int64_t most_bytes, const TensorView& src, int64_t align_bytes) {
+  const int64_t piece_bytes = std::min(src.elem_bytes, most_bytes);
   const int64_t pieces = src.elem_bytes / piece_bytes;
   const Sizes dst_strides = ContiguousStrides(src.sizes);
   LoopNest loops;
@@ -19,31 +23,33 @@ LoopNest LoopsOver(int64_t piece_bytes, const TensorView& src) {
     loops.push_back({src.sizes[dim], {src.strides[dim] * pieces, dst_strides[dim] * pieces}});
   }
   loops.push_back({pieces, {1, 1}});
-  return Merged(loops);
+  return {Merged(loops), piece_bytes, align_bytes};
 }
 
-template <typename Tiling>
-void AddLaunch(Executor& executor, const Tiling& tiling,
-               void (*launch)(const Tiling&, uint8_t*, uint8_t*, void*), const DeviceAddress& src,
-               const DeviceAddress& dst) {
-  executor.Add({[tiling] { return Describe(tiling); },
-                [=](uint8_t* workspace, aclrtStream stream) {
-                  launch(tiling, src.Resolve(workspace), dst.Resolve(workspace), stream);
-                }});
+Tiling Plan(const TensorView& src, const Chip& chip) {
+  const int64_t align_bytes =
+      LineAlignment(reinterpret_cast<intptr_t>(src.address.base) + src.address.offset_bytes);
+  Sizes key = {src.elem_bytes, align_bytes};
+  key.insert(key.end(), src.sizes.begin(), src.sizes.end());
+  key.insert(key.end(), src.strides.begin(), src.strides.end());
+  return Remembered(std::move(key), chip, [&] {
+    // TransDataTo5HD takes up to 4 bytes, and a gather is as fast with 2 as with more.
+    const auto planes = PlanPlanes(InPieces(4, src, align_bytes), chip);
+    const auto gather = PlanGather(InPieces(2, src, align_bytes), chip);
+    return gather.cycles < planes.cycles ? Tiling(gather.tiling) : Tiling(planes.tiling);
+  });
 }
 
 }  // namespace
 
 void AddStridedCopy(Executor& executor, const TensorView& src, const DeviceAddress& dst) {
-  // TransDataTo5HD takes up to 4 bytes, and a gather is as fast with 2 as with more.
-  const int64_t plane_bytes = std::min<int64_t>(src.elem_bytes, 4);
-  const int64_t gather_bytes = std::min<int64_t>(src.elem_bytes, 2);
-  if (const auto tiling = PlanPlanes(LoopsOver(plane_bytes, src), plane_bytes, executor.chip())) {
-    AddLaunch(executor, *tiling, LaunchStridedCopy, src.address, dst);
-  } else {
-    AddLaunch(executor, PlanGather(LoopsOver(gather_bytes, src), gather_bytes, executor.chip()),
-              LaunchGather, src.address, dst);
-  }
+  const auto add = [&](const auto& tiling) {
+    executor.Add({[tiling] { return Describe(tiling); },
+                  [tiling, from = src.address, dst](uint8_t* workspace, aclrtStream stream) {
+                    LaunchCopy(tiling, from.Resolve(workspace), dst.Resolve(workspace), stream);
+                  }});
+  };
+  std::visit(add, Plan(src, executor.chip()));
 }
 
 TensorView CopyToWorkspace(Executor& executor, const TensorView& src, bool keep_expanded) {

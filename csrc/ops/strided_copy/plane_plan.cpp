@@ -1,26 +1,22 @@
+// Picks the two dimensions that a tile spans, and tries tiles of many sizes on them.
 #include "ops/strided_copy/plane_plan.h"
 
-#include <algorithm>
+#include <cmath>
 
 #include "aclnn/arithmetic.h"
 
 namespace ascend_ops {
 namespace {
 
-constexpr uint32_t kSrc = StridedCopyTiling::kSrc;
-constexpr uint32_t kDst = StridedCopyTiling::kDst;
+constexpr uint32_t kSrc = PlaneTiling::kSrc;
+constexpr uint32_t kDst = PlaneTiling::kDst;
 
-// With shorter rows than these, or smaller planes, a gather makes longer copies and larger tiles.
-constexpr int64_t kShortRowBytes = 128;
-constexpr int64_t kShortLoneRowBytes = 1024;  // of rows that take an instruction each
-constexpr int64_t kSmallPlaneBytes = 8192;
-// Below this, a further core costs more to start than it saves.
-constexpr int64_t kMinTileBytes = 4096;
-
-struct Plane {
+struct Planes {
   CopyMode mode;
   Loop rows;
   Loop cols;
+  LoopNest outer;
+  bool backwards = false;  // whether cols runs against the view's own order
 };
 
 struct Tile {
@@ -28,35 +24,20 @@ struct Tile {
   int64_t cols;
 };
 
-// Removes and returns the loop that walks the source with this stride, if there is one.
-Loop TakeLoopWithSourceStride(LoopNest& loops, int64_t stride) {
-  const auto found = std::find_if(loops.begin(), loops.end(),
-                                  [&](const Loop& loop) { return loop.strides[kSrc] == stride; });
-  if (found == loops.end()) return kSingleTrip;
-  const Loop loop = *found;
-  loops.erase(found);
-  return loop;
-}
-
-// Removes from `loops` the ones that a tile spans.
-Plane TakePlane(LoopNest& loops) {
+Planes FindPlanes(LoopNest loops) {
   const Loop inner = TakeInnermost(loops);
-  if (inner.size > 1 && inner.strides[kSrc] != 1) {
-    return {CopyMode::kTranspose, inner, TakeLoopWithSourceStride(loops, 1)};
+  if (inner.size == 1 || inner.strides[kSrc] == 1) {
+    const Loop rows = TakeInnermost(loops);
+    return {CopyMode::kRows, rows, inner, loops};
   }
-  return {CopyMode::kRows, TakeInnermost(loops), inner};
-}
-
-bool IsWorthTiling(const Plane& plane, int64_t planes, int64_t elem_bytes) {
-  const int64_t row_bytes = plane.cols.size * elem_bytes;
-  if (plane.rows.size == 1) return true;
-  if (planes > 1 && plane.rows.size * row_bytes < kSmallPlaneBytes) return false;
-  const int64_t pitch = plane.rows.strides[kSrc];
-  if (plane.mode == CopyMode::kTranspose) {
-    return std::min(row_bytes, plane.rows.size * elem_bytes) >= kShortRowBytes &&
-           pitch >= plane.cols.size;
-  }
-  return row_bytes >= (pitch >= plane.cols.size ? kShortRowBytes : kShortLoneRowBytes);
+  const auto found = std::find_if(loops.begin(), loops.end(), [](const Loop& loop) {
+    return std::abs(loop.strides[kSrc]) == 1;
+  });
+  if (found == loops.end()) return {CopyMode::kTranspose, inner, kSingleTrip, loops};
+  const int64_t sign = found->strides[kSrc];
+  const Loop cols = {found->size, {1, sign * found->strides[kDst]}};
+  loops.erase(found);
+  return {CopyMode::kTranspose, inner, cols, loops, sign < 0};
 }
 
 // An odd number of units puts the rows that one instruction touches in different bank groups.
@@ -64,100 +45,157 @@ int64_t OddPitch(int64_t bytes, int64_t unit_bytes) {
   return (CeilDiv(bytes, unit_bytes) | 1) * unit_bytes;
 }
 
-// How a plane's tiles lie in UB.
-class SlotLayout {
+// Multiples of `unit`, four to each doubling, up to the whole of `size`.
+std::vector<int64_t> SidesToTry(int64_t size, int64_t unit, int64_t most_units) {
+  std::vector<int64_t> sides;
+  const int64_t last = std::min(CeilDiv(size, unit), most_units);
+  for (int64_t units = 1, step = 1; units < last; units += step) {
+    sides.push_back(units * unit);
+    if (units == 8 * step) step *= 2;
+  }
+  sides.push_back(last * unit);
+  return sides;
+}
+
+class Search {
  public:
-  SlotLayout(const Plane& plane, int64_t elem_bytes, int64_t slot_bytes)
-      : plane_(plane), elem_bytes_(elem_bytes), slot_bytes_(slot_bytes) {
-    if (plane.mode == CopyMode::kTranspose) {
-      unit_ = {kBlockBytes / elem_bytes, elem_bytes == 1 ? 32 : 16};
-    } else {
-      unit_ = {1, kBlockBytes / elem_bytes};
+  Search(const CopyView& view, const Chip& chip)
+      : planes_(FindPlanes(view.loops)),
+        transposes_(planes_.mode == CopyMode::kTranspose),
+        elem_bytes_(view.elem_bytes),
+        ub_bytes_(chip.arch.ub_bytes - kReservedUbBytes),
+        estimate_(view, chip) {
+    const int64_t block_elems = kBlockBytes / elem_bytes_;
+    unit_ =
+        transposes_ ? Tile{block_elems, std::max<int64_t>(block_elems, 16)} : Tile{1, block_elems};
+    address_bits_[kSrc] = view.src_align_bytes;
+    for (const Loop& loop : planes_.outer) {
+      for (uint32_t side : {kSrc, kDst}) address_bits_[side] |= loop.strides[side] * elem_bytes_;
     }
   }
 
-  // Tiles are rounded up to this.
-  Tile unit() const { return unit_; }
-
-  int64_t InPitchBytes(const Tile& tile) const {
-    if (plane_.mode == CopyMode::kRows) return AlignUp(tile.cols * elem_bytes_, kBlockBytes);
-    return PaddedRowBytes(tile);
-  }
-
-  int64_t OutPitchBytes(const Tile& tile) const {
-    return OddPitch(tile.rows * elem_bytes_, kBlockBytes);
-  }
-
-  bool Fits(const Tile& tile) const {
-    if (plane_.mode == CopyMode::kRows) {
-      return tile.rows <= kMaxCopyRows && tile.rows * InPitchBytes(tile) <= slot_bytes_;
+  Planned<PlaneTiling> Best() {
+    const int64_t most_rows = transposes_ ? kMaxRepeats : kMaxCopyRows;
+    const int64_t most_cols = transposes_ ? kMaxRepeats : ub_bytes_ / kBlockBytes;
+    const std::vector<int64_t> widths = SidesToTry(planes_.cols.size, unit_.cols, most_cols);
+    Planned<PlaneTiling> best{{}, INFINITY};
+    Tile best_tile = unit_;
+    int64_t cores = 1;
+    PlaneTiling tiling{};
+    for (const int64_t rows : SidesToTry(planes_.rows.size, unit_.rows, most_rows)) {
+      for (const int64_t cols : widths) {
+        if (!LayOut({rows, cols}, tiling)) break;
+        const CopyCost cost = estimate_(Work({rows, cols}, tiling));
+        if (cost.cycles >= best.cycles) continue;
+        tiling.bypass_l2 = cost.bypass_l2;
+        best = {tiling, cost.cycles};
+        best_tile = {rows, cols};
+        cores = cost.cores;
+      }
     }
-    return tile.rows <= kMaxRepeats * unit_.rows && tile.cols <= kMaxRepeats * unit_.cols &&
-           tile.rows * PaddedRowBytes(tile) <= slot_bytes_ &&
-           tile.cols * OutPitchBytes(tile) <= slot_bytes_;
+    Finish(best_tile, cores, best.tiling);
+    return best;
   }
 
  private:
-  int64_t PaddedRowBytes(const Tile& tile) const {
-    return OddPitch(tile.cols * elem_bytes_, AlignUp(unit_.cols * elem_bytes_, kBlockBytes));
+  // Small tiles get more slots, and large ones leave through strips. False if there is no room.
+  bool LayOut(const Tile& tile, PlaneTiling& tiling) const {
+    const int64_t in_pitch_bytes = transposes_
+                                       ? OddPitch(tile.cols * elem_bytes_, unit_.cols * elem_bytes_)
+                                       : tile.cols * elem_bytes_;
+    const int64_t out_pitch_bytes =
+        transposes_ ? OddPitch(tile.rows * elem_bytes_, kBlockBytes) : 0;
+    const int64_t in_bytes = tile.rows * in_pitch_bytes;
+    const int64_t slots =
+        std::clamp<int64_t>(ub_bytes_ / (in_bytes + tile.cols * out_pitch_bytes), 2, kMaxSlots);
+    const int64_t spare_bytes = ub_bytes_ / slots - in_bytes;
+    if (spare_bytes < unit_.cols * out_pitch_bytes) return false;
+
+    const int64_t strip_units =
+        transposes_ ? EvenPart(tile.cols / unit_.cols, spare_bytes / out_pitch_bytes / unit_.cols)
+                    : tile.cols / unit_.cols;
+    tiling.slots = slots;
+    tiling.strip_cols = strip_units * unit_.cols;
+    tiling.in_pitch_bytes = in_pitch_bytes;
+    tiling.in_slot_bytes = in_bytes;
+    tiling.out_pitch_bytes = out_pitch_bytes;
+    tiling.out_slot_bytes = tiling.strip_cols * out_pitch_bytes;
+    return true;
   }
 
-  Plane plane_;
-  int64_t elem_bytes_;
-  int64_t slot_bytes_;
-  Tile unit_ = {1, 1};
+  // The copies of one side, whose rows run `along` one loop and follow each other `across` another.
+  Traffic Copies(uint32_t side, const Loop& along, int64_t row_elems, const Loop& across,
+                 int64_t rows_per_call) const {
+    const int64_t cuts = CeilDiv(along.size, row_elems);
+    const int64_t calls_across = CeilDiv(across.size, rows_per_call);
+    const int64_t pitch = across.strides[side];
+    const double planes = Trips(planes_.outer);
+    const bool touch = cuts == 1 && pitch == along.size;
+    const bool one_by_one = pitch < std::min(row_elems, along.size);
+    int64_t steps = cuts > 1 ? row_elems : 0;
+    if (across.size > 1) steps |= !touch ? pitch : calls_across > 1 ? pitch * rows_per_call : 0;
+    return {planes * across.size * cuts, 1.0 * along.size / cuts * elem_bytes_,
+            touch ? 1.0 * across.size / calls_across : 1,
+            LineAlignment(address_bits_[side] | steps * elem_bytes_),
+            planes * cuts * (one_by_one ? across.size : calls_across)};
+  }
+
+  CopyWork Work(const Tile& tile, const PlaneTiling& tiling) const {
+    const Loop& rows = planes_.rows;
+    const Loop& cols = planes_.cols;
+    CopyWork work{};
+    work.tiles =
+        Trips(planes_.outer) * CeilDiv(rows.size, tile.rows) * CeilDiv(cols.size, tile.cols);
+    work.slots = tiling.slots;
+    work.strips = CeilDiv(tile.cols, tiling.strip_cols);
+    work.loads = Copies(kSrc, cols, tile.cols, rows, tile.rows);
+    if (!transposes_) {
+      work.stores = Copies(kDst, cols, tile.cols, rows, tile.rows);
+      return work;
+    }
+    work.stores = Copies(kDst, rows, tile.rows, cols, tiling.strip_cols);
+    const int64_t down = tile.rows / unit_.rows, across = tiling.strip_cols / unit_.cols;
+    const double strips = 1.0 * work.tiles * work.strips;
+    work.transposes = strips * std::min(down, across) * (elem_bytes_ == 1 ? 4 : 1);
+    work.vector_cycles = strips * down * across * (elem_bytes_ == 1 ? 4 : 2);
+    return work;
+  }
+
+  void Finish(const Tile& tile, int64_t cores, PlaneTiling& tiling) const {
+    const Loop& cols = planes_.cols;
+    tiling.grid = MakeGrid(planes_.outer, planes_.rows, cols, tile.rows, tile.cols,
+                           {elem_bytes_, elem_bytes_}, cores);
+    tiling.mode = planes_.mode;
+    tiling.elem_bytes = elem_bytes_;
+    tiling.src_pitch_bytes = planes_.rows.strides[kSrc] * elem_bytes_;
+    tiling.dst_pitch_bytes = (transposes_ ? cols : planes_.rows).strides[kDst] * elem_bytes_;
+    if (planes_.backwards) {
+      tiling.src_offset_bytes = (1 - cols.size) * elem_bytes_;
+      tiling.dst_offset_bytes = (1 - cols.size) * tiling.dst_pitch_bytes;
+    }
+  }
+
+  const Planes planes_;
+  const bool transposes_;
+  const int64_t elem_bytes_;
+  const int64_t ub_bytes_;
+  const CopyEstimator estimate_;
+  Tile unit_;  // tiles are multiples of this
+  int64_t address_bits_[2] = {};
 };
-
-// Doubles the tile while it fits and leaves work for every core. Powers of two keep the copies
-// aligned in GM; a transposed tile stays near square, as one side is read and the other written.
-Tile GrowTile(const Plane& plane, const SlotLayout& layout, int64_t target_cells) {
-  const Tile whole = {AlignUp(plane.rows.size, layout.unit().rows),
-                      AlignUp(plane.cols.size, layout.unit().cols)};
-  Tile tile = layout.unit();
-  while (std::min(tile.rows, plane.rows.size) * std::min(tile.cols, plane.cols.size) * 2 <=
-         target_cells) {
-    const Tile taller = {std::min(tile.rows * 2, whole.rows), tile.cols};
-    const Tile wider = {tile.rows, std::min(tile.cols * 2, whole.cols)};
-    const bool can_grow_taller = taller.rows > tile.rows && layout.Fits(taller);
-    const bool can_grow_wider = wider.cols > tile.cols && layout.Fits(wider);
-    if (!can_grow_taller && !can_grow_wider) break;
-    const bool prefer_wider = plane.mode == CopyMode::kRows || tile.cols <= tile.rows;
-    tile = can_grow_wider && (prefer_wider || !can_grow_taller) ? wider : taller;
-  }
-  return tile;
-}
 
 }  // namespace
 
-std::optional<StridedCopyTiling> PlanPlanes(LoopNest loops, int64_t elem_bytes, const Chip& chip) {
-  const int64_t bytes_per_core = Trips(loops) * elem_bytes / chip.vector_cores;
-  const Plane plane = TakePlane(loops);
-  if (!IsWorthTiling(plane, Trips(loops), elem_bytes)) return std::nullopt;
-
-  const int64_t slot_bytes = AlignDown((chip.arch.ub_bytes - kReservedUbBytes) / 4, 512);
-  const SlotLayout layout(plane, elem_bytes, slot_bytes);
-  // Two tiles a core or more let its copies in and out overlap.
-  const int64_t target_bytes = std::max(bytes_per_core / 2, kMinTileBytes);
-  const Tile tile = GrowTile(plane, layout, target_bytes / elem_bytes);
-
-  StridedCopyTiling tiling{};
-  tiling.grid = MakeGrid(loops, plane.rows, plane.cols, tile.rows, tile.cols,
-                         {elem_bytes, elem_bytes}, chip.vector_cores);
-  tiling.src_pitch_bytes = plane.rows.strides[kSrc] * elem_bytes;
-  tiling.dst_pitch_bytes =
-      (plane.mode == CopyMode::kRows ? plane.rows : plane.cols).strides[kDst] * elem_bytes;
-  tiling.mode = plane.mode;
-  tiling.elem_bytes = elem_bytes;
-  tiling.slot_bytes = slot_bytes;
-  tiling.in_pitch_bytes = layout.InPitchBytes(tile);
-  tiling.out_pitch_bytes = layout.OutPitchBytes(tile);
-  return tiling;
+Planned<PlaneTiling> PlanPlanes(const CopyView& view, const Chip& chip) {
+  return Search(view, chip).Best();
 }
 
-std::string Describe(const StridedCopyTiling& tiling) {
-  const char* how = tiling.mode == CopyMode::kRows ? "row by row" : "by TransDataTo5HD";
-  return Text("strided_copy: ", tiling.elem_bytes, "-byte elements ", how, ", ",
-              Describe(tiling.grid));
+std::string Describe(const PlaneTiling& tiling) {
+  const std::string how = tiling.mode == CopyMode::kRows
+                              ? "row by row"
+                              : Text("by TransDataTo5HD in strips of ", tiling.strip_cols);
+  return Text("strided_copy: ", tiling.elem_bytes, "-byte elements ", how,
+              tiling.bypass_l2 ? " (past L2), " : ", ", Describe(tiling.grid));
 }
 
 }  // namespace ascend_ops
