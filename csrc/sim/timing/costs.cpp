@@ -67,6 +67,8 @@ float IssueCycles(const Instruction& instruction, const Parameters& parameters) 
     case InstructionKind::kWaitFlag:
       return IsQueueCall(instruction.name) ? issue.queue : issue.flag;
     case InstructionKind::kBarrier:
+    case InstructionKind::kLock:
+    case InstructionKind::kUnlock:
       return issue.flag;
     default:
       return instruction.operands.empty() ? issue.other : issue.vector;
@@ -83,13 +85,15 @@ Cost CubeCost(const Instruction& instruction, const Parameters& parameters,
     return {macs / MacsPerCycle(instruction, settings.chip->arch), p.mmad_latency};
   }
 
-  uint64_t bytes = 0;
+  // Each vector core has its own path from the cube.
+  uint64_t bytes_by_peer[2] = {};
   Buffer to = Buffer::MAX;
   for (const Operand& operand : instruction.operands) {
     if (operand.access == Access::kRead) continue;
-    bytes += BytesIn(operand.region);
+    bytes_by_peer[operand.peer == 1] += BytesIn(operand.region);
     to = operand.buffer;
   }
+  const uint64_t bytes = std::max(bytes_by_peer[0], bytes_by_peer[1]);
   if (to == Buffer::BIAS || to == Buffer::FIXBUF) return {bytes / p.table_bytes, p.load_latency};
   if (to != Buffer::L0A && to != Buffer::L0B) return {bytes / p.move_bytes, p.move_latency};
 

@@ -28,7 +28,12 @@ struct Recording {
     pipe_t pipe;
     uint32_t token;
   };
+  struct Unlock {
+    pipe_t pipe;
+    uint32_t token;
+  };
   CoreProgram* program = nullptr;
+  std::map<int, Unlock> unlocks;                              // each mutex's last
   std::map<std::tuple<pipe_t, pipe_t, int>, uint32_t> flags;  // the token of each one's last set
   std::vector<Handover> handovers;                            // by unit flag, not yet taken up
   std::vector<std::pair<const Allocation*, uint64_t>> data_cache;
@@ -92,6 +97,14 @@ class Model : public Observer {
       case InstructionKind::kWaitFlag:
         return Push(core, step, Action::kWait,
                     core.flags[{sync.source, sync.destination, sync.id}]);
+      case InstructionKind::kUnlock:
+        core.unlocks[sync.id] = {pipe, NewToken()};
+        return Push(core, step, Action::kSet, core.unlocks[sync.id].token);
+      case InstructionKind::kLock:
+        if (const auto last = core.unlocks.find(sync.id);
+            last != core.unlocks.end() && last->second.pipe != pipe)
+          return Push(core, step, Action::kWait, last->second.token);
+        break;
       case InstructionKind::kBarrier:
         return Push(core, step, Action::kBarrier, kAllPipes);
       case InstructionKind::kCrossCoreSet:
@@ -178,32 +191,49 @@ class Model : public Observer {
   }
 
   void Work(Recording& core, const Instruction& instruction, Step step) {
-    CoreProgram& program = *core.program;
-    const Operand *in_gm = nullptr, *in_l0c = nullptr;
-    for (const Operand& operand : instruction.operands) {
-      if (operand.buffer == Buffer::GM) in_gm = &operand;
-      if (operand.buffer == Buffer::L0C) in_l0c = &operand;
-    }
     core.has_written_ub |= instruction.pipe != PIPE_MTE3;
+    if (instruction.kind == InstructionKind::kFixpipe)
+      Push(core, {Action::kBarrier, step.pipe, 0, step.source});
+    std::optional<Span> flagged;
+    bool touches_gm = false;
+    for (const Operand& operand : instruction.operands) {
+      touches_gm |= operand.buffer == Buffer::GM;
+      if (operand.buffer == Buffer::L0C && instruction.cube.unit_flag != 0)
+        flagged = {operand.region.offset, operand.region.End()};
+    }
+    if (flagged) FollowHandovers(core, step, *flagged);
+
     Cost cost;
-    if (in_gm) {
-      step.action = Action::kTransfer;
-      step.index = program.transfers.size();
-      program.transfers.push_back(timeline_->memory.Describe(*in_gm));
-      steps_ += sizeof(Transfer) / sizeof(Step);
+    if (touches_gm) {
+      PushTransfers(core, instruction, step);
     } else {
       cost = instruction.pipe == PIPE_V ? VectorCost(instruction, p_)
                                         : CubeCost(instruction, p_, settings_);
       step.cycles = cost.cycles;
       step.latency = cost.latency;
+      Push(core, step);
     }
-    Count(program.counters, instruction, cost, step.source);
-    if (instruction.cube.unit_flag == 0 || !in_l0c) return Push(core, step);
+    Count(core.program->counters, instruction, cost, step.source);
 
-    const Span l0c{in_l0c->region.offset, in_l0c->region.End()};
+    if (!flagged || instruction.cube.unit_flag != kUnitFlagFlips) return;
+    core.handovers.push_back({*flagged, instruction.pipe, NewToken()});
+    Push(core, {Action::kPublish, step.pipe, 0, step.source, core.handovers.back().token});
+  }
+
+  void PushTransfers(Recording& core, const Instruction& instruction, Step step) {
+    std::deque<Transfer>& transfers = core.program->transfers;
+    for (const Operand& operand : instruction.operands) {
+      if (operand.buffer != Buffer::GM) continue;
+      Push(core, step, Action::kTransfer, transfers.size());
+      transfers.push_back(timeline_->memory.Describe(operand));
+      steps_ += sizeof(Transfer) / sizeof(Step);
+      step.issue_cycles = 0;
+    }
+  }
+
+  void FollowHandovers(Recording& core, const Step& step, Span l0c) {
     for (auto it = core.handovers.begin(); it != core.handovers.end();) {
-      const bool overlaps = it->l0c.begin < l0c.end && l0c.begin < it->l0c.end;
-      if (!overlaps || it->pipe == instruction.pipe) {
+      if (it->pipe == step.pipe || it->l0c.end <= l0c.begin || l0c.end <= it->l0c.begin) {
         ++it;
         continue;
       }
@@ -211,10 +241,6 @@ class Model : public Observer {
       // The pipe runs in order, so its later instructions need not follow again.
       it = core.handovers.erase(it);
     }
-    Push(core, step);
-    if (instruction.cube.unit_flag != kUnitFlagFlips) return;
-    core.handovers.push_back({l0c, instruction.pipe, NewToken()});
-    Push(core, {Action::kPublish, step.pipe, 0, step.source, core.handovers.back().token});
   }
 
   void Count(Counters& counters, const Instruction& instruction, const Cost& cost,

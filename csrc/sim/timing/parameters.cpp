@@ -86,8 +86,8 @@ Parameters Dav3510() {
   p.memory.miss_ns = 190;              // add_950_c1
   p.memory.read.request_cycles = 1.6;  // mmapi_950_c0 and c1
   p.memory.window = 112;               // copy_l1_950_s7
-  p.memory.l2_bytes_per_cycle = 102;   // copy_ub_950_s6
-  p.memory.contended_cube = 3;         // copy_l1_950_s6
+  p.memory.l2_bytes_per_cycle = 98;    // the vendor's 5.2 TB/s
+  p.memory.contended_cube = 2.7;       // copy_l1_950_s6
   p.memory.contended_vector = 1;       // copy_ub_950_s7
   p.memory.hbm_efficiency = 1.017;     // copy_ub_950_s5
   p.memory.hbm_cube_cost = 1;          // copy_l1_950_s4

@@ -46,6 +46,7 @@ struct Counters {
   int first_block = 0, sub_block = 0, blocks = 0;
   double start = 0, end = 0;
   std::array<double, kPipeCount> busy = {}, wait = {};
+  std::array<double, kPipeCount> stall = {};  // the part of `busy` that is spent on unit flags
   std::array<uint64_t, kPipeCount> instructions = {};
   uint64_t moved_bytes[kBufferCount][kBufferCount] = {};  // from, to
   // What Mmad and the vector unit read and write.

@@ -139,9 +139,10 @@ class Writer {
 
   std::string CoreJson(const CoreProgram& core) const {
     const Counters& c = core.counters;
-    List busy, wait, instructions, moved, arithmetic, l2, json;
+    List busy, stall, wait, instructions, moved, arithmetic, l2, json;
     for (int pipe = 0; pipe < kPipeCount; ++pipe) {
       if (c.busy[pipe] > 0) busy.Add(kPipeNames[pipe], Us(c.busy[pipe]));
+      if (c.stall[pipe] > 0) stall.Add(kPipeNames[pipe], Us(c.stall[pipe]));
       if (c.wait[pipe] > 0) wait.Add(kPipeNames[pipe], Us(c.wait[pipe]));
       if (c.instructions[pipe] > 0) instructions.Add(kPipeNames[pipe], c.instructions[pipe]);
     }
@@ -163,7 +164,8 @@ class Writer {
     json.Add("kind", JsonString(core.is_cube ? "cube" : "vector")).Add("core", core.physical);
     json.Add("block", c.first_block).Add("sub_block", c.sub_block).Add("blocks", c.blocks);
     json.Add("start_us", Us(c.start - start_)).Add("time_us", Us(c.end - c.start));
-    json.Add("busy_us", busy.Object()).Add("wait_us", wait.Object());
+    json.Add("busy_us", busy.Object()).Add("stall_us", stall.Object());
+    json.Add("wait_us", wait.Object());
     json.Add("instructions", instructions.Object()).Add("bytes", moved.Object());
     json.Add("cube_flops", core.is_cube ? c.flops : 0)
         .Add("vector_flops", core.is_cube ? 0 : c.flops);
@@ -228,9 +230,11 @@ const char* KindName(InstructionKind kind) {
       return "fixpipe";
     case InstructionKind::kSetFlag:
     case InstructionKind::kCrossCoreSet:
+    case InstructionKind::kUnlock:
       return "set";
     case InstructionKind::kWaitFlag:
     case InstructionKind::kCrossCoreWait:
+    case InstructionKind::kLock:
       return "wait";
     case InstructionKind::kBarrier:
       return "barrier";

@@ -211,6 +211,7 @@ class Scheduler {
     pipe.free = free + held;
     pipe.done = std::max(from, done + held);
     core.program.counters.busy[step.pipe] += pipe.done - from;
+    core.program.counters.stall[step.pipe] += std::max(pipe.stalled - from, 0.0) + held;
     if (auto& profile = program_.profile) {
       profile->sources[step.source].busy += pipe.done - from;
       profile->Add({core.index, step.source, from, pipe.done - from});
