@@ -59,7 +59,7 @@ def read_rows(*patterns: str) -> list[dict[str, str]]:
 
 @functools.cache
 def _program(soc: str) -> Path:
-    return build_program(HERE / "kernels.asc")
+    return build_program(HERE / "kernels.asc", soc=soc)
 
 
 @functools.cache

@@ -159,6 +159,19 @@ __aicore__ inline void Gelu(const LocalTensor<float>& y, const LocalTensor<float
   Div(y, x, y, n);
 }
 
+// Work on `pipe`, after the work before it on the same buffer. The 950's samples use a mutex.
+template <pipe_t pipe, HardEvent to_next, typename Work>
+__aicore__ inline void InTurn(Work work) {
+#if __NPU_ARCH__ == 3510
+  Mutex::Lock<pipe>(0);
+  work();
+  Mutex::Unlock<pipe>(0);
+#else
+  work();
+  Fence<to_next>();
+#endif
+}
+
 // Each vector core takes half of each tile's rows, in one buffer.
 __aicore__ inline void Activate(GM_ADDR c, const Case& k, bool awaits_cube) {
   const uint32_t rows = k.tile_rows / 2, elems = rows * k.tile_columns;
@@ -173,15 +186,14 @@ __aicore__ inline void Activate(GM_ADDR c, const Case& k, bool awaits_cube) {
       CrossCoreWaitFlag(kTileReady);
       CrossCoreSetFlag<2, PIPE_MTE2>(kTileSeen);
     }
-    if (!k.through_ub) {
+    InTurn<PIPE_MTE2, HardEvent::MTE2_V>([&] {
+      if (k.through_ub) return;
       DataCopyPad(x, part, DataCopyExtParams(rows, row_bytes, gap_bytes, 0, 0),
                   DataCopyPadExtParams<float>());
-    }
-    Fence<HardEvent::MTE2_V>();
-    k.gelu ? Gelu(y, x, elems) : Relu(y, x, elems);
-    Fence<HardEvent::V_MTE3>();
-    DataCopyPad(part, y, DataCopyExtParams(rows, row_bytes, 0, gap_bytes, 0));
-    Fence<HardEvent::MTE3_MTE2>();
+    });
+    InTurn<PIPE_V, HardEvent::V_MTE3>([&] { k.gelu ? Gelu(y, x, elems) : Relu(y, x, elems); });
+    InTurn<PIPE_MTE3, HardEvent::MTE3_MTE2>(
+        [&] { DataCopyPad(part, y, DataCopyExtParams(rows, row_bytes, 0, gap_bytes, 0)); });
   });
 }
 

@@ -24,6 +24,8 @@ QUICK_ROWS = [
     "copy_l1_a2_s[26]",
     "nd2nz_a2_s1",
     "mmad_a2_s2",
+    "mmrelu_950_ub",
+    "add_950_c4",
     "port_b4_*_n25600_*_task",
     "port_b4_transpose_opt2_*",
     "port_9362_transpose_n1024_t16_b40_wall",
@@ -113,6 +115,12 @@ def test_vector_cores_wait_for_their_cube():
     alone, fused = launch("matmul", 2, MATMUL), launch("fused", 2, f"{MATMUL} relu=1")
     assert fused["vector_us"] > alone["cube_us"]
     assert fused["time_us"] < alone["time_us"] + launch("activation", 2, MATMUL)["time_us"]
+
+
+@pytest.mark.parametrize("soc", [B1, "Ascend950PR_9579"], ids=["flags", "mutex"])
+def test_pipes_that_share_a_buffer_take_turns(soc):
+    report = launch("activation", 2, MATMUL, soc=soc)
+    assert report["vector_us"] == pytest.approx(sum(report["pipes"]["vector"].values()), rel=0.03)
 
 
 def test_the_pessimistic_setting_slows_load3d_alone():
