@@ -88,6 +88,9 @@ def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
     size = a.numel()
     if not (size and a.is_contiguous() and b.is_contiguous()):
         return None
+    if a.storage_offset() or b.storage_offset():  # which hides a freed storage's null address
+        for x in (a, b):
+            x.untyped_storage().nbytes() or _no_storage(x)
     out = torch.empty_like(a)
     call = _pack_flat_add(
         torch.get_num_threads(), code, 1, 0,

@@ -103,7 +103,7 @@ def _aten(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
 
 def _cpu(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
     out = _empty_output(x, size, stride, offset)
-    kernels = routing.kernels_for(out)
+    kernels = routing.kernels_for(out, x)
     if kernels and kernels.as_strided(x, stride, offset, out):
         return out
     return out.copy_(_aten(x, size, stride, offset))

@@ -141,7 +141,7 @@ def _compute_on_cpu(x: Tensor, weight: Tensor, bias: Tensor | None, options: Con
     shape = _output_shape_cached(x.shape, weight.shape, bias_shape, options)
     out = _allocate(x, weight, shape)
     images, results = (x, out) if len(shape) == 4 else (x.unsqueeze(0), out.unsqueeze(0))
-    kernels = routing.kernels_for(out)
+    kernels = routing.kernels_for(out, x, weight, bias)
     if kernels and kernels.conv2d_maxpool(images, weight, bias, options, results):
         return out
     return dispatch.laid_out_as(out, conv_aten.forward(x, weight, bias, options))

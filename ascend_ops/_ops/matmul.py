@@ -192,7 +192,7 @@ def _aten(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Ten
 
 def _cpu(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
     options, out = MatmulOptions(*values), _empty_output(a, b, bias, *values)
-    kernels = routing.kernels_for(out)
+    kernels = routing.kernels_for(out, a, b, bias)
     if kernels and kernels.matmul(a, b, bias, options, out):
         return out
     return _with_aten(a, b, bias, options, out)

@@ -42,7 +42,11 @@ _thread = _ThreadState()
 _native: Kernels = _cpu
 
 
-def kernels_for(out: Tensor) -> Kernels | None:
+def kernels_for(out: Tensor, *inputs: object) -> Kernels | None:
+    """Refuses an input whose storage was freed, as FSDP does, since ATen would crash on it."""
+    for x in inputs:
+        if isinstance(x, Tensor) and not x.untyped_storage().nbytes() and x.numel():
+            raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
     return _thread.simulator or (_native if out.numel() else None)
 
 

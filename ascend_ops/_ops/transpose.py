@@ -53,7 +53,7 @@ def _aten(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
 def _cpu(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
     out = _empty_output(x, dim0, dim1)
     count = x.dim() or 1
-    kernels = routing.kernels_for(out)
+    kernels = routing.kernels_for(out, x)
     if kernels and kernels.transpose(x, dim0 % count, dim1 % count, out):
         return out
     return out.copy_(x.transpose(dim0, dim1))

@@ -124,7 +124,7 @@ def _cpu(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
     if not unscaled:
         _check_alpha(alpha, dtype)
     out = torch.empty_strided(*layout, dtype=dtype, device=_CPU)
-    kernels = routing.kernels_for(out)
+    kernels = routing.kernels_for(out, a, b)
     if kernels and kernels.add(a, b, alpha, out):
         return out
     return torch.add(a, b, alpha=alpha, out=out)

@@ -46,7 +46,7 @@ def _spoil_tensor(x, rng):
 
 def _without_storage(x):
     """As FSDP leaves a parameter between uses."""
-    freed = x.new_zeros(x.shape)
+    freed = x.new_zeros((2, *x.shape))[1]
     freed.untyped_storage().resize_(0)
     return freed
 
@@ -69,7 +69,8 @@ def some(keys, rng):
 
 def _describe(value):
     if isinstance(value, torch.Tensor):
-        return f"{value.dtype}{list(value.shape)} {value.layout} on {value.device}"
+        is_freed = not value.is_sparse and not value.untyped_storage().nbytes()
+        return f"{value.dtype}{list(value.shape)} {value.layout} on {value.device}, {is_freed=}"
     return repr(value)
 
 
