@@ -1,0 +1,29 @@
+"""Random calls against the oracle, with guard bytes, on every instruction set and every chip."""
+
+import hypothesis
+import pytest
+from hypothesis import strategies as st
+from parity import backends, strategies
+
+from ascend_ops import _cpu
+from ascend_ops._cases.judge import check
+from ascend_ops.toolchain import chips
+
+STRATEGIES = sorted(name for name in vars(strategies) if name.endswith("_calls"))
+
+
+@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("kind", ["cpu", "sim"])
+def test_random_calls(name, kind, size):
+    if kind == "cpu":
+        choices, count = map(backends.Cpu, _cpu.instruction_sets()), size(10, 10_000)
+    else:
+        choices, count = map(backends.Simulator, chips.architectures()), size(10, 1000)
+    by_name = {backend.name: backend for backend in choices}
+
+    @hypothesis.settings(max_examples=count, phases=[hypothesis.Phase.generate])
+    @hypothesis.given(st.sampled_from(list(by_name)), getattr(strategies, name)())
+    def run(backend, call):
+        check(call, by_name[backend])
+
+    run()
