@@ -34,7 +34,7 @@ def wall(work: Work, device: str, seconds: float, **labels: Any) -> benchmark.Me
     return timer.blocked_autorange(min_run_time=seconds)
 
 
-def host_us(work: Work, device: str, rounds: int = 15, calls: int = 50) -> float:
+def host_us(work: Work, device: str, rounds: int = 40, calls: int = 50) -> float:
     """What a call costs the calling thread. The calls of a round are too few to fill a queue."""
     samples = []
     for _ in range(1 + rounds):

@@ -106,12 +106,16 @@ class Core:
 
     def moved(self, source: str = "", destination: str = "") -> int:
         """The bytes copied between two buffers. An empty name stands for any."""
-        return sum(
-            size
-            for route, size in self.bytes.items()
-            if source in ("", route.partition(">")[0])
-            and destination in ("", route.partition(">")[2])
-        )
+        return self._routes[source, destination]
+
+    @cached_property
+    def _routes(self) -> Counter[tuple[str, str]]:
+        totals: Counter[tuple[str, str]] = Counter()
+        for route, size_bytes in self.bytes.items():
+            source, destination = route.split(">")
+            for key in ((source, destination), (source, ""), ("", destination)):
+                totals[key] += size_bytes
+        return totals
 
 
 @dataclass

@@ -1,14 +1,12 @@
 """trace.json, in the Trace Event format that Perfetto and chrome://tracing open."""
 
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from .record import PIPE_NAMES, PIPES, Chip, Core, Launch, Line
 from .sources import Sources
-
-Event = dict[str, Any]
 
 _LAUNCHES = 1  # the first process; each core is another, with a thread for each pipe
 _THREADS_PER_PROCESS = 8
@@ -19,44 +17,52 @@ def write(launches: Sequence[Launch], chip: Chip, sources: Sources, path: Path) 
     with path.open("w", encoding="utf-8") as file:
         file.write(f'{{"displayTimeUnit": "ns", "otherData": {about}, "traceEvents": [')
         for index, event in enumerate(_events(launches, chip, sources)):
-            file.write((",\n" if index else "\n") + json.dumps(event, separators=(",", ":")))
+            file.write(f"{',' if index else ''}\n{{{event}}}")
         file.write("\n]}\n")
 
 
-def _events(launches: Sequence[Launch], chip: Chip, sources: Sources) -> Iterator[Event]:
+def _events(launches: Sequence[Launch], chip: Chip, sources: Sources) -> Iterator[str]:
     yield from _names(_LAUNCHES, f"{chip.name} (modelled)", ["Launches"])
     cores = {_process(core): core for launch in launches for core in launch.cores}
     for process, core in sorted(cores.items()):
         yield from _names(process, core.name, [PIPE_NAMES[pipe] for pipe in PIPES[core.kind]])
-    ends_ns: dict[int, int] = {}
+    ends_ns: dict[str, int] = {}
     for launch in launches:
-        for event, start_us, duration_us in _slices(launch, sources):
+        for members, track, start_us, duration_us in _slices(launch, sources):
             # Perfetto counts nanoseconds, and drops a slice that rounding made overlap another.
-            start_ns = max(round(1e3 * (launch.start_us + start_us)), ends_ns.get(event["tid"], 0))
+            start_ns = max(round(1e3 * (launch.start_us + start_us)), ends_ns.get(track, 0))
             end_ns = max(round(1e3 * (launch.start_us + start_us + duration_us)), start_ns)
-            ends_ns[event["tid"]] = end_ns
-            yield event | {"ph": "X", "ts": start_ns / 1e3, "dur": (end_ns - start_ns) / 1e3}
+            ends_ns[track] = end_ns
+            timing = f'"ph":"X","ts":{start_ns / 1e3},"dur":{(end_ns - start_ns) / 1e3}'
+            yield f"{members},{track},{timing}"
 
 
-def _slices(launch: Launch, sources: Sources) -> Iterator[tuple[Event, float, float]]:
-    """With their starts and durations. Those of one track come in order."""
-    about: Event = {"launch": launch.index, "block_dim": launch.block_dim}
+def _slices(launch: Launch, sources: Sources) -> Iterator[tuple[str, str, float, float]]:
+    """With their tracks, starts and durations. Those of one track come in order."""
+    about: dict[str, float] = {"launch": launch.index, "block_dim": launch.block_dim}
     if launch.slices_until_us is not None:
         about["slices cut after (us)"] = launch.slices_until_us
-    whole = {"name": launch.kernel, "cat": "launch", "args": about}
-    yield whole | _track(_LAUNCHES, 0), 0, launch.time_us
+    yield (
+        _members(name=launch.kernel, cat="launch", args=about),
+        _track(_LAUNCHES, 0),
+        0,
+        launch.time_us,
+    )
     lines = [_describe(line, sources) for line in launch.lines] if launch.slices else []
     for core_index, line_index, start_us, duration_us in launch.slices:
         core = launch.cores[core_index]
         track = _track(_process(core), PIPES[core.kind].index(launch.lines[line_index].pipe))
-        yield lines[line_index] | track, start_us, duration_us
+        yield lines[line_index], track, start_us, duration_us
 
 
-def _describe(line: Line, sources: Sources) -> Event:
-    event: Event = {"name": line.title, "cat": "wait" if line.is_wait else "work"}
-    if line.file:
-        event["args"] = {"source": f"{line.file}:{line.line}", "code": sources.text(line)}
-    return event
+def _members(**fields: object) -> str:
+    """A JSON object without its braces. Events are put together from these, which is quicker."""
+    return json.dumps(fields, separators=(",", ":"))[1:-1]
+
+
+def _describe(line: Line, sources: Sources) -> str:
+    source = {"source": f"{line.file}:{line.line}", "code": sources.text(line)} if line.file else {}
+    return _members(name=line.title, cat="wait" if line.is_wait else "work", args=source)
 
 
 def _process(core: Core) -> int:
@@ -65,16 +71,17 @@ def _process(core: Core) -> int:
     return _LAUNCHES + 1 + place
 
 
-def _track(process: int, index: int) -> Event:
+@functools.cache
+def _track(process: int, index: int) -> str:
     """Perfetto wants threads to be unique across processes, and to differ from their numbers."""
-    return {"pid": process, "tid": 1000 + process * _THREADS_PER_PROCESS + index}
+    return _members(pid=process, tid=1000 + process * _THREADS_PER_PROCESS + index)
 
 
-def _names(process: int, name: str, threads: Sequence[str]) -> Iterator[Event]:
-    def metadata(what: str, where: Event, name: str, index: int) -> Iterator[Event]:
-        yield {"ph": "M", "name": f"{what}_name", **where, "args": {"name": name}}
-        yield {"ph": "M", "name": f"{what}_sort_index", **where, "args": {"sort_index": index}}
+def _names(process: int, name: str, threads: Sequence[str]) -> Iterator[str]:
+    def metadata(what: str, where: str, name: str, index: int) -> Iterator[str]:
+        for key, value in (("name", name), ("sort_index", index)):
+            yield f"{_members(ph='M', name=f'{what}_{key}', args={key: value})},{where}"
 
-    yield from metadata("process", {"pid": process}, name, process)
+    yield from metadata("process", _members(pid=process), name, process)
     for index, thread in enumerate(threads):
         yield from metadata("thread", _track(process, index), thread, index)
