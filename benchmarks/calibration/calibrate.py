@@ -24,6 +24,7 @@ DOCS = HERE.parent.parent / "docs"
 PIPES = ["core", "scalar", "mte2", "mte1", "mac", "vec", "fixpipe", "mte3"]
 # What the port's report gives for a launch and a synchronisation from the host.
 HOST_US = 20
+TICKS_PER_US = 50  # of GetSystemCycle on dav-2201
 
 
 class Result(NamedTuple):
@@ -74,8 +75,8 @@ def launch(
             f"ASCEND_OPS_SIM_{name.upper()}": str(value) for name, value in options.items()
         }
         command = [_program(soc), kernel, str(blocks), str(count), *arguments.split()]
-        subprocess.run(command, env=os.environ | variables, check=True)
-        return json.load(report)["launches"][-1]
+        printed = subprocess.check_output(command, env=os.environ | variables, text=True)
+        return json.load(report)["launches"][-1] | {"printed": printed}
 
 
 def model(row: dict[str, str]) -> Result:
@@ -83,6 +84,8 @@ def model(row: dict[str, str]) -> Result:
     case = (row["soc"], row["kernel"], int(row["blocks"]), row["arguments"])
     if metric == "host_wall_us":  # a loop on the host finds L2 warm
         return Result(row, launch(*case, count=2)["time_us"] + HOST_US, {})
+    if metric == "loop_us":
+        return Result(row, int(launch(*case)["printed"]) / TICKS_PER_US, {})
     if row["id"].startswith("mmrelu_"):  # these give the median core's times, not the mean
         report = launch(*case, profile=1, slices=0)
         kind = "cube" if report["cube_flops"] else "vector"
@@ -94,8 +97,7 @@ def model(row: dict[str, str]) -> Result:
     kind = "cube" if report["cube_cores"] else "vector"
     pipes = report["pipes"][kind] | {"core": report[f"{kind}_us"]}
     scale = int(divisor or 1)  # the arguments hold this part of the work
-    us = pipes["vec"] if metric == "loop_us" else report["time_us"]
-    return Result(row, us * scale, {pipe: time * scale for pipe, time in pipes.items()})
+    return Result(row, report["time_us"] * scale, {pipe: us * scale for pipe, us in pipes.items()})
 
 
 def _us(value: float) -> str:

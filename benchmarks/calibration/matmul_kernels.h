@@ -154,7 +154,7 @@ __aicore__ inline void Gelu(const LocalTensor<float>& y, const LocalTensor<float
   Muls(y, y, 0.044715f, n);
   Add(y, x, y, n);
   Muls(y, y, -1.5958f, n);
-  Div(y, y, y, n);  // as long as Exp
+  Exp(y, y, n);
   Adds(y, y, 1.0f, n);
   Div(y, x, y, n);
 }

@@ -73,15 +73,18 @@ __global__ __cube__ void copy_l1(GM_ADDR a, GM_ADDR, GM_ADDR, Case k) {
 }
 
 // `passes` Adds of 4096 floats, with src0 at 0 and the others at the addresses `src1` and `dst`.
+// Prints the ticks of the system counter that they took.
 __global__ __vector__ void bank(GM_ADDR, GM_ADDR, GM_ADDR, Case k) {
   InitSocState();
   constexpr uint32_t kElems = 4096, kLanes = 64;
   const BinaryRepeatParams strides(1, k.src0_block_stride, 1, 8, k.src0_repeat_stride, 8);
+  const int64_t before = GetSystemCycle();
   for (uint32_t pass = 0; pass < k.passes; ++pass) {
     Add(InUb<float>(k.dst, kElems), InUb<float>(0, kElems), InUb<float>(k.src1, kElems), kLanes,
         kElems / kLanes, strides);
   }
   PipeBarrier<PIPE_ALL>();
+  AscendC::printf("%ld\n", GetSystemCycle() - before);
 }
 
 // c = a in Nz order, for tiles one repeat wide. A tile's columns lie `pitch` blocks apart in UB.

@@ -123,6 +123,17 @@ def test_pipes_that_share_a_buffer_take_turns(soc):
     assert report["vector_us"] == pytest.approx(sum(report["pipes"]["vector"].values()), rel=0.03)
 
 
+@pytest.mark.parametrize(("soc", "ticks_per_us"), [(B1, 50), ("Ascend950PR_9579", 1000)])
+def test_one_core_can_read_the_clock(soc, ticks_per_us, capfd):
+    adds = "passes=500 src1=0x10100 dst=0x20000"
+    report = launch("bank", 1, adds, soc=soc)
+    vector_us = report["pipes"]["vector"]["vec"]
+    assert int(report["printed"]) / ticks_per_us == pytest.approx(vector_us, abs=0.05)
+    with pytest.raises(subprocess.CalledProcessError):
+        launch("bank", 2, adds, soc=soc)
+    assert "unsupported: " in capfd.readouterr().err
+
+
 def test_the_pessimistic_setting_slows_load3d_alone():
     table, slow = launch("matmul", 2, MATMUL), launch("matmul", 2, MATMUL, load3d="pessimistic")
     assert slow["pipes"]["cube"]["mte1"] > 1.1 * table["pipes"]["cube"]["mte1"]

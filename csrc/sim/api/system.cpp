@@ -4,6 +4,7 @@
 #include "sim/core/call.h"
 #include "sim/include/ascendc/tensor.h"
 #include "sim/include/ascendc/unsupported.h"
+#include "sim/timing/model.h"
 
 namespace ascend_sim {
 namespace {
@@ -112,6 +113,21 @@ void InitSocState(Site site) {
   registers.load_padding = 0;
   registers.copy_loops = {};
   call.Issue(InstructionKind::kInitialize, PIPE_S);
+}
+
+int64_t GetSystemCycle(Site site) {
+  Call call("GetSystemCycle", site);
+  const Execution& execution = *call.core.execution;
+  const int64_t cores = execution.launch().block_dim *
+                        (execution.CoresPerBlock(true) + execution.CoresPerBlock(false));
+  if (cores > 1) {
+    call.Fail(FindingKind::kUnsupported, "the launch has ", cores,
+              " cores, and the simulator knows the time inside a launch of one only. "
+              "Use simulate --profile");
+  }
+  call.Issue(InstructionKind::kSetRegister, PIPE_S);
+  const int ticks_per_us = call.Is3510() ? 1000 : 50;
+  return timing::ElapsedUs(call.core.id) * ticks_per_us;
 }
 
 void DisableDmaAtomic(Site site) {

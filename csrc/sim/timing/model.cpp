@@ -33,12 +33,16 @@ struct Recording {
     uint32_t token;
   };
   CoreProgram* program = nullptr;
+  size_t closed_steps = 0;                                    // these take no more scalar work
   std::map<int, Unlock> unlocks;                              // each mutex's last
   std::map<std::tuple<pipe_t, pipe_t, int>, uint32_t> flags;  // the token of each one's last set
   std::vector<Handover> handovers;                            // by unit flag, not yet taken up
   std::vector<std::pair<const Allocation*, uint64_t>> data_cache;
   bool has_written_ub = false;  // since the scalar unit last looked at it
 };
+
+class Model;
+Model* current_model;  // launches hold the device's lock
 
 class Model : public Observer {
  public:
@@ -47,10 +51,19 @@ class Model : public Observer {
         timeline_(std::move(timeline)),
         p_(timeline_->parameters),
         cycles_per_us_(settings.chip->clock_mhz) {
+    current_model = this;
     if (!settings.profile) return;
     // A launch leaves room for those after it.
     program_.profile.emplace().most_slices =
         (settings.most_slices - std::min(settings.most_slices, timeline_->slices)) / 2;
+  }
+
+  ~Model() override { current_model = nullptr; }
+
+  double ElapsedUs(const CoreId& id) {
+    Recording& core = recordings_[id.slot];
+    core.closed_steps = core.program->steps.size();
+    return Scheduled().CatchUp() / cycles_per_us_;
   }
 
   void OnCoreStart(const CoreId& id) override {
@@ -70,6 +83,7 @@ class Model : public Observer {
     Step step{Action::kWork, PIPE_S, 0, SourceOf(id, kNowhere, "(block start)", "start", PIPE_S)};
     step.issue_cycles = p_.launch.block_us * cycles_per_us_;
     Push(core, step);
+    core.closed_steps = program->steps.size();
   }
 
   void OnCoreEnd(const CoreId& id) override {
@@ -131,8 +145,7 @@ class Model : public Observer {
       return;
     }
     const double start = timeline_->now;
-    const std::optional<double> end = Schedule(program_, *settings_.chip, p_, timeline_->memory,
-                                               start + p_.launch.task_us * cycles_per_us_);
+    const std::optional<double> end = Scheduled().Finish();
     if (!end) {
       record.timing_json = UntimedJson("a pipe waits for a flag that is never set");
       return;
@@ -147,6 +160,14 @@ class Model : public Observer {
 
  private:
   static constexpr Site kNowhere{"", 0};
+
+  Schedule& Scheduled() {
+    if (!schedule_) {
+      schedule_ = MakeSchedule(program_, *settings_.chip, p_, timeline_->memory,
+                               timeline_->now + p_.launch.task_us * cycles_per_us_);
+    }
+    return *schedule_;
+  }
 
   void Push(Recording& core, const Step& step) {
     ++steps_;
@@ -164,7 +185,7 @@ class Model : public Observer {
     step.pipe = PIPE_S;
     Step& last = core.program->steps.back();
     if (last.action != Action::kWork || last.pipe != PIPE_S ||
-        last.issue_cycles > kMostJoinedCycles || core.program->steps.size() == 1) {
+        last.issue_cycles > kMostJoinedCycles || core.program->steps.size() == core.closed_steps) {
       return Push(core, step);
     }
     last.issue_cycles += step.issue_cycles;
@@ -306,6 +327,7 @@ class Model : public Observer {
   const Parameters& p_;
   const double cycles_per_us_;
   Program program_;
+  std::unique_ptr<Schedule> schedule_;
   uint64_t steps_ = 0;
   bool has_cubes_ = false;
   std::map<std::pair<bool, int>, CoreProgram*> programs_;
@@ -320,5 +342,7 @@ class Model : public Observer {
 std::unique_ptr<Observer> MakeModel(const Settings& settings, std::shared_ptr<Timeline> timeline) {
   return std::make_unique<Model>(settings, std::move(timeline));
 }
+
+double ElapsedUs(const CoreId& core) { return current_model->ElapsedUs(core); }
 
 }  // namespace ascend_sim::timing

@@ -22,4 +22,8 @@ struct Timeline {
 
 std::unique_ptr<Observer> MakeModel(const Settings& settings, std::shared_ptr<Timeline> timeline);
 
+// The time since the run began, as the only core of a launch under way sees it. With more cores it
+// would depend on instructions that the others have yet to issue.
+double ElapsedUs(const CoreId& core);
+
 }  // namespace ascend_sim::timing

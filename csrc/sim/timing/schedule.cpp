@@ -43,9 +43,11 @@ struct Pipe {
 struct CoreState {
   uint32_t index;
   CoreProgram& program;
-  std::deque<Step>::const_iterator next;
+  size_t next = 0;  // step
   std::array<Pipe, kPipeCount> pipes = {};
   bool awaits_other_core = false;
+
+  bool HasIssuedAll() const { return next == program.steps.size(); }
 };
 
 struct Event {
@@ -57,7 +59,7 @@ struct Event {
   }
 };
 
-class Scheduler {
+class Scheduler final : public Schedule {
  public:
   Scheduler(Program& program, const ascend_ops::Chip& chip, const Parameters& parameters,
             MemorySystem& memory, double start)
@@ -67,35 +69,52 @@ class Scheduler {
         cross_core_cycles_(parameters.launch.cross_core_us * chip.clock_mhz),
         now_(start) {
     for (CoreProgram& core : program.cores) {
-      cores_.push_back({static_cast<uint32_t>(cores_.size()), core, core.steps.begin()});
+      cores_.push_back({static_cast<uint32_t>(cores_.size()), core});
       Pipe& scalar = cores_.back().pipes[PIPE_S];
       scalar.free = scalar.done = core.counters.start += start;
-      runnable_.push_back(&cores_.back());
     }
   }
 
-  std::optional<double> Run() {
-    while (true) {
-      while (!runnable_.empty()) {
-        CoreState& core = *runnable_.back();
-        runnable_.pop_back();
-        Advance(core);
-      }
-      if (events_.empty()) break;
-      const Event event = events_.top();
-      events_.pop();
-      now_ = event.time;
-      SendBatch(cores_[event.core], event.pipe);
+  double CatchUp() override {
+    CoreState& core = cores_.front();
+    Advance(core);
+    while (!core.HasIssuedAll() && RunEvent()) {
+    }
+    return core.pipes[PIPE_S].free;
+  }
+
+  std::optional<double> Finish() override {
+    for (CoreState& core : cores_) runnable_.push_back(&core);
+    AdvanceRunnable();
+    while (RunEvent()) {
     }
     double end = now_;
     for (CoreState& core : cores_) {
-      if (core.next != core.program.steps.end()) return std::nullopt;
+      if (!core.HasIssuedAll()) return std::nullopt;
       end = std::max(end, core.program.counters.end = core.pipes[PIPE_S].free);
     }
     return end;
   }
 
  private:
+  bool RunEvent() {
+    if (events_.empty()) return false;
+    const Event event = events_.top();
+    events_.pop();
+    now_ = event.time;
+    SendBatch(cores_[event.core], event.pipe);
+    AdvanceRunnable();
+    return true;
+  }
+
+  void AdvanceRunnable() {
+    while (!runnable_.empty()) {
+      CoreState& core = *runnable_.back();
+      runnable_.pop_back();
+      Advance(core);
+    }
+  }
+
   void Advance(CoreState& core) {
     for (bool moved = true; moved;) {
       moved = false;
@@ -108,8 +127,8 @@ class Scheduler {
 
   // The scalar unit's next step. False if it has to wait for something whose time is unknown.
   bool Issue(CoreState& core) {
-    if (core.next == core.program.steps.end()) return false;
-    const Step& step = *core.next;
+    if (core.HasIssuedAll()) return false;
+    const Step& step = core.program.steps[core.next];
     Pipe& scalar = core.pipes[PIPE_S];
     if (step.pipe == PIPE_S) {
       if (!RunOnScalar(core, step)) return false;
@@ -162,7 +181,7 @@ class Scheduler {
       case Action::kWork: {
         pipe.started = std::max(start, pipe.stalled);
         const double end = pipe.started + step.cycles * Slowdown(core, step, pipe.started);
-        Finish(core, step, start, end, end + step.latency);
+        Complete(core, step, start, end, end + step.latency);
         break;
       }
       case Action::kTransfer:
@@ -204,7 +223,7 @@ class Scheduler {
   }
 
   // As in msprof, a pipe is busy while any instruction is under way, even stalled on a unit flag.
-  void Finish(CoreState& core, const Step& step, double start, double free, double done) {
+  void Complete(CoreState& core, const Step& step, double start, double free, double done) {
     Pipe& pipe = core.pipes[step.pipe];
     const double held = std::max(pipe.ends_after - free, 0.0);
     const double from = std::max(start, pipe.done);
@@ -271,7 +290,7 @@ class Scheduler {
     if (!batch.is_last) return events_.push({NextSend(pipe, batch.sent), core.index, pipe_index});
 
     const double start = std::max(pipe.free, pipe.Head().time);
-    Finish(core, step, start, batch.sent, pipe.transfer_done);
+    Complete(core, step, start, batch.sent, pipe.transfer_done);
     pipe.is_transferring = false;
     pipe.Head().time = start;
     ++pipe.popped;
@@ -290,9 +309,10 @@ class Scheduler {
 
 }  // namespace
 
-std::optional<double> Schedule(Program& program, const ascend_ops::Chip& chip,
-                               const Parameters& parameters, MemorySystem& memory, double start) {
-  return Scheduler(program, chip, parameters, memory, start).Run();
+std::unique_ptr<Schedule> MakeSchedule(Program& program, const ascend_ops::Chip& chip,
+                                       const Parameters& parameters, MemorySystem& memory,
+                                       double start) {
+  return std::make_unique<Scheduler>(program, chip, parameters, memory, start);
 }
 
 }  // namespace ascend_sim::timing

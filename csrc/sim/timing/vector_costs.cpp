@@ -19,9 +19,8 @@ float ArithmeticCycles(const Instruction& instruction) {
   const float lanes = kRepeatBytes / BytesPerElement(instruction.dtype);
   if (name == "Exp" || name == "Ln" || name == "Sqrt" || name == "Div") return lanes / 32;
   if (name == "MulAddDst" || name == "GatherMask") return 2;
-  if (name.substr(0, 11) == "WholeReduce" || name == "ReduceRepeat") return 7;
   if (name.substr(0, 11) == "BlockReduce" || name == "ReduceDataBlock") return lanes > 64 ? 7 : 1;
-  return 1;
+  return name.find("Reduce") == name.npos ? 1 : 7;
 }
 
 bool OnlyMoves(const Instruction& instruction) {

@@ -23,6 +23,7 @@ void SetAtomicAdd(DType dtype, Site site);
 namespace AscendC {
 
 void InitSocState(ascend_sim::Site site = ascend_sim::Site());
+int64_t GetSystemCycle(ascend_sim::Site site = ascend_sim::Site());
 void DisableDmaAtomic(ascend_sim::Site site = ascend_sim::Site());
 
 }  // namespace AscendC
