@@ -7,6 +7,7 @@
 
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "cpu/types.h"
 
@@ -17,6 +18,7 @@
 #endif
 
 #define ASCEND_OPS_INLINE inline __attribute__((always_inline))
+#define ASCEND_OPS_INLINE_LAMBDA __attribute__((always_inline))
 // Full unrolling is what keeps an array of vectors in registers.
 #define ASCEND_OPS_UNROLL _Pragma("GCC unroll 16")
 
@@ -58,6 +60,14 @@ ASCEND_OPS_INLINE void StoreBits(void* to, V value) {
 // Subtracting zero, unlike adding it, keeps the sign of -0.
 ASCEND_OPS_INLINE Floats Splat(float value) { return value - Floats{}; }
 
+// Hides where a pointer came from. In a loop that is short of registers, the compiler would
+// otherwise compute it again on every step, or keep many offsets of it on the stack.
+template <typename T>
+ASCEND_OPS_INLINE T* Opaque(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
 // a * b + c, fused wherever the instruction set can.
 ASCEND_OPS_INLINE Floats MulAdd(Floats a, Floats b, Floats c) {
 #if defined(ASCEND_OPS_ISA_AVX512)
@@ -86,9 +96,13 @@ ASCEND_OPS_INLINE Floats Max(Floats a, Floats b) {
 }
 
 ASCEND_OPS_INLINE bool AnyNan(Floats value) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q) != 0;
+#else
   bool found = false;
   for (int lane = 0; lane < kLanes; ++lane) found |= value[lane] != value[lane];
   return found;
+#endif
 }
 
 // Reads `count` <= kLanes lanes, and no byte past them. The other lanes are zero.
@@ -219,10 +233,30 @@ ASCEND_OPS_INLINE auto LoadFirst(const T* from, int64_t count) {
   return Format<T>::Widen(LoadFirstBits<typename Format<T>::Bits>(from, count));
 }
 
-// The first `count` lanes from elements `stride` apart.
+template <int kFirst, typename V, int... kLane>
+ASCEND_OPS_INLINE V EveryOther(V a, V b, std::integer_sequence<int, kLane...>) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, (2 * kLane + kFirst)...);
+#else
+  return __builtin_shuffle(a, b, decltype(a == b){(2 * kLane + kFirst)...});
+#endif
+}
+
+// The even (kFirst = 0) or odd lanes of a, and then of b.
+template <int kFirst, typename V>
+ASCEND_OPS_INLINE V EveryOther(V a, V b) {
+  return EveryOther<kFirst>(a, b, std::make_integer_sequence<int, kLanes>());
+}
+
+// The first `count` >= 1 lanes from elements `stride` apart.
 template <typename T>
-ASCEND_OPS_INLINE auto LoadStrided(const T* from, int64_t stride, int64_t count) {
+ASCEND_OPS_INLINE Floats LoadStrided(const T* from, int64_t stride, int64_t count) {
   if (stride == 1) return LoadFirst(from, count);
+  if (stride == 2) {
+    const int64_t span = 2 * count - 1;
+    if (span <= kLanes) return EveryOther<0>(LoadFirst(from, span), Floats{});
+    return EveryOther<0>(Load(from), LoadFirst(from + kLanes, span - kLanes));
+  }
   T gathered[kLanes] = {};
   for (int64_t lane = 0; lane < count; ++lane) gathered[lane] = from[lane * stride];
   return Load(gathered);

@@ -13,11 +13,13 @@ from ascend_ops._cases.judge import as_bytes, check
 from .plans import plan_of
 
 POOL_3 = {"pool": 3, "pool_stride": 2}
+PADDED_3 = {"pool_padding": 1, **POOL_3}
+SLIDING_4 = {"pool": 4, "pool_stride": 1, "pool_padding": 2}
 
 # Name: the method that every instruction set should choose, x, filters, filter size, options.
 SHAPES = {
     "3x3": ("winograd2", (2, 67, 21, 27), 70, 3, {"padding": 1}),
-    "3x3-overlapping-pool": ("winograd2", (1, 48, 45, 47), 40, 3, {"pool_padding": 1, **POOL_3}),
+    "3x3-overlapping-pool": ("winograd2", (1, 48, 45, 47), 40, 3, PADDED_3),
     "3x3-ceil": ("winograd2", (2, 32, 19, 21), 32, 3, {"ceil_mode": True}),
     "3x3-small-images": ("winograd2", (37, 40, 4, 4), 64, 3, {"padding": 1, "pool": 1}),
     "3x3-many-slabs": ("winograd2", (1, 270, 14, 14), 130, 3, {"padding": 1}),
@@ -28,11 +30,28 @@ SHAPES = {
     "5x5-strided": ("winograd2", (1, 48, 45, 45), 128, 5, {"stride": 2}),
     "fast": ("winograd4", (2, 48, 34, 38), 64, 3, {"fast_math": True}),
     "fast-5x5": ("winograd4", (1, 32, 36, 36), 64, 5, {"fast_math": True, "pool": 1}),
-    "stem": ("direct", (2, 2, 61, 75), 40, 7, {"stride": 2, "pool_padding": 1, **POOL_3}),
+    "stem": ("direct", (2, 2, 61, 75), 40, 7, {"stride": 2, **PADDED_3}),
     "1x1": ("direct", (3, 200, 15, 17), 70, 1, {}),
     "sparse-taps": ("direct", (1, 5, 90, 200), 20, 2, {"stride": (5, 9), "dilation": (30, 70)}),
-    "long-filter": ("direct", (1, 2, 30, 40), 8, (21, 23), {}),
-    "depthwise": ("depthwise", (2, 37, 23, 29), 37, 3, {"groups": 37, "padding": 1}),
+    "long-filter": ("direct", (1, 2, 30, 40), 30, (21, 23), {}),
+    "one-channel": ("planar", (3, 1, 36, 40), 5, 5, {}),
+    "few-filters": ("planar", (1, 30, 37, 150), 3, 3, {"padding": 1, "pool": 1}),
+    "few-filters-strided": (
+        "planar",
+        (2, 3, 75, 201),
+        2,
+        (4, 7),
+        {"stride": 2, "padding": 3, **PADDED_3},
+    ),
+    "few-filters-dilated": (
+        "planar",
+        (2, 2, 45, 131),
+        1,
+        3,
+        {"stride": (2, 1), "dilation": 3, **SLIDING_4},
+    ),
+    "few-filters-grouped": ("planar", (2, 24, 23, 99), 6, 3, {"groups": 3, "ceil_mode": True}),
+    "depthwise": ("depthwise", (9, 37, 11, 8), 37, 3, {"groups": 37, "padding": 1}),
     "narrow-groups": ("depthwise", (2, 36, 23, 29), 12, 5, {"groups": 12}),
     "whole-image-pool": ("direct", (2, 1, 75, 130), 5, 3, {"pool": (70, 128)}),
     "wide-pool": ("winograd2", (1, 32, 70, 140), 32, 3, {"pool": 66, "pool_padding": 3}),
@@ -66,7 +85,11 @@ def test_neither_threads_nor_layout_change_a_bit(name, cpu):
     channels_last = call.map_tensors(
         lambda t: t.contiguous(memory_format=torch.channels_last) if t.dim() == 4 else t
     )
-    assert same_bits(cpu.run(channels_last), expected)
+    # With few filters, only a channels_last input is worth Winograd's transforms.
+    if name == "few-filters":
+        check(channels_last, cpu)
+    else:
+        assert same_bits(cpu.run(channels_last), expected)
     for threads in (2, 7):
         torch.set_num_threads(threads)
         assert same_bits(cpu.run(call), expected), plan_of(call, cpu)
@@ -101,8 +124,10 @@ def test_winograd_with_inputs_whose_transform_overflows(name, cpu):
     ],
     ids=["normal", "offset", "identical-channels", "outlier", "nan", "one-channel-filter"],
 )
-def test_16_bit_types_take_large_tiles_only_if_the_data_allows(edit, method, cpu):
-    call = conv_call((1, 128, 48, 48), 96, 3, torch.float16, pool=1)
+@pytest.mark.parametrize(("size", "layout"), [(3, "contiguous"), (5, "channels_last")])
+def test_16_bit_types_take_large_tiles_only_if_the_data_allows(size, layout, edit, method, cpu):
+    views = (layout, "contiguous", "contiguous")
+    call = conv_call((1, 80, 38, 38), 64, size, torch.float16, pool=1, views=views)
     edit(*call.args[:2])
     assert plan_of(call, cpu)["method"] == method
     check(call, cpu)
@@ -127,14 +152,19 @@ def pairs(*values):
 def test_random_shapes_that_are_large_enough_to_split(data, cpu):
     draw = data.draw
     groups = draw(st.sampled_from([1, 1, 2, 11]))
-    channels, filters = (groups * draw(st.integers(1, 70 // groups)) for _ in range(2))
+    most = draw(st.sampled_from([70 // groups, 3]))
+    channels, filters = (groups * draw(st.integers(1, most)) for _ in range(2))
     size, dilation, pool = draw(pairs(3, 1, 2, 5)), draw(pairs(1, 1, 2)), draw(pairs(2, 1, 3))
     stride = draw(pairs(1, 1, 2))
     least = [
         d * (k - 1) + 1 + s * p for k, d, s, p in zip(size, dilation, stride, pool, strict=True)
     ]
     call = conv_call(
-        (draw(st.integers(1, 3)), channels, *(n + draw(st.integers(0, 30)) for n in least)),
+        (
+            draw(st.integers(1, 3)),
+            channels,
+            *(n + draw(st.integers(0, 30 if most > 3 else 90)) for n in least),
+        ),
         filters,
         size,
         draw(st.sampled_from([torch.float32, torch.float16, torch.bfloat16])),

@@ -30,6 +30,7 @@ struct ConvProblem {
   int64_t large_tiles;  // allows F(4x4); fast_math sets it
   double negative_slope;
 
+  int64_t element_bytes() const { return dtype == DType::kFloat32 ? 4 : 2; }
   int64_t filters() const { return groups * group_filters; }
   int64_t taps() const { return rows.taps * columns.taps; }
   bool pools() const {

@@ -8,33 +8,51 @@
 #include "ops/conv2d_maxpool/cpu/methods.h"
 #include "ops/conv2d_maxpool/cpu/multiply.h"
 #include "ops/conv2d_maxpool/cpu/pool.h"
+#include "ops/conv2d_maxpool/cpu/sums.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
+// The part of x that a unit reads.
+Region InputOf(const ConvCall& call, const Plan& plan, const Unit& unit) {
+  const ConvProblem& problem = call.problem;
+  const int64_t first = plan.Block(unit.blocks.begin).filters.begin / problem.group_filters;
+  const int64_t end =
+      CeilDiv(plan.Block(unit.blocks.end() - 1).filters.end(), problem.group_filters);
+  const Box box{unit.conv.images, InputRange(problem.rows, unit.conv.rows),
+                InputRange(problem.columns, unit.conv.columns)};
+  return {call.x,
+          problem.element_bytes(),
+          problem.x,
+          box,
+          {first * problem.group_channels, (end - first) * problem.group_channels}};
+}
+
 // Aligned so that no two threads write one cache line.
 template <typename Convolver>
 struct alignas(kCacheLineBytes) Worker {
+  Lookahead lookahead;
   Convolver convolver;
-  Pool pool;
+  typename Convolver::Consumer pool;
 
   Worker(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Arena& arena)
-      : convolver(call, plan, shared, arena), pool(call, plan, arena) {}
+      : convolver(call, plan, shared, lookahead, arena), pool(call, plan, arena) {}
 
-  void RunUnit(const ConvProblem& problem, const Plan& plan, int64_t unit) {
-    const int64_t boxes = plan.units() / plan.block_parts, box = unit % boxes;
-    const Range blocks = EvenPart(plan.blocks(), plan.block_parts, unit / boxes);
-    const int64_t band = box / plan.columns.parts;
-    const Box out{plan.images.Part(problem.images, band / plan.rows.parts),
-                  plan.rows.Part(problem.rows.out_size, band % plan.rows.parts),
-                  plan.columns.Part(problem.columns.out_size, box % plan.columns.parts)};
-    const BoxGrid parts(
-        {out.images, ConvRange(problem.rows, out.rows), ConvRange(problem.columns, out.columns)},
-        plan.max_conv);
+  void RunUnit(const ConvCall& call, const Plan& plan, int64_t index) {
+    const ConvProblem& problem = call.problem;
+    const Unit unit = plan.UnitAt(problem, index);
+    // Workers take units in stretches, so the next is most likely this one's too.
+    lookahead.Stop();
+    if (index + 1 < plan.units()) {
+      lookahead.Start(InputOf(call, plan, plan.UnitAt(problem, index + 1)),
+                      plan.BlockWork(problem, unit.conv) * unit.blocks.size);
+    }
+    const BoxGrid parts(unit.conv, plan.max_conv);
     for (int64_t part = 0; part < parts.count(); ++part) {
-      const TilePlace place{out, parts[part], part == 0, part == parts.count() - 1};
-      for (int64_t block = blocks.begin; block < blocks.end();) {
-        const int64_t run_end = std::min(blocks.end(), RoundUp(block + 1, plan.blocks_per_group));
+      const TilePlace place{unit.out, parts[part], part == 0, part == parts.count() - 1};
+      for (int64_t block = unit.blocks.begin; block < unit.blocks.end();) {
+        const int64_t run_end =
+            std::min(unit.blocks.end(), RoundUp(block + 1, plan.blocks_per_group));
         convolver.Prepare(place.conv, {block, run_end - block});
         for (; block < run_end; ++block) pool.Consume(place, block, convolver.Convolve(block));
       }
@@ -80,7 +98,7 @@ void Run(const ConvCall& call, const Plan& plan) {
                 });
   }
   ParallelFor(problem.threads, plan.workers, plan.units(),
-              [&](int64_t unit, int worker) { workers[worker].RunUnit(problem, plan, unit); });
+              [&](int64_t unit, int worker) { workers[worker].RunUnit(call, plan, unit); });
 }
 
 template <typename Convolver>
@@ -91,22 +109,31 @@ struct Tag {
 // Checking the data costs a pass over it, which fewer channels or pixels do not repay.
 bool WorthChecking(const ConvProblem& problem) {
   const auto suits = [](const Axis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.conv_size >= 16;
+    return axis.taps <= kMostCheckedTaps && axis.stride == 1 && axis.dilation == 1 &&
+           axis.conv_size >= 4 * axis.taps;
   };
   return problem.dtype != DType::kFloat32 && suits(problem.rows) && suits(problem.columns) &&
-         std::min(problem.group_channels, problem.group_filters) >= 96 &&
-         problem.images * problem.rows.conv_size * problem.columns.conv_size >= 2048;
+         problem.group_channels * problem.taps() >= 64 * 9 && problem.group_filters >= 64 &&
+         problem.images * problem.rows.conv_size * problem.columns.conv_size >= 1024;
+}
+
+const Plan& ChoosePlan(const ConvCall& call) {
+  const Machine machine{kLanes, kBlockVectors, MaxRows(kBlockVectors), L2Bytes()};
+  if (!call.problem.large_tiles && WorthChecking(call.problem)) {
+    ConvProblem allowed = call.problem;
+    allowed.large_tiles = true;
+    const Plan& plan = PlanFor(allowed, machine);
+    if (plan.tile_rows.outputs != 4 || LargeTilesHaveHeadroom(call)) return plan;
+  }
+  return PlanFor(call.problem, machine);
 }
 
 // Calls body(plan, tag of the plan's method).
 template <typename Body>
 auto WithPlan(const ConvCall& call, const Body& body) {
-  ConvProblem problem = call.problem;
-  if (!problem.large_tiles && WorthChecking(problem)) {
-    problem.large_tiles = LargeTilesHaveHeadroom(call);
-  }
-  const Plan& plan = PlanFor(problem, {kLanes, kBlockVectors, L2Bytes()});
+  const Plan& plan = ChoosePlan(call);
   if (plan.method == Method::kWinograd) return body(plan, Tag<Winograd>());
+  if (plan.method == Method::kPlanar) return body(plan, Tag<Planar>());
   if (plan.method == Method::kDepthwise) return body(plan, Tag<Depthwise>());
   return body(plan, Tag<Direct>());
 }
@@ -115,9 +142,8 @@ auto WithPlan(const ConvCall& call, const Body& body) {
 
 void Conv2dMaxPool(const ConvCall& call) {
   const ConvProblem& problem = call.problem;
-  const int64_t element_bytes = problem.dtype == DType::kFloat32 ? 4 : 2;
   AdviseHugePages(call.out, problem.images * problem.filters() * problem.rows.out_size *
-                                problem.columns.out_size * element_bytes);
+                                problem.columns.out_size * problem.element_bytes());
   WithPlan(call,
            [&](const Plan& plan, auto tag) { Run<typename decltype(tag)::Type>(call, plan); });
 }

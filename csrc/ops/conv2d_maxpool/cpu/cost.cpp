@@ -10,8 +10,14 @@ constexpr double kMulAdd = 0.5, kLaneMulAdd = 0.8, kTranspose = 6, kCopy = 2, kT
 // Cycles to begin something: a run of memory that no prefetcher has seen, a unit's block, a
 // matrix product, and a parallel region.
 constexpr double kRunStart = 25, kBlockStart = 300, kProductStart = 100, kForkJoin = 6000;
-// Beyond L2.
-constexpr double kBytesPerCycle = 8;
+// To begin a plane and a row of the planar method.
+constexpr double kPlaneStart = 60, kRowStart = 8;
+// What a call can count on of the first and the last cache.
+constexpr double kL1Bytes = 28 << 10, kL3Bytes = 8 << 20;
+// To begin a piece of a row of x. Whole rows follow one another, and stream in.
+constexpr double kCutRowStart = 60;
+// Beyond L2, and to memory and back.
+constexpr double kBytesPerCycle = 12, kMemoryBytesPerCycle = 2;
 // What a unit can keep of L2 while weights, input and output stream through.
 constexpr double kUsableL2 = 0.75;
 
@@ -133,6 +139,74 @@ double ChunkCycles(const ConvProblem& problem, const Machine& machine, const Pla
   return cycles + std::max(multiply, stream) + 0.25 * std::min(multiply, stream);
 }
 
+// A box for `groups` groups and `blocks` blocks in all, output included.
+double PlanarCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan,
+                    const Extent& conv, const Extent& out, double groups, double blocks) {
+  const int64_t rows = conv.rows + Halo(problem.rows);
+  const int64_t columns = conv.columns + Halo(problem.columns);
+  const double planes =
+      1.0 * conv.images * problem.group_channels * Phases(problem.rows) * Phases(problem.columns);
+  const double pack =
+      planes *
+      (kPlaneStart + rows * (kRowStart + Vectors(plan, columns) * kCopy * problem.columns.stride));
+  const double vectors =
+      1.0 * conv.images * machine.block_vectors *
+      CeilDiv((conv.rows - 1) * columns + conv.columns, machine.block_vectors * plan.lanes);
+  const double filters = 1.0 * plan.block_group_filters / plan.blocks_per_group;
+  const double depth = PackedDepth(problem, plan);
+  // Most loads of inputs straddle two lines, which few filters cannot hide.
+  const double step = std::max(filters * kMulAdd * 1.05, 1.3);
+  const double spill = Spill(machine, 4 * planes * rows * columns) * 4 * plan.lanes /
+                       kBytesPerCycle / problem.taps();
+  const double beyond_l1 = vectors * filters * plan.lanes * 4 > kL1Bytes ? kCopy / 2 : 0;
+  const double multiply = vectors * (depth * (step + spill) + filters * (1 + beyond_l1));
+  const double window = problem.rows.pool * problem.columns.pool;
+  const double store =
+      filters * out.images *
+      (kPlaneStart + out.rows * (kRowStart / 2 + Vectors(plan, out.columns) * (1 + 1.5 * window)));
+  const double weights = filters * depth * kCopy / plan.lanes;
+  // Rows that are cut short are runs of their own in memory.
+  const double runs = out.columns == problem.columns.out_size
+                          ? 0
+                          : groups * planes * rows + blocks * filters * out.images * out.rows;
+  return groups * (pack + 2 * depth) + blocks * (kBlockStart + weights + multiply + store) +
+         runs * kRunStart;
+}
+
+// The largest unit, output included.
+double UnitCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan) {
+  const Extent &out = plan.max_out, &conv = plan.max_conv;
+  const double unit_blocks = CeilDiv(plan.blocks(), plan.block_parts), blocks = plan.max_run();
+  if (plan.method == Method::kPlanar) {
+    return PlanarCycles(problem, machine, plan, conv, out, std::ceil(unit_blocks / blocks),
+                        unit_blocks);
+  }
+  double run;
+  if (plan.method == Method::kWinograd) {
+    const double chunks = 1.0 * plan.max_tiles.count() / plan.max_chunk.count();
+    run = chunks *
+          ChunkCycles(problem, machine, plan, WinogradWork(problem, plan, plan.max_chunk), blocks);
+    if (!plan.single_chunk) run += 4.0 * conv.count() * plan.max_width * blocks / kBytesPerCycle;
+  } else {
+    run = ChunkCycles(problem, machine, plan, DirectWork(problem, plan, conv), blocks);
+  }
+  const bool whole_rows = plan.columns.parts == 1;
+  const double pieces = plan.method == Method::kWinograd
+                            ? CeilDiv(plan.max_tiles.columns, plan.max_chunk.columns)
+                            : 1;
+  if ((!whole_rows || pieces > 1) && !problem.x_is_channels_last()) {
+    run += kCutRowStart * pieces * problem.group_channels * conv.images *
+           PatchSizeBound(problem.rows, conv.rows, kRowPatchGain);
+  }
+  const double store = MoveCycles(plan, problem.out.column != 1, plan.max_width,
+                                  out.images * (whole_rows ? 1 : out.rows),
+                                  out.columns * (whole_rows ? out.rows : 1), kTranspose);
+  const double pool = problem.pools() ? kCopy * conv.count() * plan.max_width / plan.lanes +
+                                            kRunStart * out.images * out.rows
+                                      : 0;
+  return run * unit_blocks / blocks + unit_blocks * (kBlockStart + pool + store);
+}
+
 // The mean of parts whose largest is `most`, given that they add up to `total` or overlap.
 double MeanShare(int64_t size, const AxisSplit& split, int64_t most) {
   return 1.0 * size / split.parts / most;
@@ -145,9 +219,18 @@ int64_t WinogradTileBytes(const ConvProblem& problem, const Plan& plan) {
               plan.positions() * plan.max_width);
 }
 
-double MethodCycles(const ConvProblem& problem, const Plan& plan) {
+double MethodCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan) {
   const Range rows = ConvRange(problem.rows, {0, problem.rows.out_size});
   const Range columns = ConvRange(problem.columns, {0, problem.columns.out_size});
+  if (plan.method == Method::kPlanar) {
+    // In bands of a typical size.
+    const int64_t band =
+        std::clamp<int64_t>(1024 / columns.size, 4, std::max<int64_t>(4, rows.size));
+    const Extent conv{1, std::min(band, rows.size), columns.size};
+    const Extent out{1, CeilDiv(conv.rows, problem.rows.pool_stride), problem.columns.out_size};
+    return 1.0 * problem.images * rows.size / conv.rows *
+           PlanarCycles(problem, machine, plan, conv, out, problem.groups, plan.blocks());
+  }
   const double vectors = Vectors(plan, plan.block_group_filters);
   const double products = PackedDepth(problem, plan) * MulAddCycles(plan);
   const double stride_area =
@@ -169,30 +252,21 @@ double MethodCycles(const ConvProblem& problem, const Plan& plan) {
            Vectors(plan, problem.group_channels) * (pack + InputTransformCycles(plan));
   }
   // Every method then pools and stores whole vectors, however few lanes hold a filter.
-  const double store = 1.0 * problem.images * rows.size * columns.size * vectors * 2 * kCopy;
-  return plan.block_groups * (count * each + store + vectors * PackCycles(problem, plan));
+  const double outputs = 1.0 * problem.rows.out_size * problem.columns.out_size;
+  const double store =
+      problem.images * vectors * (kCopy * rows.size * columns.size + outputs * kTranspose);
+  const double packing = plan.block_groups * vectors * PackCycles(problem, plan);
+  // The weights of large tiles are four times the filters' size. What the last cache cannot hold
+  // goes out to memory and back.
+  const double bytes = 4 * plan.block_groups * vectors * plan.lanes * PackedDepth(problem, plan);
+  const double spill = plan.tile_rows.outputs == 4 ? std::max(0.0, bytes - kL3Bytes) : 0;
+  return plan.block_groups * (count * each + store) + packing + spill / kMemoryBytesPerCycle;
 }
 
 double SplitCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan) {
-  const Extent &out = plan.max_out, &conv = plan.max_conv;
-  const double unit_blocks = CeilDiv(plan.blocks(), plan.block_parts), blocks = plan.max_run();
-  double run;
-  if (plan.method == Method::kWinograd) {
-    const double chunks = 1.0 * plan.max_tiles.count() / plan.max_chunk.count();
-    run = chunks *
-          ChunkCycles(problem, machine, plan, WinogradWork(problem, plan, plan.max_chunk), blocks);
-    if (!plan.single_chunk) run += 4.0 * conv.count() * plan.max_width * blocks / kBytesPerCycle;
-  } else {
-    run = ChunkCycles(problem, machine, plan, DirectWork(problem, plan, conv), blocks);
-  }
-  const bool whole_rows = plan.columns.parts == 1;
-  const double store = MoveCycles(plan, problem.out.column != 1, plan.max_width,
-                                  out.images * (whole_rows ? 1 : out.rows),
-                                  out.columns * (whole_rows ? out.rows : 1), kTranspose);
-  const double pool = problem.pools() ? kCopy * conv.count() * plan.max_width / plan.lanes +
-                                            kRunStart * out.images * out.rows
-                                      : 0;
-  const double largest = run * unit_blocks / blocks + unit_blocks * (kBlockStart + pool + store);
+  const Extent& out = plan.max_out;
+  const double unit_blocks = CeilDiv(plan.blocks(), plan.block_parts);
+  const double largest = UnitCycles(problem, machine, plan);
   const double mean = largest * MeanShare(problem.images, plan.images, out.images) *
                       MeanShare(problem.rows.out_size, plan.rows, out.rows) *
                       MeanShare(problem.columns.out_size, plan.columns, out.columns) *
@@ -202,7 +276,7 @@ double SplitCycles(const ConvProblem& problem, const Machine& machine, const Pla
   // round is as long as the largest unit, and some of it is spent waiting.
   const double rounds = CeilDiv(plan.units(), plan.workers);
   double cycles = (rounds - 1) * (0.8 * mean + 0.2 * largest) + largest;
-  if (plan.workers > 1) cycles += kForkJoin + 0.05 * largest;
+  if (plan.workers > 1) cycles += kForkJoin + 0.12 * largest;
   if (plan.shares_weights) {
     const double vectors = plan.block_groups * Vectors(plan, plan.block_group_filters);
     const double bytes = 4 * PackedDepth(problem, plan) * vectors * plan.lanes;

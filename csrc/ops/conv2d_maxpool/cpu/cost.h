@@ -7,7 +7,7 @@
 namespace ascend_ops::cpu {
 
 // One thread's time for the plan's method, whatever the split.
-double MethodCycles(const ConvProblem& problem, const Plan& plan);
+double MethodCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan);
 
 // The time until the last worker ends.
 double SplitCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan);

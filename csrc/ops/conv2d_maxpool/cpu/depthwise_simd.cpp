@@ -1,12 +1,12 @@
 // x -> a patch with one vector per pixel and channel of a group, each lane from its filter's own
 // group -> lane-wise products with the weights -> the tile.
 #include "ops/conv2d_maxpool/cpu/methods.h"
+#include "ops/conv2d_maxpool/cpu/sums.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
 constexpr int kStripPixels = 8;
-constexpr int64_t kMaxDepth = 160;  // longer sums are cut up, which bounds their rounding error
 
 template <int kPixels>
 ASCEND_OPS_INLINE void MultiplyLanes(const float* patch, const int64_t* pixel_offsets,
@@ -16,8 +16,7 @@ ASCEND_OPS_INLINE void MultiplyLanes(const float* patch, const int64_t* pixel_of
   Floats sums[kPixels];
   ASCEND_OPS_UNROLL
   for (int i = 0; i < kPixels; ++i) {
-    pixels[i] = patch + pixel_offsets[i];
-    asm("" : "+r"(pixels[i]));  // as in the matrix kernel
+    pixels[i] = Opaque(patch + pixel_offsets[i]);
     sums[i] = Floats{};
   }
   for (int64_t k = 0; k < depth; ++k) {
@@ -35,9 +34,10 @@ ASCEND_OPS_INLINE void MultiplyLanes(const float* patch, const int64_t* pixel_of
 
 void MultiplyImage(const float* patch, const int64_t* pixel_offsets, int64_t pixels,
                    const int64_t* tap_offsets, int64_t depth, const float* weights, float* tile,
-                   bool accumulate) {
+                   bool accumulate, Lookahead& lookahead) {
   int64_t i = 0;
   for (; i + kStripPixels <= pixels; i += kStripPixels) {
+    lookahead.Advance(depth * kStripPixels);
     MultiplyLanes<kStripPixels>(patch, pixel_offsets + i, tap_offsets, depth, weights,
                                 tile + i * kLanes, accumulate);
   }
@@ -50,8 +50,8 @@ void MultiplyImage(const float* patch, const int64_t* pixel_offsets, int64_t pix
 }  // namespace
 
 Depthwise::Depthwise(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
-                     Arena& arena)
-    : call_(call), plan_(plan), shared_(shared) {
+                     Lookahead& lookahead, Arena& arena)
+    : call_(call), plan_(plan), shared_(shared), lookahead_(lookahead) {
   const ConvProblem& problem = call.problem;
   const Extent& most = plan.max_conv;
   const int64_t patch_pixels = PatchSizeBound(problem.rows, most.rows, kRowPatchGain) *
@@ -105,7 +105,7 @@ float* Depthwise::Convolve(int64_t index) {
       for (int64_t k = 0; k < depth; k += kMaxDepth) {
         MultiplyImage(patch_, pixel_offsets_, pixels, tap_offsets_ + k,
                       std::min(kMaxDepth, depth - k), slab + k * kLanes,
-                      tile_ + image * pixels * kLanes, first > 0 || k > 0);
+                      tile_ + image * pixels * kLanes, first > 0 || k > 0, lookahead_);
       }
     }
   }

@@ -34,8 +34,12 @@ void FillPatchOffsets(const ConvProblem& problem, const Box& conv, const Patch& 
 }
 
 Direct::Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
-               const Extent& max_conv, Arena& arena)
-    : call_(call), plan_(plan), shared_(shared), slab_channels_(DirectSlabChannels(call.problem)) {
+               const Extent& max_conv, Lookahead& lookahead, Arena& arena)
+    : call_(call),
+      plan_(plan),
+      shared_(shared),
+      lookahead_(lookahead),
+      slab_channels_(DirectSlabChannels(call.problem)) {
   const ConvProblem& problem = call.problem;
   const int64_t patch_pixels = max_conv.images *
                                PatchSizeBound(problem.rows, max_conv.rows, kRowPatchGain) *
@@ -86,7 +90,7 @@ float* Direct::Convolve(int64_t index) {
     if (!shared_.data) PackSlab(block, channels, slab);
     const GatheredMatrix pixels{patch_ + first * channel_pitch_, pixel_offsets_, tap_offsets_,
                                 pixels_, channels.size * problem.taps()};
-    Multiply(pixels, slab, block.width, tile_, first > 0, shared_.data != nullptr);
+    Multiply(pixels, slab, block.width, tile_, first > 0, shared_.data != nullptr, lookahead_);
   }
   return tile_;
 }

@@ -78,6 +78,12 @@ inline int64_t DenseSpan(const Axis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
 }
 
+// The inputs under the convolution's outputs `conv`, without padding.
+inline Range InputRange(const Axis& axis, Range conv) {
+  return Intersect({conv.begin * axis.stride - axis.padding_before, DenseSpan(axis, conv.size)},
+                   {0, axis.in_size});
+}
+
 // Never shrinks as `outputs` grows, so the largest box bounds every patch.
 inline int64_t PatchSizeBound(const Axis& axis, int64_t outputs, int64_t gain) {
   return std::min(DenseSpan(axis, outputs), gain * axis.taps * outputs);
@@ -91,6 +97,11 @@ inline PatchAxis PatchFor(const Axis& axis, Range conv, int64_t gain) {
   }
   return {first, axis.taps, axis.dilation, conv.size, axis.stride, 1, conv.size};
 }
+
+// The planar method keeps the inputs that lie a stride apart together, as a phase. Then every tap
+// reads consecutive inputs for consecutive outputs, and a phase is `Halo` longer than the outputs.
+inline int64_t Phases(const Axis& axis) { return std::min(axis.stride, DenseSpan(axis, 1)); }
+inline int64_t Halo(const Axis& axis) { return (DenseSpan(axis, 1) - 1) / axis.stride; }
 
 // Winograd's F(m, 3) along one axis. A tile makes m outputs from m + 2 products, one per position.
 //

@@ -6,7 +6,9 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
-// Reads x and the weight once. For 3x3 filters with stride and dilation 1.
+constexpr int64_t kMostCheckedTaps = 7;  // along each axis
+
+// Reads x and the weight once. For 16-bit types, with stride and dilation 1.
 bool LargeTilesHaveHeadroom(const ConvCall& call);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -2,8 +2,9 @@
 // absolute values. F(4x4) is well within that when many channels share a sum, and beyond it when
 // one outlier dominates. So for every filter this compares
 //
-//   an estimate of the error:  kTileError * sqrt(sum over channels of (largest |w| * largest
-//   |x|)^2) a lower bound on S:        the mean of that convolution over the image.
+// - an estimate of the error: kTileError * sqrt(sum of (largest |w| * largest |x|)^2), summed over
+//   the channels and the filter's 3x3 pieces;
+// - a lower bound on S: the mean of that convolution over the image.
 //
 // The estimate takes the channels' errors to be independent. They are not if the channels are alike
 // in both x and the filter, so a filter whose channels mostly agree in sign is refused too.
@@ -22,7 +23,7 @@ namespace {
 // A lone outlier in x gives up to 2.5e-5 of its largest product.
 constexpr float kTileError = 4e-5f, kAllowedError = 1e-5f;
 constexpr float kMostAgreement = 0.3f;
-constexpr int64_t kTaps = 9, kBufferVectors = 32 * kTaps;
+constexpr int64_t kMostTaps = kMostCheckedTaps * kMostCheckedTaps, kBufferVectors = 288;
 
 ASCEND_OPS_INLINE Floats Abs(Floats value) { return (Floats)((Words)value & 0x7fffffff); }
 
@@ -37,12 +38,58 @@ Range SeenByAllTaps(const Axis& axis, Range conv) {
                    {0, axis.in_size});
 }
 
-void MeasureChannels(const ConvCall& call, Range channels, ChannelSize* sizes) {
+// The inputs that count towards a channel's mean, and the outputs that it is taken over.
+struct Interior {
+  Range rows, columns;
+  float outputs;
+};
+
+Interior InteriorOf(const ConvProblem& problem) {
+  const Range rows = ConvRange(problem.rows, {0, problem.rows.out_size});
+  const Range columns = ConvRange(problem.columns, {0, problem.columns.out_size});
+  return {SeenByAllTaps(problem.rows, rows), SeenByAllTaps(problem.columns, columns),
+          static_cast<float>(rows.size) * columns.size};
+}
+
+// As integers, NaN is the largest magnitude.
+ASCEND_OPS_INLINE Floats LargerMagnitude(Floats a, Floats b) { return (Words)a > (Words)b ? a : b; }
+
+// For an x whose rows are dense. A lane is a column.
+template <typename T>
+ChannelSize MeasurePlanes(const ConvProblem& problem, const Interior& interior, const T* x) {
+  const auto for_each_vector = [](const T* row, Range columns, const auto& visit) {
+    int64_t i = columns.begin;
+    for (; i + kLanes <= columns.end(); i += kLanes) visit(Abs(Load(row + i)));
+    visit(Abs(LoadFirst(row + i, columns.end() - i)));
+  };
+  Floats largest{};
+  float least_sum = INFINITY;
+  for (int64_t image = 0; image < problem.images; ++image) {
+    Floats sums{};
+    for (int64_t i = 0; i < problem.rows.in_size; ++i) {
+      const T* row = x + image * problem.x.image + i * problem.x.row;
+      Floats row_largest{}, row_sums{};
+      for_each_vector(row, {0, problem.columns.in_size},
+                      [&](Floats value) { row_largest = LargerMagnitude(row_largest, value); });
+      largest = LargerMagnitude(largest, row_largest);
+      if (i < interior.rows.begin || i >= interior.rows.end()) continue;
+      for_each_vector(row, interior.columns, [&](Floats value) { row_sums += value; });
+      sums += row_sums;
+    }
+    float sum = 0;
+    for (int lane = 0; lane < kLanes; ++lane) sum += sums[lane];
+    least_sum = std::min(least_sum, sum);
+  }
+  for (int lane = 1; lane < kLanes; ++lane)
+    largest = LargerMagnitude(largest, Splat(largest[lane]));
+  return {largest[0], least_sum / interior.outputs};
+}
+
+// For any x. A lane is a channel.
+void MeasureLanes(const ConvCall& call, const Interior& interior, Range channels,
+                  ChannelSize* sizes) {
   const ConvProblem& problem = call.problem;
-  const Range conv_rows = ConvRange(problem.rows, {0, problem.rows.out_size});
-  const Range conv_columns = ConvRange(problem.columns, {0, problem.columns.out_size});
-  const Range rows = SeenByAllTaps(problem.rows, conv_rows);
-  const Range columns = SeenByAllTaps(problem.columns, conv_columns);
+  const Range rows = interior.rows, columns = interior.columns;
   const int64_t width = std::min(problem.columns.in_size, kBufferVectors);
   const BoxGrid boxes({{0, 1}, {0, problem.rows.in_size}, {0, problem.columns.in_size}},
                       {1, kBufferVectors / width, width});
@@ -58,42 +105,54 @@ void MeasureChannels(const ConvCall& call, Range channels, ChannelSize* sizes) {
       PackLanes(call, patch, lanes, reinterpret_cast<float*>(buffer));
       const Floats* value = buffer;
       for (int64_t row = box.rows.begin; row < box.rows.end(); ++row) {
-        // As integers, NaN is the largest magnitude.
-        Words row_largest{};
-        Floats row_sum{};
+        Floats row_largest{}, row_sum{};
         for (int64_t column = box.columns.begin; column < box.columns.end(); ++column) {
           const Floats magnitude = Abs(*value++);
-          row_largest = row_largest > (Words)magnitude ? row_largest : (Words)magnitude;
+          row_largest = LargerMagnitude(row_largest, magnitude);
           if (column >= columns.begin && column < columns.end()) row_sum += magnitude;
         }
-        largest = Max(largest, (Floats)row_largest);
+        largest = LargerMagnitude(largest, row_largest);
         if (row >= rows.begin && row < rows.end()) sum += row_sum;
       }
     }
     least_sum = sum < least_sum ? sum : least_sum;
   }
-  const float outputs = static_cast<float>(conv_rows.size) * conv_columns.size;
   for (int64_t lane = 0; lane < channels.size; ++lane) {
-    sizes[lane] = {largest[lane], least_sum[lane] / outputs};
+    sizes[lane] = {largest[lane], least_sum[lane] / interior.outputs};
   }
 }
 
+void MeasureChannels(const ConvCall& call, Range channels, ChannelSize* sizes) {
+  const ConvProblem& problem = call.problem;
+  const Interior interior = InteriorOf(problem);
+  if (problem.x.column != 1) return MeasureLanes(call, interior, channels, sizes);
+  const auto measure = [&](const auto* x) {
+    for (int64_t i = 0; i < channels.size; ++i) {
+      sizes[i] = MeasurePlanes(problem, interior, x + (channels.begin + i) * problem.x.channel);
+    }
+  };
+  if (problem.dtype == DType::kFloat16) return measure(static_cast<const Half*>(call.x));
+  measure(static_cast<const BFloat16*>(call.x));
+}
+
 bool FiltersHaveHeadroom(const ConvCall& call, Range filters, const ChannelSize* sizes) {
-  const int64_t channels = call.problem.group_channels;
-  Floats buffer[kBufferVectors], error_squared{}, bound{}, signed_sums[kTaps] = {};
-  for (int64_t first = 0; first < channels; first += kBufferVectors / kTaps) {
-    const Range slab = Intersect({first, kBufferVectors / kTaps}, {0, channels});
+  const ConvProblem& problem = call.problem;
+  const int64_t channels = problem.group_channels, taps = problem.taps();
+  const float pieces = CeilDiv(problem.rows.taps, 3) * CeilDiv(problem.columns.taps, 3);
+  Floats buffer[kBufferVectors], error_squared{}, bound{}, signed_sums[kMostTaps] = {};
+  for (int64_t first = 0; first < channels; first += kBufferVectors / taps) {
+    const Range slab = Intersect({first, kBufferVectors / taps}, {0, channels});
     PackFilters(call, filters, slab, reinterpret_cast<float*>(buffer), kLanes);
     const Floats* weight = buffer;
     for (int64_t channel = slab.begin; channel < slab.end(); ++channel) {
       Floats largest{}, sum{};
-      for (int64_t tap = 0; tap < kTaps; ++tap, ++weight) {
-        largest = Max(largest, Abs(*weight));
+      for (int64_t tap = 0; tap < taps; ++tap, ++weight) {
+        largest = LargerMagnitude(largest, Abs(*weight));
         sum += Abs(*weight);
         signed_sums[tap] += *weight * sizes[channel].least_mean;
       }
       const Floats product = largest * sizes[channel].largest;
-      error_squared += product * product;
+      error_squared += pieces * product * product;
       bound += sum * sizes[channel].least_mean;
     }
   }

@@ -1,17 +1,19 @@
-// The three ways to convolve a box of pixels. Each is one worker's state, and has the same calls:
+// The four ways to convolve a box of pixels. Each is one worker's state, and has the same calls:
 //
 //   the constructor     takes the worker's scratch memory from an arena, and touches none of it;
 //   SlabRows            rows of packed weights per input channel;
 //   PackSlab            packs a block's weights for one slab of input channels;
 //   Prepare(conv, run)  reads the input for a box, and for a run of blocks in one group;
-//   Convolve(block)     then returns a tile: `width` floats for each pixel of the box, without
-//   bias.
+//   Convolve(block)     then returns the box's tile, without bias;
+//   Consumer            is what turns such a tile into output.
 #ifndef ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_METHODS_H_
 #define ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_METHODS_H_
 
 #include "cpu/memory.h"
+#include "ops/conv2d_maxpool/cpu/lookahead.h"
 #include "ops/conv2d_maxpool/cpu/pack.h"
 #include "ops/conv2d_maxpool/cpu/plan.h"
+#include "ops/conv2d_maxpool/cpu/pool.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
@@ -28,10 +30,13 @@ struct SharedWeights {
 // A matrix product of the weights with pixels that are addressed in place in a padded patch.
 class Direct {
  public:
-  Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Arena& arena)
-      : Direct(call, plan, shared, plan.max_conv, arena) {}
+  using Consumer = Pool;
+
+  Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Lookahead& lookahead,
+         Arena& arena)
+      : Direct(call, plan, shared, plan.max_conv, lookahead, arena) {}
   Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
-         const Extent& max_conv, Arena& arena);
+         const Extent& max_conv, Lookahead& lookahead, Arena& arena);
 
   static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
@@ -42,6 +47,7 @@ class Direct {
   const ConvCall& call_;
   const Plan& plan_;
   SharedWeights shared_;
+  Lookahead& lookahead_;
   int64_t slab_channels_;
   int64_t pixels_ = 0, channel_pitch_ = 0;
   float *patch_, *slab_, *tile_;
@@ -52,7 +58,10 @@ class Direct {
 // each lane multiplies its own group's input.
 class Depthwise {
  public:
-  Depthwise(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Arena& arena);
+  using Consumer = Pool;
+
+  Depthwise(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
+            Lookahead& lookahead, Arena& arena);
 
   static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
@@ -63,16 +72,43 @@ class Depthwise {
   const ConvCall& call_;
   const Plan& plan_;
   SharedWeights shared_;
+  Lookahead& lookahead_;
   Box conv_{};
   Patch patch_shape_{};
   float *patch_, *slab_, *tile_;
   int64_t *pixel_offsets_, *tap_offsets_;
 };
 
+// Each lane is a pixel of a row, so NCHW needs no transposes and few filters leave no lane idle.
+class Planar {
+ public:
+  using Consumer = PlanePool;
+
+  Planar(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Lookahead& lookahead,
+         Arena& arena);
+
+  static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
+  void PackSlab(const FilterBlock& block, Range channels, float* to) const;
+  void Prepare(const Box& conv, Range run);
+  PlaneTile Convolve(int64_t block);
+
+ private:
+  const ConvCall& call_;
+  const Plan& plan_;
+  Lookahead& lookahead_;
+  Box conv_{};
+  int64_t row_pitch_ = 0, phase_pitch_ = 0, image_pitch_ = 0;
+  float *patch_, *weights_, *tile_;
+  int64_t* tap_offsets_;
+};
+
 // F(m x m, 3 x 3), with m = 2 or 4: one matrix product per slot, over a chunk of tiles.
 class Winograd {
  public:
-  Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Arena& arena);
+  using Consumer = Pool;
+
+  Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
+           Lookahead& lookahead, Arena& arena);
 
   static int64_t SlabRows(const ConvProblem&, const Plan& plan) { return plan.slots(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
@@ -82,6 +118,7 @@ class Winograd {
  private:
   void TransformInput(const Box& chunk);
   void ConvolveChunk(int64_t block, float* tile);
+  void FetchSlabAfter(int64_t block, Range channels);
   void MultiplySlots(int64_t block);
   void RedoNonFinite(int64_t block, float* tile);
   float* TileOf(int64_t block) const;
@@ -89,6 +126,7 @@ class Winograd {
   const ConvCall& call_;
   const Plan& plan_;
   SharedWeights shared_;
+  Lookahead& lookahead_;
   Direct fallback_;
   Box conv_{}, chunk_{};
   Range run_{};

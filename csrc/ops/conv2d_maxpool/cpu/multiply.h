@@ -3,6 +3,7 @@
 #define ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_MULTIPLY_H_
 
 #include "cpu/simd.h"
+#include "ops/conv2d_maxpool/cpu/lookahead.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
@@ -29,9 +30,9 @@ struct BlockedMatrix {
 // wide, at most kBlockVectors vectors. With `prefetch`, as many bytes again after the panel are
 // brought into L2 meanwhile. An element's value does not depend on the number of rows.
 void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch);
+              bool accumulate, bool prefetch, Lookahead& lookahead);
 void Multiply(const BlockedMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch);
+              bool accumulate, bool prefetch, Lookahead& lookahead);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
 

@@ -6,51 +6,17 @@
 #include <array>
 #include <utility>
 
+#include "ops/conv2d_maxpool/cpu/sums.h"
+
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
-
-// Longer sums are cut up, which bounds their rounding error.
-constexpr int64_t kMaxDepth = 160;
-
-// A gathered row takes an address register too, and x86 has ten to spare.
-constexpr int MaxRows(int vectors) { return std::min(10, kRegisters * 3 / 4 / vectors); }
-
-template <int kVectors, int kRows>
-struct Sums {
-  static constexpr int kWidth = kVectors * kLanes;
-  Floats sums[kRows][kVectors] = {};
-
-  // Adds input(row) * weights to each row.
-  template <typename Input>
-  ASCEND_OPS_INLINE void Step(const float* weights, const Input& input) {
-    Floats vectors[kVectors];
-    ASCEND_OPS_UNROLL
-    for (int v = 0; v < kVectors; ++v) vectors[v] = Load(weights + v * kLanes);
-    ASCEND_OPS_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      const Floats factor = Splat(input(row));
-      ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[row][v] = MulAdd(factor, vectors[v], sums[row][v]);
-    }
-  }
-
-  ASCEND_OPS_INLINE void Write(float* product, bool accumulate) const {
-    ASCEND_OPS_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        float* to = product + row * kWidth + v * kLanes;
-        Store(to, accumulate ? sums[row][v] + Load(to) : sums[row][v]);
-      }
-    }
-  }
-};
 
 // A product in progress.
 struct Pass {
   const float* panel;
   float* product;
   bool accumulate;
+  Lookahead& lookahead;
   int64_t row;
   int64_t ahead_bytes, ahead_step_bytes;  // from the panel to the line to prefetch, and per step
 };
@@ -60,12 +26,11 @@ template <int kVectors, int kRows>
 void MultiplyStrips(const GatheredMatrix& a, Pass& pass, int64_t count) {
   constexpr int kWidth = kVectors * kLanes;
   for (; count > 0; --count, pass.row += kRows) {
+    pass.lookahead.Advance(a.depth * kRows * kVectors);
     const float* rows[kRows];
     ASCEND_OPS_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      rows[row] = a.data + a.row_offsets[pass.row + row];
-      // Hides the common base, or the compiler adds it to the offset again on every step.
-      asm("" : "+r"(rows[row]));
+      rows[row] = Opaque(a.data + a.row_offsets[pass.row + row]);
     }
     Sums<kVectors, kRows> sums;
     const float* weights = pass.panel;
@@ -80,7 +45,7 @@ void MultiplyStrips(const GatheredMatrix& a, Pass& pass, int64_t count) {
       weights += kWidth;
     } while (++offset != end);
     pass.ahead_bytes = ahead_bytes;
-    sums.Write(pass.product + pass.row * kWidth, pass.accumulate);
+    sums.Write(pass.product + pass.row * kWidth, kWidth, pass.accumulate);
   }
 }
 
@@ -91,6 +56,7 @@ void MultiplyStrips(const BlockedMatrix& a, Pass& pass, int64_t count) {
   constexpr int kStripBytes = kRows * sizeof(Floats);
   const int64_t block_pitch = a.rows * kLanes, ahead_step_bytes = pass.ahead_step_bytes;
   for (; count > 0; --count, pass.row += kRows) {
+    pass.lookahead.Advance(a.depth * kRows * kVectors);
     Sums<kVectors, kRows> sums;
     const float *const panel = pass.panel, *weights = panel;
     const float* block = a.data + pass.row * kLanes;
@@ -109,8 +75,7 @@ void MultiplyStrips(const BlockedMatrix& a, Pass& pass, int64_t count) {
         PrefetchToL1(product, product_bytes);
         PrefetchToL1(product, product_bytes + kCacheLineBytes);
         product_bytes += product_bytes < kVectors * kStripBytes ? 2 * kCacheLineBytes : 0;
-        ASCEND_OPS_UNROLL
-        for (int k = 0; k < kDepthGrain; ++k, weights += kWidth) {
+        _Pragma("GCC unroll 1") for (int k = 0; k < kDepthGrain; ++k, weights += kWidth) {
           PrefetchToL2(panel, ahead_bytes);
           ahead_bytes += ahead_step_bytes;
           sums.Step(weights, [&](int row) { return inputs[row * kLanes + k]; });
@@ -118,7 +83,7 @@ void MultiplyStrips(const BlockedMatrix& a, Pass& pass, int64_t count) {
       }
     }
     pass.ahead_bytes = ahead_bytes;
-    sums.Write(product, pass.accumulate);
+    sums.Write(product, kWidth, pass.accumulate);
   }
 }
 
@@ -130,10 +95,11 @@ constexpr auto StripKernels(std::integer_sequence<int, kRow...>) {
 
 template <typename Matrix, int kVectors = kBlockVectors>
 void MultiplyAtWidth(const Matrix& a, const float* panel, int64_t width, float* product,
-                     bool accumulate, bool prefetch) {
+                     bool accumulate, bool prefetch, Lookahead& lookahead) {
   if constexpr (kVectors > 1) {
     if (width < kVectors * kLanes) {
-      return MultiplyAtWidth<Matrix, kVectors - 1>(a, panel, width, product, accumulate, prefetch);
+      return MultiplyAtWidth<Matrix, kVectors - 1>(a, panel, width, product, accumulate, prefetch,
+                                                   lookahead);
     }
   }
   static constexpr auto kKernels =
@@ -141,7 +107,7 @@ void MultiplyAtWidth(const Matrix& a, const float* panel, int64_t width, float* 
   // Nearly equal strips, because a short last one would run at a fraction of the speed.
   const int64_t strips = CeilDiv(a.rows, MaxRows(kVectors));
   const int64_t short_rows = a.rows / strips, long_strips = a.rows % strips;
-  Pass pass{panel, product, accumulate, 0, 0, 0};
+  Pass pass{panel, product, accumulate, lookahead, 0, 0, 0};
   if (prefetch) {
     pass.ahead_bytes = a.depth * kVectors * sizeof(Floats);
     pass.ahead_step_bytes = std::min(kCacheLineBytes, CeilDiv(kVectors * sizeof(Floats), strips));
@@ -153,17 +119,18 @@ void MultiplyAtWidth(const Matrix& a, const float* panel, int64_t width, float* 
 }  // namespace
 
 void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch) {
+              bool accumulate, bool prefetch, Lookahead& lookahead) {
   for (int64_t k = 0; k < a.depth; k += kMaxDepth) {
     const GatheredMatrix part{a.data, a.row_offsets, a.depth_offsets + k, a.rows,
                               std::min(kMaxDepth, a.depth - k)};
-    MultiplyAtWidth(part, panel + k * width, width, product, accumulate || k > 0, prefetch);
+    MultiplyAtWidth(part, panel + k * width, width, product, accumulate || k > 0, prefetch,
+                    lookahead);
   }
 }
 
 void Multiply(const BlockedMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch) {
-  MultiplyAtWidth(a, panel, width, product, accumulate, prefetch);
+              bool accumulate, bool prefetch, Lookahead& lookahead) {
+  MultiplyAtWidth(a, panel, width, product, accumulate, prefetch, lookahead);
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

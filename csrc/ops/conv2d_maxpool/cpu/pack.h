@@ -42,6 +42,9 @@ void PackLanes(const ConvCall& call, const Patch& patch, const LaneChannels& lan
 // vectors. Channels count within the group.
 void PackFilters(const ConvCall& call, Range filters, Range channels, float* to, int64_t pitch);
 
+// Writes one row per filter, `pitch` floats apart, in the order (channel, tap).
+void PackFilterRows(const ConvCall& call, Range filters, Range channels, float* to, int64_t pitch);
+
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
 
 #endif  // ASCEND_OPS_OPS_CONV2D_MAXPOOL_CPU_PACK_H_

@@ -20,17 +20,31 @@ struct LaneOffsets {
   }
 };
 
-// Makes `count` vectors, `pitch` floats apart, from elements `stride` apart in each lane.
+// Writes vectors `pitch` floats apart, and skips `gap` more floats after every `length` of them.
+struct VectorWriter {
+  float* to;
+  int64_t pitch, length = INT64_MAX, gap = 0;
+  int64_t written = 0;
+
+  ASCEND_OPS_INLINE void operator()(Floats value) {
+    Store(to, value);
+    const bool ends_row = ++written == length;
+    to += pitch + (ends_row ? gap : 0);
+    written = ends_row ? 0 : written;
+  }
+};
+
+// Makes `count` vectors from elements `stride` apart in each lane.
 template <typename T>
-void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t count, float* to,
-                int64_t pitch) {
+void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t count,
+                VectorWriter write) {
   if (lanes.adjacent) {
     from += lanes.offsets[0];
     for (int64_t i = 0; i < count; ++i) {
-      Store(to + i * pitch, LoadFirst(from + i * stride, lanes.count));
+      write(LoadFirst(from + i * stride, lanes.count));
     }
   } else if (stride == 1) {
-    for (int64_t i = 0; i < count; i += kLanes, to += kLanes * pitch) {
+    for (int64_t i = 0; i < count; i += kLanes) {
       const int64_t run = std::min<int64_t>(kLanes, count - i);
       Floats square[kLanes];
       ASCEND_OPS_UNROLL
@@ -40,7 +54,7 @@ void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t
       TransposeSquare(square);
       ASCEND_OPS_UNROLL
       for (int j = 0; j < kLanes; ++j) {
-        if (j < run) Store(to + j * pitch, square[j]);
+        if (j < run) write(square[j]);
       }
     }
   } else {
@@ -50,7 +64,7 @@ void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t
       for (int lane = 0; lane < kLanes; ++lane) {
         gathered[lane] = from[i * stride + lanes.offsets[lane]];
       }
-      Store(to + i * pitch, Load(gathered));
+      write(Load(gathered));
     }
   }
 }
@@ -78,55 +92,100 @@ Range Inside(const PatchAxis& patch, int64_t first, int64_t in_size) {
   return {begin, end - begin};
 }
 
-// Covers a patch with runs along its rows. Calls copy(offset in x, stride in x, pixel, count) for
-// those in the image, and zero(pixel, count) for padding.
-template <typename Copy, typename Zero>
-ASCEND_OPS_INLINE void ForEachRun(const ConvProblem& problem, const Patch& patch, const Copy& copy,
-                                  const Zero& zero) {
+// Rows of a patch that lie in the image, each with padding on either side. Positions and pitches
+// are in the patch's pixels, and offsets and strides in x's elements.
+struct Rows {
+  int64_t count, pixel, pitch;
+  int64_t before, length, after;
+  int64_t offset, row_stride, column_stride;
+};
+
+// Covers a patch with calls of visit(rows). Rows of padding alone have no length.
+template <typename Visit>
+void ForEachBand(const ConvProblem& problem, const Patch& patch, const Visit& visit) {
   const PatchAxis &rows = patch.rows, &columns = patch.columns;
-  // Whole rows without padding follow one another, if they do in x.
-  const bool one_run = rows.segments == 1 && rows.step == 1 && rows.first >= 0 &&
-                       rows.first + rows.length <= problem.rows.in_size && columns.segments == 1 &&
-                       columns.step == 1 && columns.first == 0 &&
-                       columns.length == problem.columns.in_size &&
-                       problem.x.row == columns.length * problem.x.column;
-  if (one_run) {
-    return copy(patch.image * problem.x.image + rows.first * problem.x.row, problem.x.column, 0,
-                patch.pixels());
-  }
-  for (int64_t column_segment = 0; column_segment < columns.segments; ++column_segment) {
-    const int64_t first_column = columns.first + column_segment * columns.segment_step;
-    const Range inside = Inside(columns, first_column, problem.columns.in_size);
-    int64_t pixel = column_segment * columns.length;
-    for (int64_t row_segment = 0; row_segment < rows.segments; ++row_segment) {
-      for (int64_t i = 0; i < rows.length; ++i, pixel += columns.size()) {
-        const int64_t row = rows.first + row_segment * rows.segment_step + i * rows.step;
-        if (row < 0 || row >= problem.rows.in_size || inside.size == 0) {
-          zero(pixel, columns.length);
-          continue;
-        }
-        const int64_t column = first_column + inside.begin * columns.step;
-        zero(pixel, inside.begin);
-        copy(patch.image * problem.x.image + row * problem.x.row + column * problem.x.column,
-             columns.step * problem.x.column, pixel + inside.begin, inside.size);
-        zero(pixel + inside.end(), columns.length - inside.end());
-      }
+  const int64_t pitch = columns.size();
+  const int64_t row_stride = rows.step * problem.x.row;
+  const int64_t column_stride = columns.step * problem.x.column;
+  for (int64_t i = 0; i < rows.segments; ++i) {
+    const int64_t top = rows.first + i * rows.segment_step;
+    const Range down = Inside(rows, top, problem.rows.in_size);
+    for (const Range blank : {Range{0, down.begin}, Range{down.end(), rows.length - down.end()}}) {
+      const int64_t pixel = (i * rows.length + blank.begin) * pitch;
+      if (blank.size > 0) visit(Rows{1, pixel, pitch, blank.size * pitch, 0, 0, 0, 0, 1});
     }
+    for (int64_t j = 0; j < columns.segments && down.size > 0; ++j) {
+      const int64_t left = columns.first + j * columns.segment_step;
+      const Range across = Inside(columns, left, problem.columns.in_size);
+      const int64_t offset = across.size == 0
+                                 ? 0
+                                 : patch.image * problem.x.image + top * problem.x.row +
+                                       down.begin * row_stride + left * problem.x.column +
+                                       across.begin * column_stride;
+      Rows band{down.size,    (i * rows.length + down.begin) * pitch + j * columns.length,
+                pitch,        across.begin,
+                across.size,  columns.length - across.end(),
+                offset,       row_stride,
+                column_stride};
+      // Whole rows without padding follow one another, if they do in x.
+      if (band.length == pitch && row_stride == pitch * column_stride) {
+        band.length *= std::exchange(band.count, 1);
+      }
+      visit(band);
+    }
+  }
+}
+
+// Calls copy(offset in x, pixel) for each row's part in the image, and zero(pixel, count).
+template <typename Copy, typename Zero>
+ASCEND_OPS_INLINE void ForEachRun(const Rows& rows, const Copy& copy, const Zero& zero) {
+  for (int64_t i = 0; i < rows.count; ++i) {
+    const int64_t pixel = rows.pixel + i * rows.pitch;
+    zero(pixel, rows.before);
+    copy(rows.offset + i * rows.row_stride, pixel + rows.before);
+    zero(pixel + rows.before + rows.length, rows.after);
   }
 }
 
 template <typename T>
 void PackVectors(const ConvCall& call, const Patch& patch, const LaneOffsets& lanes, float* to,
                  int64_t pitch) {
-  ForEachRun(
-      call.problem, patch,
-      [&](int64_t offset, int64_t stride, int64_t pixel, int64_t count) {
-        Interleave(static_cast<const T*>(call.x) + offset, lanes, stride, count, to + pixel * pitch,
-                   pitch);
-      },
-      [&](int64_t pixel, int64_t count) {
-        for (int64_t i = 0; i < count; ++i) Store(to + (pixel + i) * pitch, Floats{});
-      });
+  ForEachBand(call.problem, patch, [&](const Rows rows) {
+    // Rows that follow one another in x are transposed as one run, which fills the squares.
+    const bool joined = rows.row_stride == rows.length * rows.column_stride;
+    const int64_t length = joined ? rows.count * rows.length : rows.length;
+    ForEachRun(
+        rows,
+        [&](int64_t offset, int64_t pixel) {
+          if (joined && pixel != rows.pixel + rows.before) return;
+          Interleave(static_cast<const T*>(call.x) + offset, lanes, rows.column_stride, length,
+                     {to + pixel * pitch, pitch, rows.length, (rows.pitch - rows.length) * pitch});
+        },
+        [&](int64_t pixel, int64_t count) {
+          for (int64_t i = 0; i < count; ++i) Store(to + (pixel + i) * pitch, Floats{});
+        });
+  });
+}
+
+// kStride is that of the rows' columns, or 0 for any.
+template <int kStride, typename T>
+void CopyPlanes(const T* from, int64_t planes, int64_t plane_stride, const Rows rows, float* to,
+                int64_t plane_pitch) {
+  for (; planes > 0; --planes, from += plane_stride, to += plane_pitch) {
+    ForEachRun(
+        rows,
+        [&](int64_t offset, int64_t pixel) ASCEND_OPS_INLINE_LAMBDA {
+          CopyRun(from + offset, kStride ? kStride : rows.column_stride, rows.length, to + pixel);
+        },
+        [&](int64_t pixel, int64_t count) ASCEND_OPS_INLINE_LAMBDA { ZeroRun(to + pixel, count); });
+  }
+}
+
+bool FiltersAreDense(const ConvProblem& problem) {
+  const Strides& strides = problem.weight;
+  return (problem.columns.taps == 1 || strides.column == 1) &&
+         (problem.rows.taps == 1 || strides.row == problem.columns.taps) &&
+         (problem.group_channels == 1 || strides.channel == problem.taps());
 }
 
 template <typename T>
@@ -138,13 +197,12 @@ void PackFilterVector(const ConvCall& call, Range filters, Range channels, float
   const LaneOffsets lanes(filters.size,
                           [&](int64_t lane) { return (filters.begin + lane) * strides.image; });
   const T* from = static_cast<const T*>(call.weight) + channels.begin * strides.channel;
-  if ((columns == 1 || strides.column == 1) && (rows == 1 || strides.row == columns) &&
-      (channels.size == 1 || strides.channel == taps)) {
-    return Interleave(from, lanes, 1, channels.size * taps, to, pitch);
+  if (FiltersAreDense(problem)) {
+    return Interleave(from, lanes, 1, channels.size * taps, {to, pitch});
   }
   for (int64_t tap = 0; tap < taps; ++tap) {
     Interleave(from + tap / columns * strides.row + tap % columns * strides.column, lanes,
-               strides.channel, channels.size, to + tap * pitch, taps * pitch);
+               strides.channel, channels.size, {to + tap * pitch, taps * pitch});
   }
 }
 
@@ -152,37 +210,36 @@ void PackFilterVector(const ConvCall& call, Range filters, Range channels, float
 
 void PackPlanes(const ConvCall& call, const Patch& patch, Range channels, float* to,
                 int64_t plane_pitch) {
-  WithFloatType(call.problem.dtype, [&](auto element) {
-    const auto* x = static_cast<const decltype(element)*>(call.x);
-    for (int64_t i = 0; i < channels.size; ++i) {
-      const auto* from = x + (channels.begin + i) * call.problem.x.channel;
-      float* plane = to + i * plane_pitch;
-      ForEachRun(
-          call.problem, patch,
-          [&](int64_t offset, int64_t stride, int64_t pixel, int64_t count) {
-            CopyRun(from + offset, stride, count, plane + pixel);
-          },
-          [&](int64_t pixel, int64_t count) { ZeroRun(plane + pixel, count); });
-    }
+  const int64_t plane_stride = call.problem.x.channel;
+  ForEachBand(call.problem, patch, [&](const Rows& rows) {
+    WithFloatType(call.problem.dtype, [&](auto element) {
+      using T = decltype(element);
+      const auto copy = rows.column_stride == 1 ? CopyPlanes<1, T> : CopyPlanes<0, T>;
+      copy(static_cast<const T*>(call.x) + channels.begin * plane_stride, channels.size,
+           plane_stride, rows, to, plane_pitch);
+    });
   });
 }
 
 void PackPixels(const ConvCall& call, const Patch& patch, Range channels, float* to,
                 int64_t pixel_pitch) {
-  WithFloatType(call.problem.dtype, [&](auto element) {
-    const int64_t channel_stride = call.problem.x.channel;
-    const auto* x = static_cast<const decltype(element)*>(call.x) + channels.begin * channel_stride;
-    ForEachRun(
-        call.problem, patch,
-        [&](int64_t offset, int64_t stride, int64_t pixel, int64_t count) {
-          for (int64_t i = 0; i < count; ++i) {
-            CopyRun(x + offset + i * stride, channel_stride, channels.size,
-                    to + (pixel + i) * pixel_pitch);
-          }
-        },
-        [&](int64_t pixel, int64_t count) {
-          ZeroRun(to + pixel * pixel_pitch, count * pixel_pitch);
-        });
+  const int64_t channel_stride = call.problem.x.channel;
+  ForEachBand(call.problem, patch, [&](const Rows& rows) {
+    WithFloatType(call.problem.dtype, [&](auto element) {
+      const auto* x =
+          static_cast<const decltype(element)*>(call.x) + channels.begin * channel_stride;
+      ForEachRun(
+          rows,
+          [&](int64_t offset, int64_t pixel) {
+            for (int64_t i = 0; i < rows.length; ++i) {
+              CopyRun(x + offset + i * rows.column_stride, channel_stride, channels.size,
+                      to + (pixel + i) * pixel_pitch);
+            }
+          },
+          [&](int64_t pixel, int64_t count) {
+            ZeroRun(to + pixel * pixel_pitch, count * pixel_pitch);
+          });
+    });
   });
 }
 
@@ -199,6 +256,25 @@ void PackFilters(const ConvCall& call, Range filters, Range channels, float* to,
     for (int64_t i = 0; i < filters.size; i += kLanes) {
       const Range vector = Intersect({filters.begin + i, kLanes}, filters);
       PackFilterVector<decltype(element)>(call, vector, channels, to + i, pitch);
+    }
+  });
+}
+
+void PackFilterRows(const ConvCall& call, Range filters, Range channels, float* to, int64_t pitch) {
+  const ConvProblem& problem = call.problem;
+  const Strides& strides = problem.weight;
+  const bool dense = FiltersAreDense(problem);
+  const int64_t runs = dense ? 1 : channels.size * problem.rows.taps;
+  const int64_t length = dense ? channels.size * problem.taps() : problem.columns.taps;
+  WithFloatType(problem.dtype, [&](auto element) {
+    for (int64_t filter = filters.begin; filter < filters.end(); ++filter, to += pitch) {
+      const auto* from = static_cast<const decltype(element)*>(call.weight) +
+                         filter * strides.image + channels.begin * strides.channel;
+      for (int64_t run = 0; run < runs; ++run) {
+        CopyRun(from + run / problem.rows.taps * strides.channel +
+                    run % problem.rows.taps * strides.row,
+                dense ? 1 : strides.column, length, to + run * length);
+      }
     }
   });
 }

@@ -30,12 +30,15 @@ Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method
   Plan plan{};
   plan.method = method;
   plan.lanes = machine.lanes;
-  const bool depthwise = method == Method::kDepthwise;
+  const bool depthwise = method == Method::kDepthwise, planar = method == Method::kPlanar;
   plan.block_groups = depthwise ? 1 : problem.groups;
   plan.block_group_filters = depthwise ? problem.filters() : problem.group_filters;
-  const int64_t vectors = CeilDiv(plan.block_group_filters, machine.lanes);
-  plan.blocks_per_group = CeilDiv(vectors, depthwise ? 1 : machine.block_vectors);
-  plan.max_width = CeilDiv(vectors, plan.blocks_per_group) * machine.lanes;
+  plan.vector_filters = planar ? 1 : machine.lanes;
+  const int64_t vectors = CeilDiv(plan.block_group_filters, plan.vector_filters);
+  plan.blocks_per_group = CeilDiv(vectors, depthwise ? 1
+                                           : planar  ? machine.block_rows
+                                                     : machine.block_vectors);
+  plan.max_width = CeilDiv(vectors, plan.blocks_per_group) * plan.vector_filters;
   plan.slab_channels = DirectSlabChannels(problem);
   return plan;
 }
@@ -52,12 +55,22 @@ int64_t WinogradSlabChannels(const ConvProblem& problem, const Plan& plan) {
   return EvenSlab(problem.group_channels, most, plan.lanes);
 }
 
+// The planar method's shuffles are for strides of 1 and 2, and its patch holds the whole halo.
+bool SuitsPlanar(const ConvProblem& problem) {
+  const auto suits = [](const Axis& axis) {
+    return axis.stride <= 2 && axis.pool_stride <= 2 && axis.pool <= 4 && Halo(axis) <= 32;
+  };
+  return problem.x.column == 1 && problem.out.column == 1 && suits(problem.rows) &&
+         suits(problem.columns);
+}
+
 Plan ChooseMethod(const ConvProblem& problem, const Machine& machine) {
   Plan best = StartPlan(problem, machine, Method::kDirect);
   const auto consider = [&](const Plan& plan) {
-    if (MethodCycles(problem, plan) < MethodCycles(problem, best)) best = plan;
+    if (MethodCycles(problem, machine, plan) < MethodCycles(problem, machine, best)) best = plan;
   };
   if (problem.groups > 1) consider(StartPlan(problem, machine, Method::kDepthwise));
+  if (SuitsPlanar(problem)) consider(StartPlan(problem, machine, Method::kPlanar));
   for (int outputs = 2; outputs <= (problem.large_tiles ? 4 : 2); outputs += 2) {
     Plan plan = StartPlan(problem, machine, Method::kWinograd);
     if (MakeWinogradAxis(problem.rows, outputs, plan.tile_rows) &&
@@ -189,6 +202,7 @@ class SplitSearch {
     const int64_t most_workers = std::min(problem_.threads, plan_.units());
     for (const int64_t workers : {int64_t{1}, most_workers}) {
       for (const bool shares : {false, true}) {
+        if (shares && plan_.method == Method::kPlanar) continue;
         plan_.workers = static_cast<int>(workers);
         plan_.shares_weights = shares;
         plan_.cycles = SplitCycles(problem_, machine_, plan_);
@@ -209,6 +223,23 @@ std::ostream& operator<<(std::ostream& stream, const Extent& extent) {
 
 }  // namespace
 
+Unit Plan::UnitAt(const ConvProblem& problem, int64_t index) const {
+  const int64_t boxes = units() / block_parts, box = index % boxes, band = box / columns.parts;
+  const Box out{images.Part(problem.images, band / rows.parts),
+                rows.Part(problem.rows.out_size, band % rows.parts),
+                columns.Part(problem.columns.out_size, box % columns.parts)};
+  return {out,
+          {out.images, ConvRange(problem.rows, out.rows), ConvRange(problem.columns, out.columns)},
+          EvenPart(blocks(), block_parts, index / boxes)};
+}
+
+double Plan::BlockWork(const ConvProblem& problem, const Box& conv) const {
+  const double products = method == Method::kWinograd
+                              ? 1.0 * slots() / (tile_rows.outputs * tile_columns.outputs)
+                              : problem.taps();
+  return products * problem.group_channels * conv.count() * max_width / lanes;
+}
+
 int64_t DirectSlabChannels(const ConvProblem& problem) {
   return EvenSlab(problem.group_channels, kSlabDepth / problem.taps(), 1);
 }
@@ -226,6 +257,7 @@ const Plan& PlanFor(const ConvProblem& problem, const Machine& machine) {
 std::string Describe(const Plan& plan, int64_t scratch_bytes) {
   const char* method = plan.method == Method::kDirect      ? "direct"
                        : plan.method == Method::kDepthwise ? "depthwise"
+                       : plan.method == Method::kPlanar    ? "planar"
                        : plan.tile_rows.outputs == 4       ? "winograd4"
                                                            : "winograd2";
   std::ostringstream text;

@@ -11,15 +11,17 @@
 
 namespace ascend_ops::cpu {
 
-enum class Method { kDirect, kDepthwise, kWinograd };
+enum class Method { kDirect, kDepthwise, kWinograd, kPlanar };
 
 struct Machine {
   int64_t lanes;
   int64_t block_vectors;  // the widest block that the matrix kernel keeps in registers
+  int64_t block_rows;     // and its rows at that width
   int64_t l2_bytes;
 };
 
-// Filters computed together. Buffers give them `width` floats a pixel, a whole number of vectors.
+// Filters computed together. Buffers give them `width` floats a pixel: a whole number of vectors,
+// except in the planar method.
 struct FilterBlock {
   int64_t group;
   Range filters;
@@ -36,13 +38,19 @@ struct AxisSplit {
   }
 };
 
+// A box of the output, the convolution's outputs under it, and a range of blocks.
+struct Unit {
+  Box out, conv;
+  Range blocks;
+};
+
 struct Plan {
   // What decides the order of the arithmetic. None of it depends on the thread count.
   Method method;
   WinogradAxis tile_rows, tile_columns;
   int64_t slab_channels;  // input channels summed in registers before joining the total
 
-  int64_t lanes;
+  int64_t lanes, vector_filters;              // a planar vector holds pixels of one filter
   int64_t block_groups, block_group_filters;  // a depthwise block spans groups, so it sees one
   int64_t blocks_per_group, max_width;
 
@@ -63,14 +71,19 @@ struct Plan {
   // The most blocks of one group in a unit.
   int64_t max_run() const { return std::min(blocks_per_group, CeilDiv(blocks(), block_parts)); }
 
+  Unit UnitAt(const ConvProblem& problem, int64_t index) const;
+  // The multiply-adds of vectors that one block takes over a box, roughly.
+  double BlockWork(const ConvProblem& problem, const Box& conv) const;
+
   FilterBlock Block(int64_t index) const {
     const int64_t group = index / blocks_per_group;
-    const Range vectors =
-        EvenPart(CeilDiv(block_group_filters, lanes), blocks_per_group, index % blocks_per_group);
-    const Range filters =
-        Intersect({vectors.begin * lanes, vectors.size * lanes}, {0, block_group_filters});
-    return {
-        group, {group * block_group_filters + filters.begin, filters.size}, vectors.size * lanes};
+    const Range vectors = EvenPart(CeilDiv(block_group_filters, vector_filters), blocks_per_group,
+                                   index % blocks_per_group);
+    const Range filters = Intersect({vectors.begin * vector_filters, vectors.size * vector_filters},
+                                    {0, block_group_filters});
+    return {group,
+            {group * block_group_filters + filters.begin, filters.size},
+            vectors.size * vector_filters};
   }
 };
 

@@ -2,55 +2,15 @@
 // transposed if the output is NCHW -> rounded once and stored.
 #include "ops/conv2d_maxpool/cpu/pool.h"
 
-#include <limits>
-
 #include "cpu/shuffle.h"
-#include "ops/conv2d_maxpool/cpu/multiply.h"
+#include "ops/conv2d_maxpool/cpu/epilogue.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-
-// Bias and activation for one block.
-struct Epilogue {
-  Floats bias[kBlockVectors] = {};
-  Activation activation = Activation::kNone;
-  float slope = 0;
-
-  // True if it never decreases and makes no NaN of its own: then it can wait until after the pool.
-  bool CommutesWithMax() const {
-    Floats probe{};
-    for (const Floats& vector : bias) probe += vector * 0.0f;
-    return !AnyNan(probe) &&
-           (activation != Activation::kLeakyRelu || (slope > 0 && slope < kInfinity));
-  }
-
-  template <int kCount>
-  ASCEND_OPS_INLINE void Apply(Floats (&values)[kCount], int64_t vector) const {
-    ASCEND_OPS_UNROLL
-    for (Floats& value : values) value += bias[vector];
-    if (activation == Activation::kRelu) {
-      ASCEND_OPS_UNROLL
-      for (Floats& value : values) value = 0.0f > value ? Floats{} : value;
-    } else if (activation == Activation::kLeakyRelu) {
-      ASCEND_OPS_UNROLL
-      for (Floats& value : values) value = value > 0.0f ? value : value * slope;
-    }
-  }
-
-  ASCEND_OPS_INLINE Floats operator()(Floats value, int64_t vector) const {
-    Floats values[] = {value};
-    Apply(values, vector);
-    return values[0];
-  }
-};
-
 Epilogue MakeEpilogue(const ConvCall& call, const FilterBlock& block) {
   const ConvProblem& problem = call.problem;
-  Epilogue epilogue;
-  epilogue.activation = problem.activation;
-  epilogue.slope = static_cast<float>(problem.negative_slope);
+  Epilogue epilogue(problem);
   if (call.bias == nullptr) return epilogue;
   WithFloatType(problem.dtype, [&](auto element) {
     const auto* bias = static_cast<const decltype(element)*>(call.bias);
@@ -89,6 +49,19 @@ void Maxima(const float* from, const Windows& windows, float* to) {
   if (windows.size == 2) return MaximaOfSize<2>(from, windows, to);
   if (windows.size == 3) return MaximaOfSize<3>(from, windows, to);
   MaximaOfSize<0>(from, windows, to);
+}
+
+// The commonest pool in one pass: `rows` by `columns` windows of 2x2 that cover the tile.
+void SquareMaxima(const float* from, int64_t rows, int64_t columns, int64_t width, float* to) {
+  const int64_t row_pitch = 2 * columns * width;
+  for (int64_t row = 0; row < rows; ++row, from += row_pitch) {
+    for (int64_t column = 0; column < columns; ++column, from += width) {
+      for (const float* end = from + width; from < end; from += kLanes, to += kLanes) {
+        Store(to, Max(Max(Load(from), Load(from + row_pitch)),
+                      Max(Load(from + width), Load(from + row_pitch + width))));
+      }
+    }
+  }
 }
 
 template <typename T>
@@ -163,6 +136,9 @@ void Pool::Reduce(const TilePlace& place, int64_t width, const float* tile, floa
   const Axis &down = call_.problem.rows, &across = call_.problem.columns;
   const Box &out = place.out, &conv = place.conv;
   const int64_t row_pitch = conv.columns.size * width;
+  if (IsWholeSquares(call_.problem, place)) {
+    return SquareMaxima(tile, out.images.size * out.rows.size, out.columns.size, width, pooled);
+  }
   // Windows that the edge cuts short are taken one by one, and those between them together.
   const auto columns_of = [&](int64_t column) {
     return Intersect(ConvRange(across, {column, 1}), conv.columns);

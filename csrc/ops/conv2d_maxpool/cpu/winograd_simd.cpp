@@ -14,8 +14,6 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-#define ASCEND_OPS_INLINE_LAMBDA __attribute__((always_inline))
-
 constexpr Extent kFallbackBox{1, 12, 16};
 
 // Steps through the first outputs of consecutive tiles without dividing.
@@ -192,8 +190,12 @@ bool TransformProducts(const Plan& plan, const Box& chunk, const Box& conv, cons
 }  // namespace
 
 Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
-                   Arena& arena)
-    : call_(call), plan_(plan), shared_(shared), fallback_(call, plan, {}, kFallbackBox, arena) {
+                   Lookahead& lookahead, Arena& arena)
+    : call_(call),
+      plan_(plan),
+      shared_(shared),
+      lookahead_(lookahead),
+      fallback_(call, plan, {}, kFallbackBox, lookahead, arena) {
   const ConvProblem& problem = call.problem;
   const Extent& chunk = plan.max_chunk;
   slot_pitch_ = OddLinesFloats(RoundUp(problem.group_channels, kLanes) * chunk.count());
@@ -267,6 +269,21 @@ void Winograd::TransformInput(const Box& chunk) {
   }
 }
 
+// A unit that packs its own weights has few tiles, so they matter more than the next input.
+void Winograd::FetchSlabAfter(int64_t block, Range channels) {
+  const ConvProblem& problem = call_.problem;
+  const bool last = channels.end() == problem.group_channels;
+  if (last && ++block == plan_.blocks()) return;
+  const FilterBlock next = plan_.Block(block);
+  lookahead_.Start(
+      {call_.weight,
+       problem.element_bytes(),
+       problem.weight,
+       {next.filters, {0, problem.rows.taps}, {0, problem.columns.taps}},
+       Intersect({last ? 0 : channels.end(), plan_.slab_channels}, {0, problem.group_channels})},
+      1.0 * plan_.slots() * channels.size * chunk_.count() * next.width / kLanes);
+}
+
 void Winograd::MultiplySlots(int64_t index) {
   const ConvProblem& problem = call_.problem;
   const WinogradAxis &down = plan_.tile_rows, &across = plan_.tile_columns;
@@ -277,7 +294,10 @@ void Winograd::MultiplySlots(int64_t index) {
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
     float* panel = shared_.data ? shared_.Slab(index, block.width, first) : slab_;
-    if (!shared_.data) PackSlab(block, channels, panel);
+    if (!shared_.data) {
+      PackSlab(block, channels, panel);
+      FetchSlabAfter(index, channels);
+    }
     const float* inputs = inputs_ + first * tiles;
     const int64_t depth = RoundUp(channels.size, kDepthGrain);
     for (int i = 0; i < down.slot_count; ++i) {
@@ -286,7 +306,8 @@ void Winograd::MultiplySlots(int64_t index) {
         const int64_t position = row.position * (across.outputs + 2) + column.position;
         const bool opens = first == 0 && row.opens_position && column.opens_position;
         Multiply(BlockedMatrix{inputs, tiles, depth, next_bytes}, panel, block.width,
-                 products_ + position * position_pitch_, !opens, shared_.data != nullptr);
+                 products_ + position * position_pitch_, !opens, shared_.data != nullptr,
+                 lookahead_);
         inputs += slot_pitch_;
         panel += depth * block.width;
       }

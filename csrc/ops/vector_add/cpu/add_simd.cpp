@@ -73,7 +73,7 @@ struct Constant {
 template <typename T, typename A, typename B, typename V>
 ASCEND_OPS_INLINE void AddVectors(A a, B b, V alpha, T* out, int64_t size) {
   constexpr int64_t kLineElems = kCacheLineBytes / sizeof(T);
-  const auto add = [&](int64_t at, int64_t count) __attribute__((always_inline)) {
+  const auto add = [&](int64_t at, int64_t count) ASCEND_OPS_INLINE_LAMBDA {
     StoreFirst(out + at, MulAdd(alpha, b(at, count), a(at, count)), count);
   };
   int64_t at = 0;
