@@ -3,36 +3,18 @@
 python -m benchmarks.models
 """
 
-import argparse
 import copy
+import functools
 import itertools
-import statistics
-import time
-from collections.abc import Callable, Sequence
 
 import torch
 from torch import nn
 
 import ascend_ops
-from ascend_ops import _cpu
 
 from . import networks
-
-Work = Callable[[], object]
-
-
-def median_ms(works: Sequence[Work], seconds: float) -> list[float]:
-    """Runs the works in turn, so that a change in the machine's speed affects all alike."""
-    for work in (*works, *works):
-        work()
-    samples: list[list[float]] = [[] for _ in works]
-    deadline = time.perf_counter() + seconds
-    while len(samples[0]) < 5 or time.perf_counter() < deadline:
-        for work, times in zip(works, samples, strict=True):
-            start = time.perf_counter()
-            work()
-            times.append(1e3 * (time.perf_counter() - start))
-    return [statistics.median(times) for times in samples]
+from .cpu import markdown, measure
+from .cpu.peers import Work
 
 
 def peak_mib(work: Work) -> float:
@@ -44,23 +26,20 @@ def peak_mib(work: Work) -> float:
     return max(itertools.accumulate(size for _, size in changes)) / 2**20
 
 
-def inference(name: str, model: nn.Module, shape: tuple[int, ...], seconds: float) -> None:
-    x, model = torch.randn(shape), model.eval()
-    x_last = x.contiguous(memory_format=torch.channels_last)
-    model_last = copy.deepcopy(model).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    pairs = [
-        (model, x),
-        (ascend_ops.fuse(model), x),
-        (model_last, x_last),
-        (ascend_ops.fuse(model_last), x_last),
-    ]
+def inference(name: str, model: nn.Module, shape: tuple[int, ...]) -> None:
+    works = {}
+    for layout in (torch.contiguous_format, torch.channels_last):
+        x = torch.randn(shape).to(memory_format=layout)
+        original = copy.deepcopy(model).eval().to(memory_format=layout)  # type: ignore[call-overload]
+        works[f"{layout}"] = functools.partial(original, x)
+        works[f"{layout}, fused"] = functools.partial(ascend_ops.fuse(original), x)
     with torch.inference_mode():
-        times = median_ms([lambda m=m, x=x: m(x) for m, x in pairs], seconds)  # type: ignore[misc]
-    cells = [f"{a:.1f} | {b:.1f} | {a / b:.2f}x" for a, b in (times[:2], times[2:])]
-    print(f"| {name}, batch {shape[0]} | {' | '.join(cells)} |", flush=True)
+        times = [1e3 * each for each in measure.seconds(works).values()]
+    cells = [f"{a:.3g} | {b:.3g} | {a / b:.2f}" for a, b in (times[:2], times[2:])]
+    markdown.row(f"{name}, batch {shape[0]}", *cells)
 
 
-def training(name: str, model: nn.Module, shape: tuple[int, ...], seconds: float) -> None:
+def training(name: str, model: nn.Module, shape: tuple[int, ...]) -> None:
     def step_of(model: nn.Module) -> Work:
         optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
 
@@ -72,32 +51,26 @@ def training(name: str, model: nn.Module, shape: tuple[int, ...], seconds: float
         return step
 
     x = torch.randn(shape)
-    steps = [step_of(model), step_of(ascend_ops.fuse(model))]
-    cells = [*median_ms(steps, seconds), *map(peak_mib, steps)]
-    print(f"| {name}, batch {shape[0]} | {' | '.join(f'{c:.1f}' for c in cells)} |", flush=True)
+    steps = {"torch": step_of(model), "fused": step_of(ascend_ops.fuse(model))}
+    cells = [
+        *(1e3 * each for each in measure.seconds(steps).values()),
+        *map(peak_mib, steps.values()),
+    ]
+    markdown.row(f"{name}, batch {shape[0]}", *(f"{cell:.1f}" for cell in cells))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=(__doc__ or "").partition("\n")[0])
-    parser.add_argument("--seconds", type=float, default=4, help="the least time spent per row")
-    seconds = parser.parse_args().seconds
-    threads = torch.get_num_threads()
-    print(
-        f"Measured on CPU: torch {torch.__version__}, {threads} threads, {_cpu.instruction_set()}"
+    print(measure.machine())
+    vgg = networks.vgg16()
+    markdown.header(
+        "Inference, ms", "NCHW", "fused", "speed-up", "channels_last", "fused", "speed-up"
     )
-    print("\n| Inference, ms | NCHW | fused | speed-up | channels_last | fused | speed-up |")
-    print("|---|---|---|---|---|---|---|")
-    inference("VGG-16", networks.vgg16(), (1, 3, 224, 224), seconds)
-    inference("LeNet", networks.LeNet(), (256, 1, 32, 32), seconds)
-    print("\n| Training step | torch, ms | fused, ms | torch, peak MiB | fused, peak MiB |")
-    print("|---|---|---|---|---|")
-    training(
-        "VGG-16's convolutions",
-        networks.vgg16().get_submodule("features"),
-        (4, 3, 112, 112),
-        seconds,
-    )
-    training("LeNet", networks.LeNet(), (256, 1, 32, 32), seconds)
+    inference("VGG-16", vgg, (1, 3, 224, 224))
+    inference("LeNet", networks.LeNet(), (256, 1, 32, 32))
+    inference("LeNet", networks.LeNet(), (1, 1, 32, 32))
+    markdown.header("Training step", "torch, ms", "fused, ms", "torch, peak MiB", "fused, peak MiB")
+    training("VGG-16's convolutions", vgg.get_submodule("features"), (4, 3, 112, 112))
+    training("LeNet", networks.LeNet(), (256, 1, 32, 32))
 
 
 if __name__ == "__main__":
