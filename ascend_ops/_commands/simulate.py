@@ -22,7 +22,7 @@ from .._profiler.profile import Profile, prepare
 from .._simulator.report import Report, joined, without_profile
 from ..toolchain import chips
 from ..toolchain.host import BuildError
-from ..toolchain.program import build_program
+from ..toolchain.program import GDB, build_program
 from . import options
 
 # Python notices Ctrl-C only between calls, and one call may simulate for minutes.
@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
         settings["ASCEND_OPS_SIM_PROFILE"] = "1"
     if arguments.debug and program.suffix.lower() == ".asc":
         variables = [f"{name}={value}" for name, value in settings.items()]
-        print("to debug:", *variables, shlex.join(["gdb", "--args", *command]), file=sys.stderr)
+        print("to debug:", *variables, shlex.join([*GDB, "--args", *command]), file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as reports:
         status = _wait_for(command, environment | settings | {"ASCEND_OPS_SIM_REPORT": reports})
         report = joined([report, *_parts(Path(reports))])

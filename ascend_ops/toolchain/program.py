@@ -11,6 +11,7 @@ from pathlib import Path
 from . import cache, chips, host, layout
 from .simulator import LANGUAGE_FLAGS, architecture_flag, translated_source
 
+GDB = ["gdb", "-x", str(Path(__file__).with_name("gdb_support.py"))]
 _LIBRARY = "ascend_ops_sim"
 # What to add when the compiler's words match.
 _NOTES = {

@@ -7,7 +7,7 @@ import pytest
 from expecttest import assert_expected_inline
 
 from ascend_ops.toolchain.host import BuildError
-from ascend_ops.toolchain.program import build_program
+from ascend_ops.toolchain.program import GDB, build_program
 
 from .harness import PROGRAMS, built, execute
 
@@ -121,9 +121,10 @@ def test_gdb_breaks_and_steps_in_a_kernel():
     lines = source.read_text().splitlines()
     number = next(i for i, line in enumerate(lines, 1) if "AscendC::Mul(" in line)
     commands = [f"break streams.asc:{number} if tile == 3", "run", "next", "print tile + factor"]
-    command = ["gdb", "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args"]
+    commands += ["tensor y 3", "tensor source 2", "print small"]
+    command = [*GDB, "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args"]
     done = subprocess.run(
         [*command, build_program(source, debug=True), "host"], capture_output=True, text=True
     )
     assert lines[number].strip() in done.stdout
-    assert "$1 = 5" in done.stdout
+    assert "$1 = 5\n{48, 50, 52}\n{0, 1}\n$2 = 0.25\n" in done.stdout, done
