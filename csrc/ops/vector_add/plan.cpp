@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/cores.h"
 #include "aclnn/loop_nest.h"
 #include "ops/strided_copy/plan.h"
 #include "ops/vector_add/tiling.h"
@@ -15,8 +16,14 @@ namespace {
 constexpr int64_t kPitchUnitElems = 16;
 // Cutting a long row at multiples of this keeps its copies aligned in GM.
 constexpr int64_t kCutUnitElems = 256;
-// Below this, a further core costs more to start than it saves.
-constexpr int64_t kMinTileElems = 2048;
+// What one core moves, in and out together, when it has the memory system to itself.
+constexpr double kCoreBytesPerCycle = 160;
+// Tiles smaller than this cost more to issue than to move.
+constexpr int64_t kSmallTileBytes = 3072;
+// A launch takes about as long as this many tiles on each core.
+constexpr int64_t kTilesPerLaunch = 12;
+// Addresses this far apart are in the same bank group of UB.
+constexpr int64_t kBankRowBytes = 2 * kRepeatBytes;
 // A block for each of a column's values, after the values themselves.
 constexpr int64_t kSpreadColumnBytes = kColumnBytes + (kMaxRepeats + 1) * kBlockBytes;
 
@@ -59,6 +66,11 @@ bool HasUnitInnerStride(const TensorView& operand) {
   return inner == operand.strides.rend() || *inner == 1;
 }
 
+bool IsFlat(const TensorView& operand) {
+  return operand.IsContiguous() ||
+         std::count(operand.strides.begin(), operand.strides.end(), 0) == operand.rank();
+}
+
 OperandKind KindOf(int64_t row_stride, int64_t col_stride, int64_t rows) {
   if (col_stride == 0) return row_stride == 0 ? OperandKind::kSingle : OperandKind::kColumn;
   return row_stride == 0 && rows > 1 ? OperandKind::kRow : OperandKind::kMatrix;
@@ -77,29 +89,43 @@ DType SumDType(const VectorAddCall& call, DType dtype) {
   return call.alpha == 1 ? dtype : DType::kFloat32;
 }
 
-// Places the buffers for tiles of this size, and returns the bytes of UB that they take.
+// Places the buffers for tiles of this size, and returns the bytes of UB that they take. A repeat
+// reads half of the bank groups for a, and must find b in the other half.
 int64_t LayOutUb(VectorAddTiling& tiling, int64_t tile_elems, int64_t out_elem_bytes) {
   int64_t used_bytes = 0;
   const auto take = [&](int64_t bytes) { return (used_bytes += bytes) - bytes; };
+  const auto size_of = [&](int64_t elem_bytes) {
+    return AlignUp(tile_elems * elem_bytes, kBankRowBytes);
+  };
   for (AddOperand& operand : tiling.operands) {
     const bool whole_rows = HasWholeRows(operand);
-    operand.slot_bytes = whole_rows ? tile_elems * operand.elem_bytes : kColumnBytes;
+    operand.slot_bytes = whole_rows ? size_of(operand.elem_bytes) : kColumnBytes;
     operand.slot_address = take(2 * operand.slot_bytes);
     operand.work_bytes =
-        whole_rows ? (operand.converted ? tile_elems * sizeof(float) : 0) : kSpreadColumnBytes;
+        whole_rows ? (operand.converted ? size_of(sizeof(float)) : 0) : kSpreadColumnBytes;
     operand.work_address = take(operand.work_bytes);
+    take(kRepeatBytes);
   }
-  tiling.out_slot_bytes = tile_elems * out_elem_bytes;
-  tiling.sum_address = take(tiling.dtype == tiling.sum_dtype ? 0 : tile_elems * sizeof(float));
+  tiling.out_slot_bytes = size_of(out_elem_bytes);
+  tiling.sum_address = take(tiling.dtype == tiling.sum_dtype ? 0 : 2 * tiling.out_slot_bytes);
   tiling.out_address = take(2 * tiling.out_slot_bytes);
   return used_bytes;
 }
 
 int64_t LargestTileElems(VectorAddTiling tiling, int64_t out_elem_bytes, const Chip& chip) {
   const int64_t fixed_bytes = LayOutUb(tiling, 0, out_elem_bytes);
-  const int64_t bytes_per_elem = LayOutUb(tiling, 1, out_elem_bytes) - fixed_bytes;
-  return AlignDown((chip.arch.ub_bytes - kReservedUbBytes - fixed_bytes) / bytes_per_elem,
-                   kCutUnitElems);
+  const int64_t unit_bytes = LayOutUb(tiling, kCutUnitElems, out_elem_bytes) - fixed_bytes;
+  return (chip.arch.ub_bytes - kReservedUbBytes - fixed_bytes) / unit_bytes * kCutUnitElems;
+}
+
+// Whether broadcasting or gaps would leave so many small tiles that it pays to copy the operands
+// into out's shape first.
+bool HasManySmallTiles(const VectorAddCall& call, const Chip& chip) {
+  LoopNest loops = LoopsOf(call);
+  const int64_t cols = TakeInnermost(loops).size;
+  const int64_t tile_elems = cols * std::min<int64_t>(TakeInnermost(loops).size, kMaxRepeats);
+  return tile_elems * call.out.elem_bytes < kSmallTileBytes &&
+         call.out.Elems() / tile_elems > kTilesPerLaunch * chip.vector_cores;
 }
 
 VectorAddTiling PlanVectorAdd(const VectorAddCall& call, const Chip& chip) {
@@ -136,7 +162,8 @@ VectorAddTiling PlanVectorAdd(const VectorAddCall& call, const Chip& chip) {
 
   // The same number of tiles for every core, each as large as that allows.
   const int64_t largest_elems = LargestTileElems(tiling, call.out.elem_bytes, chip);
-  const int64_t core_elems = std::max(CeilDiv(elems, chip.vector_cores), kMinTileElems);
+  const int64_t cores = VectorCoresFor(3 * elems * call.out.elem_bytes / kCoreBytesPerCycle, chip);
+  const int64_t core_elems = CeilDiv(elems, cores);
   const int64_t target_elems = AlignUp(EvenPart(core_elems, largest_elems), kCutUnitElems);
 
   int64_t widest_cols = target_elems;
@@ -152,10 +179,9 @@ VectorAddTiling PlanVectorAdd(const VectorAddCall& call, const Chip& chip) {
   const int64_t tile_rows = EvenPart(rows.size, tallest_rows);
 
   LayOutUb(tiling, tile_rows * tiling.pitch_elems, call.out.elem_bytes);
-  tiling.grid =
-      MakeGrid(loops, rows, cols, tile_rows, tile_cols,
-               {tiling.operands[0].elem_bytes, tiling.operands[1].elem_bytes, call.out.elem_bytes},
-               chip.vector_cores);
+  tiling.grid = MakeGrid(
+      loops, rows, cols, tile_rows, tile_cols,
+      {tiling.operands[0].elem_bytes, tiling.operands[1].elem_bytes, call.out.elem_bytes}, cores);
   return tiling;
 }
 
@@ -168,11 +194,13 @@ std::string Describe(const AddOperand& operand) {
 }  // namespace
 
 void AddVectorAdd(Executor& executor, VectorAddCall call) {
+  const bool flatten = HasManySmallTiles(call, executor.chip());
   DeviceAddress addresses[2];
   for (int i = 0; i < 2; ++i) {
     auto& operand = call.operands[i];
-    if (operand && !HasUnitInnerStride(*operand))
-      operand = CopyToWorkspace(executor, *operand, true);
+    if (operand && (flatten ? !IsFlat(*operand) : !HasUnitInnerStride(*operand))) {
+      operand = CopyToWorkspace(executor, *operand, !flatten);
+    }
     // A number's address is never read, but a launch takes one.
     addresses[i] = operand ? operand->address : call.out.address;
   }
