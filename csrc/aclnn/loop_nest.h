@@ -85,6 +85,12 @@ inline TileGrid MakeGrid(LoopNest outer, const Loop& rows, const Loop& cols, int
   return grid;
 }
 
+inline void WalkDownFirst(TileGrid& grid) {
+  grid.down_first = 1;
+  std::swap(grid.counts[grid.rank - 2], grid.counts[grid.rank - 1]);
+  for (auto& steps : grid.step_bytes) std::swap(steps[grid.rank - 2], steps[grid.rank - 1]);
+}
+
 inline std::string Describe(const TileGrid& grid) {
   return Text(grid.tiles, " tiles of ", grid.tile_rows, "x", grid.tile_cols, " over planes of ",
               grid.rows, "x", grid.cols, " on ", grid.cores, " vector cores");

@@ -11,7 +11,7 @@ class Odometer {
   __aicore__ inline Odometer(const int64_t* counts, uint32_t rank, int64_t trip)
       : counts_(counts), rank_(rank) {
     for (uint32_t dim = rank; dim-- > 0;) {
-      const int64_t outer = counts[dim] == 1 ? trip : trip / counts[dim];
+      const int64_t outer = trip < counts[dim] ? 0 : counts[dim] == 1 ? trip : trip / counts[dim];
       index_[dim] = trip - outer * counts[dim];
       trip = outer;
     }
@@ -48,11 +48,11 @@ class TileCursor {
   }
 
   __aicore__ inline uint32_t Rows() const {
-    return PartSize(grid_.rows, grid_.tile_rows, index_[grid_.rank - 2]);
+    return PartSize(grid_.rows, grid_.tile_rows, index_[grid_.rank - 2 + grid_.down_first]);
   }
 
   __aicore__ inline uint32_t Cols() const {
-    return PartSize(grid_.cols, grid_.tile_cols, index_[grid_.rank - 1]);
+    return PartSize(grid_.cols, grid_.tile_cols, index_[grid_.rank - 1 - grid_.down_first]);
   }
 
   __aicore__ inline int64_t OffsetBytes(uint32_t tensor) const {

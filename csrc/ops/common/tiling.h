@@ -34,6 +34,7 @@ struct TileGrid {
   uint32_t tile_rows;
   uint32_t tile_cols;
   uint32_t rank;
+  uint32_t down_first;  // 1 if the last two loops have changed places
   uint32_t cores;
 };
 

@@ -9,10 +9,10 @@ namespace ascend_ops {
 namespace {
 
 // Of the whole chip.
-constexpr double kHbmEfficiency = 0.85;
+constexpr double kHbmEfficiency = 0.82;
 constexpr double kWriteBackCost = 1.7;  // against a read
 constexpr double kLeastHbmBytes = 200;
-constexpr double kL2RequestsPerCycle = 5.5;
+constexpr double kL2RequestsPerCycleAndCubeCore = 0.25;
 
 // Of one core.
 constexpr double kRequestCycles = 5;
@@ -65,6 +65,8 @@ double LinesTouched(const CopyView& view) {
 
 CopyEstimator::CopyEstimator(const CopyView& view, const Chip& chip)
     : chip_(chip),
+      // L2 keeps its speed when a stream may use only some of the cores.
+      l2_requests_per_cycle_(FindChip(chip.name)->cube_cores * kL2RequestsPerCycleAndCubeCore),
       src_lines_(LinesTouched(view)),
       dst_bytes_(Trips(view.loops) * view.elem_bytes) {}
 
@@ -102,14 +104,20 @@ CopyCost CopyEstimator::operator()(const CopyWork& work) const {
   const bool bypass_l2 = bypass_bytes < 0.95 * cached_bytes;
   const double hbm = (bypass_l2 ? bypass_bytes : cached_bytes) * chip_.clock_mhz /
                      (1e3 * chip_.hbm_gb_per_s * kHbmEfficiency);
-  const double l2 = (Requests(work.loads) + Requests(work.stores)) / kL2RequestsPerCycle;
+  const double l2 = (Requests(work.loads) + Requests(work.stores)) / l2_requests_per_cycle_;
 
-  // Nothing overlaps what each core does with its last tile once that has arrived.
-  const double last_stores = std::max(store, cores * Requests(work.stores) / kL2RequestsPerCycle);
-  const double drain = (std::max(work.vector_cycles, issue) + last_stores / 2) / work.tiles;
+  // Nothing overlaps what each core does with its last tile once that has arrived. Where several
+  // tiles share their lines, they all arrive with the first.
+  const double burst_bytes = work.loads.row_bytes * work.loads.rows_per_burst;
+  const double sharers = std::min(kLineBytes / burst_bytes, Requests(work.loads) / src_lines_);
+  const double last_tiles =
+      bypass_l2 ? 1 : std::clamp<double>(sharers, 1, CeilDiv(work.tiles, cores) + 1);
+  const double stores = std::max(store, cores * Requests(work.stores) / l2_requests_per_cycle_);
+  const double drain = (std::max(work.vector_cycles, issue) + stores / 2) * last_tiles / work.tiles;
   const double cycles = std::max({hbm, l2, core}) + kOverlapLoss * (hbm + l2 + core) + drain +
-                        cores * CoreStartCycles(chip_) / 4;
-  return {cycles, cores, bypass_l2};
+                        cores * CoreStartCycles(chip_) / 2;
+  const bool outgrows_l2 = src_lines_ * kLineBytes + dst_bytes_ > chip_.l2_bytes;
+  return {cycles, cores, bypass_l2, bypass_l2 || outgrows_l2};
 }
 
 }  // namespace ascend_ops

@@ -42,6 +42,10 @@ struct CopyCost {
   double cycles;
   int64_t cores;
   bool bypass_l2;  // on the loads
+  // Whether a core's consecutive tiles should be neighbours in the destination, so that its lines
+  // are complete before L2 evicts them. Otherwise they are neighbours in the source, so that no two
+  // cores wait for one line.
+  bool follows_destination;
 };
 
 template <typename Tiling>
@@ -60,6 +64,7 @@ class CopyEstimator {
   double HbmBytes(const Traffic& loads, bool bypass_l2) const;
 
   const Chip& chip_;
+  double l2_requests_per_cycle_;
   double src_lines_;  // that the view touches
   double dst_bytes_;
 };

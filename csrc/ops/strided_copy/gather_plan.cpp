@@ -51,6 +51,20 @@ CopyWork Work(const GatherTiling& tiling, const GatherBox& box, int64_t src_alig
           tiling.tiles * cycles};
 }
 
+// Puts the dimensions with the shortest steps innermost.
+void OrderTiles(const int64_t* step_bytes, GatherTiling& tiling) {
+  std::vector<uint32_t> dims(tiling.rank);
+  std::iota(dims.begin(), dims.end(), 0);
+  std::stable_sort(dims.begin(), dims.end(), [&](uint32_t a, uint32_t b) {
+    return std::abs(step_bytes[a]) > std::abs(step_bytes[b]);
+  });
+  const Sizes counts(tiling.counts, tiling.counts + tiling.rank);
+  for (uint32_t level = 0; level < tiling.rank; ++level) {
+    tiling.counts[level] = counts[dims[level]];
+    tiling.levels[dims[level]] = level;
+  }
+}
+
 class Search {
  public:
   Search(const CopyView& view, const Chip& chip)
@@ -90,6 +104,7 @@ class Search {
     if (cost.cycles < best_.cycles) {
       tiling.cores = cost.cores;
       tiling.bypass_l2 = cost.bypass_l2;
+      OrderTiles(cost.follows_destination ? tiling.dst_step_bytes : tiling.src_step_bytes, tiling);
       best_ = {tiling, cost.cycles};
     }
     return {box, cost.cycles};
@@ -143,6 +158,16 @@ class Search {
         if (other.cycles < now.cycles) now = other;
       }
     }
+    // Where UB is full, the lanes' extent can grow only at another's expense.
+    const GatherBox box = now.box;
+    for (int64_t dim = 0; dim < rank_; ++dim) {
+      if (dim == box.lane_dim || box.part[dim] == 1) continue;
+      for (const int64_t quarters : {2, 3, 5, 6, 8}) {
+        GatherBox traded = box;
+        traded.part[dim] = std::clamp<int64_t>(box.part[dim] * 4 / quarters, 1, loops_[dim].size);
+        Try(traded, box.lane_dim, box.part[box.lane_dim] * quarters / 4);
+      }
+    }
   }
 
   const CopyView& view_;
@@ -153,29 +178,13 @@ class Search {
   Planned<GatherTiling> best_{{}, INFINITY};
 };
 
-// A core's consecutive tiles are neighbours in the source, so no two cores wait for one line.
-void OrderTiles(GatherTiling& tiling) {
-  std::vector<uint32_t> dims(tiling.rank);
-  std::iota(dims.begin(), dims.end(), 0);
-  std::stable_sort(dims.begin(), dims.end(), [&](uint32_t a, uint32_t b) {
-    return std::abs(tiling.src_step_bytes[a]) > std::abs(tiling.src_step_bytes[b]);
-  });
-  const Sizes counts(tiling.counts, tiling.counts + tiling.rank);
-  for (uint32_t level = 0; level < tiling.rank; ++level) {
-    tiling.counts[level] = counts[dims[level]];
-    tiling.levels[dims[level]] = level;
-  }
-}
-
 std::string Describe(const GatherSide& side) { return Text("runs of ", side.run_bytes, " bytes"); }
 
 }  // namespace
 
 Planned<GatherTiling> PlanGather(const CopyView& view, const Chip& chip) {
   if (view.loops.size() > kMaxGridRank) return {{}, INFINITY};
-  Planned<GatherTiling> best = Search(view, chip).Best();
-  OrderTiles(best.tiling);
-  return best;
+  return Search(view, chip).Best();
 }
 
 std::string Describe(const GatherTiling& tiling) {

@@ -80,20 +80,19 @@ class Search {
     const std::vector<int64_t> widths = SidesToTry(planes_.cols.size, unit_.cols, most_cols);
     Planned<PlaneTiling> best{{}, INFINITY};
     Tile best_tile = unit_;
-    int64_t cores = 1;
+    CopyCost best_cost{};
     PlaneTiling tiling{};
     for (const int64_t rows : SidesToTry(planes_.rows.size, unit_.rows, most_rows)) {
       for (const int64_t cols : widths) {
         if (!LayOut({rows, cols}, tiling)) break;
         const CopyCost cost = estimate_(Work({rows, cols}, tiling));
         if (cost.cycles >= best.cycles) continue;
-        tiling.bypass_l2 = cost.bypass_l2;
         best = {tiling, cost.cycles};
         best_tile = {rows, cols};
-        cores = cost.cores;
+        best_cost = cost;
       }
     }
-    Finish(best_tile, cores, best.tiling);
+    Finish(best_tile, best_cost, best.tiling);
     return best;
   }
 
@@ -161,10 +160,12 @@ class Search {
     return work;
   }
 
-  void Finish(const Tile& tile, int64_t cores, PlaneTiling& tiling) const {
+  void Finish(const Tile& tile, const CopyCost& cost, PlaneTiling& tiling) const {
     const Loop& cols = planes_.cols;
     tiling.grid = MakeGrid(planes_.outer, planes_.rows, cols, tile.rows, tile.cols,
-                           {elem_bytes_, elem_bytes_}, cores);
+                           {elem_bytes_, elem_bytes_}, cost.cores);
+    if (transposes_ && cost.follows_destination) WalkDownFirst(tiling.grid);
+    tiling.bypass_l2 = cost.bypass_l2;
     tiling.mode = planes_.mode;
     tiling.elem_bytes = elem_bytes_;
     tiling.src_pitch_bytes = planes_.rows.strides[kSrc] * elem_bytes_;
