@@ -31,7 +31,12 @@ def _check(call: Call, exact: bool = False) -> None:
 
 
 def _product(x: Tensor, weight: Tensor, **options: Any) -> Call:
-    """Rows times rows as a 1x1 convolution, in which little but Mmad touches the values."""
+    """Rows times rows, in which little but Mmad and Fixpipe touches the values."""
+    return Call("matmul", x, weight, transpose_b=True, **options)
+
+
+def _pointwise(x: Tensor, weight: Tensor, **options: Any) -> Call:
+    """The same product as a 1x1 convolution, which passes through the vector cores too."""
     pixels = x.T[None, :, None, :].contiguous()
     return Call("fused_conv2d_maxpool", pixels, weight[:, :, None, None], None, pool=1, **options)
 
@@ -89,10 +94,11 @@ def mmad_one_row() -> None:
 def hf32_on_request() -> None:
     """HF32 is within its tolerance, and is off again in the next kernel, whoever used it."""
     x, weight = normal((64, 64), torch.float32), normal((64, 64), torch.float32)
-    _check(_product(x, weight, fast_math=True))
-    _check(_product(x, weight))
-    torch.nn.functional.conv2d(*_on_npu(_product(x, weight)).args)  # HF32 by default
-    _check(_product(x, weight))
+    for exact_call in (_product(x, weight), _pointwise(x, weight)):
+        _check(_pointwise(x, weight, fast_math=True))
+        _check(exact_call)
+        torch.nn.functional.conv2d(*_on_npu(_pointwise(x, weight)).args)  # HF32 by default
+        _check(exact_call)
 
 
 @_assumption
@@ -108,7 +114,26 @@ def vector_inf_nan_mode() -> None:
     """After SetOverflow(1), float16 arithmetic and casts give inf and NaN, and do not saturate."""
     values = torch.tensor([65504, -65504, math.inf, -math.inf, math.nan, 1], dtype=torch.float16)
     _check(Call("vector_add", *torch.cartesian_prod(values, values).T.contiguous()))
-    _check(_product(*torch.full((2, 16, 16), 200, dtype=torch.float16)))
+
+
+@_assumption
+def fixpipe_inf_nan_mode() -> None:
+    """Fixpipe turns a sum beyond float16's range into inf, and keeps subnormal results."""
+    for value in (200, 2.0**-12):
+        x = torch.full((16, 16), value, dtype=torch.float16)
+        for call in (_product(x, x), _product(x, -x), _pointwise(x, x)):
+            _check(call, exact=True)
+
+
+@_assumption
+def bias_table() -> None:
+    """A bias enters the sum through the bias table in full precision, with its inf and NaN."""
+    for dtype in FLOATS:
+        for bias_dtype in (dtype, torch.float32):
+            bias = normal((48,), bias_dtype)
+            bias[:3] = torch.tensor([math.inf, -math.inf, math.nan])
+            x, weight = normal((16, 32), dtype), normal((32, 48), dtype, 1e-3)
+            _check(Call("matmul", x, weight, bias, out_dtype=torch.float32))
 
 
 @_assumption
@@ -122,48 +147,56 @@ def vector_subnormals() -> None:
 
 @_assumption
 def cast_ties_to_even() -> None:
-    """Casts from float32 round to the nearest, and ties to even."""
+    """Cast and Fixpipe round to the nearest, and ties to even."""
     for dtype in (torch.float16, torch.bfloat16):
         eps = torch.finfo(dtype).eps
         x = torch.zeros(32, 16, dtype=dtype)
         x[:, 0], x[:, 1] = 1 + eps * torch.arange(32), eps / 2
-        sums = _on_npu(_product(x, torch.ones(16, 16, dtype=dtype)))()[0, 0, 0]
-        _require_equal(sums, x.float().sum(1).to(dtype), f"rounding sums to {dtype}")
+        ones, rounded = torch.ones(1, 16, dtype=dtype), x.float().sum(1).to(dtype)
+        for call in (_product(x, ones), _pointwise(x, ones)):
+            _require_equal(_on_npu(call)().cpu().flatten(), rounded, str(call))
         _check(Call("vector_add", x[:, 0].clone(), x[:, 1].clone()))
 
 
 @_assumption
 def max_and_relu_nan() -> None:
-    """Max passes on a NaN in either operand, and so does the activation."""
+    """Max passes on a NaN in either operand, and so do the activations."""
     for dtype in FLOATS:
         for activation in (None, "relu", "leaky_relu"):
             call = conv_call((4, 1, 2, 2), 16, 1, dtype, activation=activation)
             call.args[0].view(4, 4).fill_diagonal_(math.nan)
             _check(call)
+        x = normal((16, 16), dtype)
+        x[3, 5] = math.nan
+        _check(_product(x, normal((16, 16), dtype), activation="relu"))
 
 
 @_assumption
 def moves_keep_bits() -> None:
-    """TransDataTo5HD and Gather move every bit pattern as it is."""
+    """TransDataTo5HD and Gatherb move every bit pattern as it is."""
     for dtype in (torch.uint8, torch.float16, torch.float32, torch.int64):
         _check(Call("transpose", random_bits((130, 257), dtype)))
+        _check(Call("as_strided", random_bits((20_000,), dtype), (6000,), (-3,), 19_999))
 
 
 @_assumption
 def ragged_stores() -> None:
-    """Cores that store parts of one 32-byte block with DataCopyPad keep each other's bytes."""
-    for _ in range(5):
+    """Cores that share a 32-byte block through DataCopyPad or Fixpipe keep each other's bytes."""
+    for _ in range(_repeats(5)):
         _check(Call("transpose", random_bits((1001, 333), torch.uint8)))
         _check(conv_call((3, 3, 41, 41), 37, 3, torch.float16))
+        _check(_product(normal((777, 32), torch.float16), normal((333, 32), torch.float16)))
 
 
 @_assumption
 def no_hidden_races() -> None:
-    """The flags between pipes and cores suffice: repeated calls return the same bits."""
-    call = _on_npu(conv_call((2, 48, 30, 30), 80, 3, torch.float16, padding=1))
-    results = [call() for _ in range(_repeats())]
-    for result in results[1:]:
-        _require_equal(result, results[0], "a repeated convolution")
+    """Flags and unit flags order all pipes and cores: repeated calls return the same bits."""
+    convolution = conv_call((2, 48, 30, 30), 80, 3, torch.float16, padding=1)
+    product = _product(*normal((2, 512, 512), torch.float16), activation="relu")
+    for call in map(_on_npu, (convolution, product)):
+        first, *later = (call() for _ in range(_repeats(200)))
+        for result in later:
+            _require_equal(result, first, f"a repeat of {call}")
 
 
 @_assumption
@@ -172,7 +205,7 @@ def two_streams() -> None:
     call = _on_npu(conv_call((4, 16, 40, 40), 32, 3, torch.float16))
     expected = call().cpu()
     streams, results = [npu().Stream() for _ in range(2)], []
-    for turn in range(_repeats()):
+    for turn in range(_repeats(200)):
         with npu().stream(streams[turn % 2]):
             results.append(call())
     npu().synchronize()
@@ -220,6 +253,6 @@ def graph_keeps_tiling() -> None:
     judge.check_values(call, result.cpu(), "npu")
 
 
-def _repeats() -> int:
+def _repeats(on_a_card: int) -> int:
     """Only a real chip behaves differently from one run to the next."""
-    return 2 if standins.are_in_use() else 200
+    return 2 if standins.are_in_use() else on_a_card

@@ -87,7 +87,8 @@ class Worker:
 
 
 def serve(descriptor: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C ends.
+    # The parent acts on Ctrl-C. SIG_IGN would pass to the compilers that a job starts.
+    signal.signal(signal.SIGINT, lambda *_: None)
     connection = Connection(int(descriptor))
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
