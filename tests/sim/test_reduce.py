@@ -1,4 +1,4 @@
-"""Functions, reductions, comparisons and selection, against torch."""
+"""Functions, reductions, selection and image transposes, against torch."""
 
 import pytest
 import torch
@@ -43,6 +43,8 @@ CALLS = {
     "BlockReduceMax": (48, block_maxima),
     "Compare": (1000, lambda a, b, n: torch.minimum(a, b)[:n]),
     "CompareScalar": (256, lambda a, b, n: torch.where(a >= 1, a, 7)[:n]),
+    "NCHW2NHWC": (320, lambda a, b, n: a[:n].view(2, 5, 32).mT.flatten()),
+    "NHWC2NCHW": (320, lambda a, b, n: a[:n].view(2, 32, 5).mT.flatten()),
 }
 
 

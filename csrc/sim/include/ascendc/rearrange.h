@@ -31,6 +31,21 @@ struct GatherRepeatParams {
   uint8_t dstBlkStride = 1;
 };
 
+enum class TransposeType : uint8_t {
+  TRANSPOSE_TYPE_NONE,
+  TRANSPOSE_ND2ND_B16,
+  TRANSPOSE_NCHW2NHWC,
+  TRANSPOSE_NHWC2NCHW
+};
+
+struct TransposeParamsExt {
+  uint16_t nSize = 0;
+  uint16_t cSize = 0;
+  uint16_t hSize = 0;
+  uint16_t wSize = 0;
+  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+};
+
 struct BrcbRepeatParams {
   BrcbRepeatParams() {}
   BrcbRepeatParams(uint16_t dstBlk, uint16_t dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
@@ -50,6 +65,8 @@ struct BlockList {
 void TransposeBlocks(const BlockList& dst, const BlockList& src,
                      const AscendC::TransDataTo5HDParams& params, Site site);
 void TransposeSquare(const TensorRef& dst, const TensorRef& src, Site site);
+void TransposeImages(const TensorRef& dst, const TensorRef& src, const TensorRef& work,
+                     const AscendC::TransposeParamsExt& params, Site site);
 void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
                     uint32_t base_bytes, const Lanes& lanes, Site site);
 void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
@@ -91,6 +108,14 @@ template <typename T>
 void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
                ascend_sim::Site site = ascend_sim::Site()) {
   ascend_sim::TransposeSquare(ascend_sim::Ref(dst), ascend_sim::Ref(src), site);
+}
+
+template <typename T>
+void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+               const LocalTensor<uint8_t>& sharedTmpBuffer, const TransposeParamsExt& params,
+               ascend_sim::Site site = ascend_sim::Site()) {
+  using namespace ascend_sim;
+  TransposeImages(Ref(dst), Ref(src), Ref(sharedTmpBuffer), params, site);
 }
 
 template <typename T>

@@ -12,33 +12,12 @@ __attribute__((visibility("default"))) void Unsupported(const char* name, const 
 
 namespace AscendC {
 
-enum class TransposeType : uint8_t {
-  TRANSPOSE_TYPE_NONE,
-  TRANSPOSE_ND2ND_B16,
-  TRANSPOSE_NCHW2NHWC,
-  TRANSPOSE_NHWC2NCHW
-};
-
-struct TransposeParamsExt {
-  uint16_t nSize = 0;
-  uint16_t cSize = 0;
-  uint16_t hSize = 0;
-  uint16_t wSize = 0;
-  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
-};
-
 struct GatherMaskParams {
   uint8_t src0BlockStride = 1;
   uint16_t repeatTimes = 0;
   uint16_t src0RepeatStride = 8;
   uint8_t src1RepeatStride = 8;
 };
-
-template <typename T>
-void Transpose(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint8_t>&,
-               const TransposeParamsExt&, ascend_sim::Site site = ascend_sim::Site()) {
-  Unsupported("Transpose", "the form with TransposeParamsExt", site);
-}
 
 template <typename T, typename Pattern>
 void GatherMask(const LocalTensor<T>&, const LocalTensor<T>&, const Pattern&, bool, uint32_t,
