@@ -37,7 +37,7 @@ def obstacle() -> str | None:
             "torch_npu is not installed. This puts it where only the simulator "
             f"looks: {shlex.join(_install_command())}"
         )
-    return None
+    return wheels.binary_conflict(torch_npu)
 
 
 def install_torch_npu() -> None:
@@ -59,8 +59,8 @@ def find_torch_npu() -> Path | None:
 def script_environment() -> dict[str, str]:
     """This process's environment, with the stand-in libraries in place of any real CANN."""
     torch_npu = _torch_npu()
-    if torch_npu is None or obstacle():
-        raise BuildError(obstacle())
+    if (reason := obstacle()) or torch_npu is None:
+        raise BuildError(reason)
     home = standins.build(torch_npu)
     environment = dict(os.environ)
     environment.pop("ASCEND_CUSTOM_OPP_PATH", None)

@@ -4,7 +4,7 @@ import importlib.util
 import re
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,6 +78,24 @@ def conflict(torch_npu: Wheel | None) -> str | None:
             f"{ours.version}: replace it with '{torch_npu_requirement()}'"
         )
     return None
+
+
+def binary_conflict(torch_npu: Wheel) -> str | None:
+    """Importing torch_npu crashes if its pybind11 is not torch's, as with some conda builds."""
+    ours = _pybind_versions([torch().path / "lib" / "libtorch_python.so"])
+    theirs = _pybind_versions(torch_npu.path.glob("_C*.so"))
+    if not ours or not theirs or ours & theirs:
+        return None
+    return (
+        f"torch_npu {torch_npu.version} cannot load beside this build of torch, whose pybind11 ABI "
+        f"is {min(ours)}, not {min(theirs)}: install torch from {CPU_TORCH_INDEX}"
+    )
+
+
+def _pybind_versions(binaries: Iterable[Path]) -> set[str]:
+    contents = (path.read_bytes() for path in binaries if path.exists())
+    pattern = rb"__pybind11_internals_(v\w+?)__"
+    return {name.decode() for data in contents for name in re.findall(pattern, data)}
 
 
 def build_library(

@@ -175,6 +175,16 @@ def test_a_gpu_build_of_torch_is_named(tmp_path, monkeypatch):
     assert "pip install 'torch==2.13.0+cpu'" in wheels.conflict(None)
 
 
+def test_another_pybind11_is_named_before_it_crashes(tmp_path, monkeypatch):
+    write(tmp_path / "lib/libtorch_python.so", "\0__pybind11_internals_v11_gcc__\0")
+    wheel = wheels.Wheel(tmp_path)
+    monkeypatch.setattr(wheels, "torch", lambda: wheel)
+    write(tmp_path / "_C.so", "\0__pybind11_internals_v11_gcc__\0")
+    assert wheels.binary_conflict(wheel) is None
+    write(tmp_path / "_C.so", "\0__pybind11_internals_v12_gcc__\0")
+    assert "ABI is v11_gcc, not v12_gcc: install torch" in wheels.binary_conflict(wheel)
+
+
 def test_a_patch_release_of_torch_takes_the_torch_npu_before_it(tmp_path, monkeypatch):
     write(tmp_path / "version.py", "__version__ = '2.14.1+cpu'")
     monkeypatch.setattr(wheels, "torch", lambda: wheels.Wheel(tmp_path))
