@@ -18,6 +18,9 @@ constexpr uint32_t kMaxSlots = 6;
 // The top of UB belongs to Ascend C.
 constexpr uint32_t kReservedUbBytes = 8 * 1024;
 
+// L2 serves GM in lines of this size.
+constexpr uint32_t kL2LineBytes = 512;
+
 enum class DType : uint32_t { kFloat16, kBFloat16, kFloat32, kInt32 };
 
 constexpr uint32_t kMaxGridRank = 12;

@@ -3,11 +3,12 @@
 //   packed x      -> L1 -> Load3D     -> L0A -+
 //   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> sums.h
 //
-// L1 has two slots. The flags and Mmads are those of the shared pipeline.
+// The flags and Mmads are those of the shared pipeline.
 #pragma once
 
 #include "ops/common/cube_load.h"
 #include "ops/common/cube_pipeline.h"
+#include "ops/conv2d_maxpool/stage.h"
 #include "ops/conv2d_maxpool/sums.h"
 
 namespace ascend_ops::device {
@@ -25,60 +26,21 @@ class ConvCube {
         pipeline_(tiling.cube, tiling.hf32 != 0) {}
 
   __aicore__ inline void Process() {
-    ConvTileCursor tiles(tiling_, AscendC::GetBlockIdx());
-    Stage next = StageOf(tiles.Tile(), 0, 0);
-    CopyIn(next);
-    while (!tiles.Done()) {
-      const Stage stage = next;
-      if (stage.last) tiles.Advance();
-      if (!tiles.Done()) {
-        next = stage.last ? StageOf(tiles.Tile(), 0, 0) : StageAfter(stage);
-        CopyIn(next);
-      }
-      Compute(stage);
+    ConvStageCursor filled(tiling_);
+    for (uint32_t i = 1; i < tiling_.cube.l1_slots; ++i) FillNext(filled);
+    for (ConvStageCursor used(tiling_); !used.Done(); used.Advance()) {
+      FillNext(filled);
+      Compute(used.Stage());
     }
   }
 
  private:
   static constexpr uint32_t kBlockElems = kBlockBytes / sizeof(T);
 
-  // A part of a tile's sum: some blocks of channels, or one filter row of one block.
-  struct Stage {
-    ConvTile tile;
-    int64_t first_block;
-    uint32_t first_filter_row;
-    uint32_t blocks;
-    uint32_t x_rows;
-    uint32_t x_cols;
-    uint32_t fractals;  // along the sum
-    uint32_t l1_slot;
-    bool first;
-    bool last;
-  };
-
-  // One filter row needs only the rows of x that it lands on, and those are loaded without gaps.
-  __aicore__ inline bool OneFilterRow() const { return tiling_.stage_filter_rows == 1; }
-
-  __aicore__ inline Stage StageOf(const ConvTile& tile, int64_t block, uint32_t filter_row) const {
-    Stage stage;
-    stage.tile = tile;
-    stage.first_block = block;
-    stage.first_filter_row = filter_row;
-    stage.blocks = Least<int64_t>(tiling_.stage_blocks, tiling_.blocks - block);
-    stage.x_rows = OneFilterRow() ? tile.conv_rows : InputSpan(tiling_.rows, tile.conv_rows);
-    stage.x_cols = InputSpan(tiling_.cols, tile.cols.conv);
-    stage.fractals = stage.blocks * tiling_.stage_filter_rows * tiling_.cols.filter;
-    stage.first = block == 0 && filter_row == 0;
-    stage.last = block + stage.blocks == tiling_.blocks &&
-                 filter_row + tiling_.stage_filter_rows == tiling_.rows.filter;
-    return stage;
-  }
-
-  __aicore__ inline Stage StageAfter(const Stage& stage) const {
-    const uint32_t filter_row = stage.first_filter_row + tiling_.stage_filter_rows;
-    return filter_row < tiling_.rows.filter
-               ? StageOf(stage.tile, stage.first_block, filter_row)
-               : StageOf(stage.tile, stage.first_block + stage.blocks, 0);
+  __aicore__ inline void FillNext(ConvStageCursor& stages) {
+    if (stages.Done()) return;
+    CopyIn(stages.Stage());
+    stages.Advance();
   }
 
   __aicore__ inline AscendC::LocalTensor<T> XInL1(uint32_t slot) const {
@@ -111,17 +73,17 @@ class ConvCube {
     }
   }
 
-  __aicore__ inline void CopyIn(Stage& stage) {
+  __aicore__ inline void CopyIn(const ConvStage& stage) {
     const ConvTile& tile = stage.tile;
     const ConvAxis& down = tiling_.rows;
     const ConvAxis& across = tiling_.cols;
     const int64_t block = tile.group * tiling_.blocks + stage.first_block;
-    const uint32_t slot = stage.l1_slot = pipeline_.BeginFill();
+    const uint32_t slot = pipeline_.BeginFill();
 
     const int64_t plane_pixels = tiling_.images * down.padded * across.padded;
     const int64_t row = tile.first_image * down.padded + tile.rows.first_conv * down.stride +
                         stage.first_filter_row * down.dilation;
-    const int64_t pitch_pixels = across.padded * (OneFilterRow() ? down.stride : 1);
+    const int64_t pitch_pixels = across.padded * (OneFilterRow(tiling_) ? down.stride : 1);
     const uint32_t stage_pixels = stage.x_rows * stage.x_cols;
     GM_ADDR x = packed_x_ + (block * plane_pixels + row * across.padded +
                              tile.cols.first_conv * across.stride) *
@@ -135,7 +97,7 @@ class ConvCube {
       }
     }
 
-    // With one or two stages to a tile, a slot often holds the right weights already.
+    // With a slot for each stage of a tile, it often holds the right weights already.
     const int64_t padded_filters =
         (tiling_.filters + kFractalRows - 1) / kFractalRows * kFractalRows;
     const int64_t tap = (block * down.filter + stage.first_filter_row) * across.filter;
@@ -154,13 +116,13 @@ class ConvCube {
     pipeline_.EndFill();
   }
 
-  __aicore__ inline AscendC::LoadData3DParamsV2<T> ImageToColumns(const Stage& stage) const {
+  __aicore__ inline AscendC::LoadData3DParamsV2<T> ImageToColumns(const ConvStage& stage) const {
     AscendC::LoadData3DParamsV2<T> params;
     params.l1H = stage.x_rows;
     params.l1W = stage.x_cols;
     params.channelSize = stage.blocks * kBlockElems;
     params.mExtension = stage.tile.pixels;
-    params.strideH = OneFilterRow() ? 1 : tiling_.rows.stride;
+    params.strideH = OneFilterRow(tiling_) ? 1 : tiling_.rows.stride;
     params.strideW = tiling_.cols.stride;
     params.filterH = tiling_.stage_filter_rows;
     params.filterW = tiling_.cols.filter;
@@ -186,7 +148,7 @@ class ConvCube {
     uint32_t filter_fractals;
   };
 
-  __aicore__ inline void Compute(const Stage& stage) {
+  __aicore__ inline void Compute(const ConvStage& stage) {
     const ConvTile& tile = stage.tile;
     CubeStage product = {tile.pixels, RoundUp<kFractalRows>(tile.filters),
                          stage.fractals * kBlockElems, stage.first, stage.last};
@@ -203,7 +165,7 @@ class ConvCube {
   GM_ADDR packed_bias_;
   SumsSender<Sum> sender_;
   CubePipeline<T> pipeline_;
-  int64_t weight_in_l1_[2] = {-1, -1};  // where in packed weight each slot's came from
+  int64_t weight_in_l1_[kMaxL1Slots] = {-1, -1, -1, -1, -1, -1};  // offsets in packed weight
 };
 
 }  // namespace ascend_ops::device

@@ -17,10 +17,12 @@ int64_t WindowRows(const RowFold& fold, int64_t rows) {
   return (rows - 1) * fold.stride + (fold.filter_rows - 1) * int64_t{fold.dilation} + 1;
 }
 
-void CutPlain(PackTiling& pack, int64_t pixels) {
-  pack.cols.part = EvenPart(pack.cols.size, pixels);
-  if (pack.cols.part < pack.cols.size) return;
-  pack.rows.part = EvenPart(pack.rows.size, pixels / pack.cols.size);
+void CutRuns(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
+  const int64_t plane = pack.rows.size * pack.cols.size;
+  pack.part_rows = 1;
+  pack.part_pixels = std::min(plane, AlignUp(EvenPart(plane, pixels), kL2LineBytes / elem_bytes));
+  pack.x_counts[3] = 1;
+  pack.x_counts[4] = CeilDiv(plane, pack.part_pixels);
 }
 
 // Rows are padded to whole patches, and the in slot holds a window of each channel of x.
@@ -29,35 +31,35 @@ void CutFolded(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
   const int64_t sources = std::min(pack.channels / fold.filter_rows,
                                    CeilDiv(kBlockBytes / elem_bytes - 1, fold.filter_rows) + 1);
   const int64_t window_pixels = pack.slot_bytes / elem_bytes / sources;
-  pack.cols.part = EvenPart(
+  pack.part_pixels = EvenPart(
       pack.cols.size, AlignDown(std::min(pixels, window_pixels / WindowRows(fold, 1)), kPatchCols));
-  if (pack.cols.part < pack.cols.size) return;
-  const int64_t row_pixels = AlignUp(pack.cols.size, kPatchCols);
+  const int64_t row_pixels = AlignUp(pack.part_pixels, kPatchCols);
   const int64_t fitting = (window_pixels / row_pixels - WindowRows(fold, 1)) / fold.stride + 1;
-  pack.rows.part = EvenPart(pack.rows.size, std::min(pixels / row_pixels, fitting));
+  const bool whole_rows = pack.part_pixels == pack.cols.size;
+  pack.part_rows =
+      whole_rows ? EvenPart(pack.rows.size, std::min(pixels / row_pixels, fitting)) : 1;
+  pack.x_counts[3] = CeilDiv(pack.rows.size, pack.part_rows);
+  pack.x_counts[4] = CeilDiv(pack.cols.size, pack.part_pixels);
 }
 
 void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const Chip& chip) {
   const TensorView& x = call.x;
   const bool folds = pack.fold.filter_rows > 1;
   pack.rows = {folds ? conv.rows.padded : x.sizes[2], folds ? 0 : call.options.padding[0],
-               conv.rows.padded, 1};
-  pack.cols = {x.sizes[3], call.options.padding[2], conv.cols.padded, 1};
+               conv.rows.padded};
+  pack.cols = {x.sizes[3], call.options.padding[2], conv.cols.padded};
   pack.image_pitch_bytes = x.strides[0] * x.elem_bytes;
   pack.channel_pitch_bytes = x.strides[1] * x.elem_bytes;
   pack.group_pitch_bytes = pack.channel_pitch_bytes * call.weight.sizes[1];
 
-  // Every core gets the same number of parts, where parts can be cut evenly.
   const int64_t planes = conv.images * conv.counts[0] * conv.blocks;
   const int64_t core_pixels = CeilDiv(planes * pack.rows.size * pack.cols.size, chip.vector_cores);
   const int64_t pixels = std::clamp<int64_t>(core_pixels, kMinPackPixels, kPackPixels);
-  folds ? CutFolded(pack, pixels, x.elem_bytes) : CutPlain(pack, pixels);
-
-  const int64_t counts[] = {conv.images, conv.counts[0], conv.blocks,
-                            CeilDiv(pack.rows.size, pack.rows.part),
-                            CeilDiv(pack.cols.size, pack.cols.part)};
-  std::copy(std::begin(counts), std::end(counts), pack.x_counts);
-  pack.x_items = planes * counts[3] * counts[4];
+  (folds ? CutFolded : CutRuns)(pack, pixels, x.elem_bytes);
+  pack.x_counts[0] = conv.images;
+  pack.x_counts[1] = conv.counts[0];
+  pack.x_counts[2] = conv.blocks;
+  pack.x_items = planes * pack.x_counts[3] * pack.x_counts[4];
 }
 
 void PlanWeight(PackTiling& pack, const ConvTiling& conv, const Chip& chip) {
@@ -109,7 +111,7 @@ PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling&
 }
 
 std::string Describe(const PackTiling& pack) {
-  return Text("conv_pack: ", pack.x_items, " parts of x (", pack.rows.part, "x", pack.cols.part,
+  return Text("conv_pack: ", pack.x_items, " parts of x (", pack.part_rows, "x", pack.part_pixels,
               " pixels) and ", pack.weight_items, " of weight on ", pack.cores, " vector cores",
               pack.fold.filter_rows > 1 ? "\n  the filter's rows become channels" : "");
 }

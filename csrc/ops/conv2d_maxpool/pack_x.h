@@ -17,14 +17,20 @@ class PixelPacker {
     const Share share(tiling_.x_items, tiling_.cores, AscendC::GetBlockIdx());
     Odometer<5> item(tiling_.x_counts, 5, share.first);
     for (int64_t i = 0; i < share.count; ++i, item.Advance()) {
-      const Part part = PartOf(item);
       GM_ADDR group = x + item[0] * tiling_.image_pitch_bytes + item[1] * tiling_.group_pitch_bytes;
-      const uint32_t row_pixels =
-          tiling_.fold.filter_rows > 1 ? ReadFolded(part, group) : Read(part, group);
-      const int64_t plane =
+      const int64_t index =
           (item[1] * tiling_.x_counts[2] + item[2]) * tiling_.x_counts[0] + item[0];
-      Write(part, row_pixels,
-            packed + plane * tiling_.rows.padded * tiling_.cols.padded * kBlockBytes);
+      GM_ADDR plane = packed + index * tiling_.rows.padded * tiling_.cols.padded * kBlockBytes;
+      const Channels channels = {item[2] * kBlockChannels,
+                                 PartSize(tiling_.channels, kBlockChannels, item[2])};
+      if (tiling_.fold.filter_rows == 1) {
+        PackRun(channels, item[4], group, plane);
+      } else {
+        const Rectangle part = {item[3] * tiling_.part_rows, item[4] * tiling_.part_pixels,
+                                PartSize(tiling_.rows.size, tiling_.part_rows, item[3]),
+                                PartSize(tiling_.cols.size, tiling_.part_pixels, item[4])};
+        PackFolded(channels, part, group, plane);
+      }
     }
   }
 
@@ -32,12 +38,15 @@ class PixelPacker {
   using Transpose = UbTranspose<kElemBytes>;
   static constexpr uint32_t kBlockChannels = kBlockBytes / kElemBytes;
 
-  // One block of channels, over whole rows or over a part of one row.
-  struct Part {
-    int64_t channel;
+  struct Channels {
+    int64_t first;
+    uint32_t count;
+  };
+
+  // Whole rows, or a part of one row.
+  struct Rectangle {
     int64_t row;
     int64_t col;
-    uint32_t channels;
     uint32_t rows;
     uint32_t cols;
   };
@@ -50,35 +59,40 @@ class PixelPacker {
     uint32_t offsets[kBlockChannels];
   };
 
-  __aicore__ inline Part PartOf(const Odometer<5>& item) const {
-    return {item[2] * kBlockChannels,
-            item[3] * tiling_.rows.part,
-            item[4] * tiling_.cols.part,
-            PartSize(tiling_.channels, kBlockChannels, item[2]),
-            PartSize(tiling_.rows.size, tiling_.rows.part, item[3]),
-            PartSize(tiling_.cols.size, tiling_.cols.part, item[4])};
-  }
-
-  // Both ways of reading fill an out slot, and return the pixels from one of its rows to the next.
-  __aicore__ inline uint32_t Read(const Part& part, GM_ADDR group) {
-    const uint32_t pixels = part.rows * part.cols;
+  // A run of pixels ignores the ends of rows, so that it can start on a line of L2.
+  __aicore__ inline void PackRun(const Channels& channels, int64_t run, GM_ADDR group,
+                                 GM_ADDR plane) {
+    const int64_t width = tiling_.cols.size;
+    const int64_t first = run * tiling_.part_pixels;
+    const uint32_t pixels = PartSize(tiling_.rows.size * width, tiling_.part_pixels, run);
     const uint32_t pitch_bytes = OddPitchBytes<kElemBytes>(pixels);
     LoadRows(ub_.In(ub_.input.BeginFill()),
-             group + part.channel * tiling_.channel_pitch_bytes +
-                 (part.row * tiling_.cols.size + part.col) * kElemBytes,
-             {part.channels, pixels * kElemBytes, tiling_.channel_pitch_bytes, pitch_bytes});
+             group + channels.first * tiling_.channel_pitch_bytes + first * kElemBytes,
+             {channels.count, pixels * kElemBytes, tiling_.channel_pitch_bytes, pitch_bytes});
     ub_.input.EndFill();
 
     const Ub in = ub_.In(ub_.input.BeginUse());
     Transpose::Strip(UbMatrix(ub_.Out(ub_.output.BeginFill()), kBlockBytes),
-                     UbMatrix(in, pitch_bytes), part.channels, pixels, ub_.Zeros());
+                     UbMatrix(in, pitch_bytes), channels.count, pixels, ub_.Zeros());
     ub_.input.EndUse();
     ub_.output.EndFill();
-    return part.cols;
+
+    const Ub out = ub_.Out(ub_.output.BeginUse());
+    Rectangle part;
+    part.row = first / width;
+    part.col = first - part.row * width;
+    for (uint32_t done = 0; done < pixels; part.row += part.rows, part.col = 0) {
+      part.cols = Least<int64_t>(width - part.col, pixels - done);
+      part.rows = part.cols == width ? (pixels - done) / part.cols : 1;
+      Write(part, out[done * kBlockBytes], part.cols, plane);
+      done += part.rows * part.cols;
+    }
+    ub_.output.EndUse();
   }
 
   // Loads each row of x once, and lets the transpose's address list repeat it.
-  __aicore__ inline uint32_t ReadFolded(const Part& part, GM_ADDR group) {
+  __aicore__ inline void PackFolded(const Channels& channels, const Rectangle& part, GM_ADDR group,
+                                    GM_ADDR plane) {
     const RowFold& fold = tiling_.fold;
     const uint32_t row_pixels = RoundUp<Transpose::kPatchCols>(part.cols);
     const uint32_t row_bytes = row_pixels * kElemBytes;
@@ -89,11 +103,11 @@ class PixelPacker {
     const uint32_t end = Greatest<int64_t>(Least(fold.x_rows - top, height), begin);
     const uint32_t window_bytes = height * row_bytes;
 
-    const int64_t first_source = part.channel / fold.filter_rows;
-    uint32_t filter_row = part.channel - first_source * fold.filter_rows;
+    const int64_t first_source = channels.first / fold.filter_rows;
+    uint32_t filter_row = channels.first - first_source * fold.filter_rows;
     uint32_t sources = 1;
     FoldedRows folded;
-    for (uint32_t channel = 0; channel < part.channels; ++channel, ++filter_row) {
+    for (uint32_t channel = 0; channel < channels.count; ++channel, ++filter_row) {
       if (filter_row == fold.filter_rows) filter_row = 0, ++sources;
       folded.offsets[channel] =
           (sources - 1) * window_bytes + filter_row * fold.dilation * row_bytes;
@@ -121,27 +135,29 @@ class PixelPacker {
     folded.address = UbMatrix(in, 0).address;
     const uint32_t rows_at_once = fold.stride == 1 ? part.rows : 1;
     for (uint32_t row = 0; row < part.rows; row += rows_at_once) {
-      Transpose::Strip(out, folded, part.channels, rows_at_once * row_pixels, ub_.Zeros());
+      Transpose::Strip(out, folded, channels.count, rows_at_once * row_pixels, ub_.Zeros());
       folded.address += fold.stride * row_bytes;
       out.address += row_pixels * kBlockBytes;
     }
     ub_.input.EndUse();
     ub_.output.EndFill();
-    return row_pixels;
+
+    Write(part, ub_.Out(ub_.output.BeginUse()), row_pixels, plane);
+    ub_.output.EndUse();
   }
 
   __aicore__ static inline void Clear(const Ub& dst, uint32_t bytes) {
     if (bytes > 0) AscendC::Duplicate(As<uint32_t>(dst), 0u, bytes / sizeof(uint32_t));
   }
 
-  __aicore__ inline void Write(const Part& part, uint32_t row_pixels, GM_ADDR plane) {
+  __aicore__ inline void Write(const Rectangle& part, const Ub& src, uint32_t row_pixels,
+                               GM_ADDR plane) const {
     const PackAxis& down = tiling_.rows;
     const PackAxis& across = tiling_.cols;
     const int64_t pitch_bytes = across.padded * kBlockBytes;
     GM_ADDR left = plane + (down.pad_before + part.row) * pitch_bytes;
-    StoreRows(left + (across.pad_before + part.col) * kBlockBytes, ub_.Out(ub_.output.BeginUse()),
+    StoreRows(left + (across.pad_before + part.col) * kBlockBytes, src,
               Joined({part.rows, part.cols * kBlockBytes, pitch_bytes, row_pixels * kBlockBytes}));
-    ub_.output.EndUse();
 
     if (part.col != 0) return;
     const int64_t right = across.pad_before + across.size;

@@ -118,8 +118,8 @@ std::string Describe(const ConvTiling& conv) {
               conv.hf32 ? ", in HF32" : "", tile,                                           //
               "; ", conv.cube.l0c_slots, " x ", conv.cube.l0c_slot_bytes, " bytes of L0C",  //
               "\n  stage: ", conv.stage_blocks, " of ", conv.blocks, " channel blocks, ",
-              conv.stage_filter_rows, " of ", conv.rows.filter, " filter rows; 2 x ",
-              conv.stage_bytes, " bytes of L1",                                  //
+              conv.stage_filter_rows, " of ", conv.rows.filter, " filter rows; ",
+              conv.cube.l1_slots, " x ", conv.stage_bytes, " bytes of L1",       //
               "\n  step: ", conv.cube.step_elems, " terms of the sum per Mmad",  //
               "\n  piece: ", conv.piece_filters, " filters per pass of a vector core, ",
               conv.ring_slot_bytes ? "through a ring in GM" : "straight from L0C");

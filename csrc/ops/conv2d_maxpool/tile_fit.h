@@ -19,6 +19,17 @@ inline int64_t InputSpan(const ConvAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
 }
 
+// L2 serves a burst one line at a time, and a part of a line costs as much as the whole. A burst
+// that starts anywhere touches this many on average.
+inline double L2Requests(double burst_bytes) {
+  return 1 + (burst_bytes - kBlockBytes) / kL2LineBytes;
+}
+
+// The cycles until the last core ends, given those of a whole tile and of the smallest, and those
+// between the starts of two cores.
+double LastCoreCycles(const ConvTiling& tiling, double whole_cycles, double least_cycles,
+                      double start_cycles);
+
 // The largest tile of a tiling, and what finishing a piece of it takes (finish.h).
 struct TileShape {
   explicit TileShape(const ConvTiling& tiling);
@@ -27,7 +38,7 @@ struct TileShape {
   int64_t SumsBytes(int64_t lanes) const;
   int64_t OutSlotBytes(int64_t lanes) const;
   double FinishCycles(int64_t lanes) const;
-  double StoreCycles(int64_t lanes) const;
+  double StoreRequests(int64_t lanes) const;
 
   const ConvTiling& t;
   int64_t elem_bytes;

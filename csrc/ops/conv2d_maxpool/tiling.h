@@ -25,7 +25,6 @@ struct PackAxis {
   int64_t size;
   int64_t pad_before;
   int64_t padded;
-  uint32_t part;  // packed at once
 };
 
 // A few channels would leave most of a block empty, so the filter's rows can become channels:
@@ -41,7 +40,7 @@ struct RowFold {
 };
 
 struct PackTiling {
-  int64_t x_counts[5];       // images, groups, blocks, parts of rows, parts of columns
+  int64_t x_counts[5];       // images, groups, blocks, parts of rows, runs of pixels
   int64_t weight_counts[4];  // groups, sixteens of filters, parts of blocks, parts of taps
   int64_t bias_counts[2];    // groups, parts of filters
   int64_t x_items;
@@ -56,6 +55,9 @@ struct PackTiling {
   int64_t channels;  // of one group, as are the filters and the biases
   int64_t filters;
   int64_t biases;
+  // A part of x is a run of pixels. If rows are folded, it is this many rows of such a run each.
+  uint32_t part_pixels;
+  uint32_t part_rows;
   uint32_t taps;
   uint32_t part_blocks;
   uint32_t part_taps;
@@ -91,8 +93,8 @@ struct ConvUb {
 };
 
 // A tile is the convolution outputs under a rectangle of pool windows, for some filters of one
-// group. On the cube it stays in L0C while its sum runs through stages, each of which fills half
-// of L1. A depthwise convolution runs on the vector cores alone, as one group whose every filter
+// group. On the cube it stays in L0C while its sum runs through stages, each of which fills a
+// slot of L1. A depthwise convolution runs on the vector cores alone, as one group whose every filter
 // sees its own channel.
 struct ConvTiling {
   int64_t counts[5];  // groups, then tiles of filters, of images, of rows and of columns

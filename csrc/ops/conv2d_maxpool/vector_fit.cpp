@@ -7,8 +7,9 @@ namespace {
 constexpr double kInstructionCycles = 25;
 constexpr double kTransposeCycles = 60;  // with its address lists
 constexpr double kGmBytesPerCycle = 60;
-constexpr double kStoredRowCycles = 4;
-constexpr double kTileCycles = 300;
+constexpr double kRequestCycles = 8;
+constexpr double kTileCycles = 100;
+constexpr double kCoreStartCycles = 110;
 
 // One repeat of the depthwise kernel takes this many pixels, and the last may run over.
 constexpr int64_t kRepeatPixels = kRepeatBytes / kBlockBytes;
@@ -65,8 +66,27 @@ double TileShape::FinishCycles(int64_t lanes) const {
   return cycles;
 }
 
-double TileShape::StoreCycles(int64_t lanes) const {
-  return runs * lanes * std::max(kStoredRowCycles, run_pixels * elem_bytes / kGmBytesPerCycle);
+double TileShape::StoreRequests(int64_t lanes) const {
+  return runs * lanes * L2Requests(std::max<int64_t>(run_pixels * elem_bytes, kBlockBytes));
+}
+
+double LastCoreCycles(const ConvTiling& t, double whole_cycles, double least_cycles,
+                      double start_cycles) {
+  const auto mean_along = [&](const ConvAxis& axis, int64_t count, double cycles) {
+    const double last_share = 1.0 * axis.pooled / axis.tile_pooled - (count - 1);
+    return ((count - 1) * cycles + std::max(last_share * cycles, least_cycles)) / count;
+  };
+  // A core's tiles are consecutive, so with enough of them it gets its share of the ragged ones.
+  const int64_t fewest = t.tiles / t.cores;
+  double tile_cycles = whole_cycles;
+  if (fewest >= t.counts[4]) tile_cycles = mean_along(t.cols, t.counts[4], tile_cycles);
+  if (fewest >= t.counts[4] * t.counts[3]) {
+    tile_cycles = mean_along(t.rows, t.counts[3], tile_cycles);
+  }
+  // The cores that start first take the spare tiles.
+  const int64_t spare = t.tiles % t.cores;
+  return fewest * tile_cycles +
+         std::max(t.cores * start_cycles, spare > 0 ? spare * start_cycles + tile_cycles : 0);
 }
 
 std::optional<double> FitDepthwiseTile(ConvTiling& t, const TileShape& shape, const Chip& chip) {
@@ -98,8 +118,9 @@ std::optional<double> FitDepthwiseTile(ConvTiling& t, const TileShape& shape, co
   const double vector =
       instructions * kInstructionCycles + repeats + shape.FinishCycles(kFractalRows);
   const double load = in_bytes / kGmBytesPerCycle;
-  const double store = shape.StoreCycles(kFractalRows);
-  return load + CeilDiv(t.tiles, t.cores) * (std::max({load, vector, store}) + kTileCycles) + store;
+  const double store = shape.StoreRequests(kFractalRows) * kRequestCycles;
+  const double tile = std::max(load + store, vector) + kTileCycles;
+  return load + LastCoreCycles(t, tile, kTileCycles, kCoreStartCycles) + store;
 }
 
 }  // namespace ascend_ops
