@@ -43,7 +43,7 @@ def test_transpose():
     assert_expected_inline(
         printed(lambda: transpose(meta(4097, 4095))),
         """\
-strided_copy: 2-byte elements by TransDataTo5HD, 1056 tiles of 128x128 over planes of 4097x4095 on 48 vector cores
+strided_copy: 2-byte elements by TransDataTo5HD in strips of 64, 473 tiles of 96x384 over planes of 4097x4095 on 48 vector cores
 workspace: 0 bytes
 """,
     )
@@ -53,13 +53,13 @@ def test_headline():
     assert_expected_inline(
         printed(headline),
         """\
-conv_pack: 896 parts of x (4x224 pixels) and 48 of weight on 48 vector cores
-conv_pool: 518 tiles on 24 cube cores
-  tile: 1 x 128 x 3 x 16 outputs; 1 x 98304 bytes of L0C
-  stage: 4 of 16 channel blocks, 3 of 3 filter rows; 2 x 183296 bytes of L1
-  step: 80 terms of the sum per Mmad
+conv_pack: 784 parts of x (1x1024 pixels) and 48 of weight on 48 vector cores
+conv_pool: 444 tiles on 24 cube cores
+  tile: 1 x 128 x 1 x 64 outputs; 1 x 131072 bytes of L0C
+  stage: 4 of 16 channel blocks, 3 of 3 filter rows; 2 x 215040 bytes of L1
+  step: 64 terms of the sum per Mmad
   piece: 64 filters per pass of a vector core, through a ring in GM
-workspace: 29230080 bytes
+workspace: 30016512 bytes
 """,
     )
 
@@ -73,7 +73,7 @@ conv_pack: 2094078 parts of x (1x1024 pixels) and 1 of weight on 48 vector cores
   the filter's rows become channels
 conv_pool: 2094078 tiles on 24 cube cores
   tile: 1 x 16 x 1 x 256 outputs; 2 x 65536 bytes of L0C
-  stage: 1 of 1 channel blocks, 1 of 1 filter rows; 2 x 35840 bytes of L1
+  stage: 1 of 1 channel blocks, 1 of 1 filter rows; 3 x 35840 bytes of L1
   step: 16 terms of the sum per Mmad
   piece: 16 filters per pass of a vector core, through a ring in GM
 workspace: 68620322304 bytes
@@ -89,7 +89,7 @@ workspace: 0 bytes
     assert_expected_inline(
         printed(lambda: transpose(x)),
         """\
-strided_copy: 2-byte elements by TransDataTo5HD, 131136 tiles of 128x128 over planes of 1024x1024 on 48 vector cores
+strided_copy: 2-byte elements by TransDataTo5HD in strips of 32, 65568 tiles of 256x128 over planes of 1024x1024 on 48 vector cores
 workspace: 0 bytes
 """,
     )
