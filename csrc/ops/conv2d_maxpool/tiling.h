@@ -94,8 +94,8 @@ struct ConvUb {
 
 // A tile is the convolution outputs under a rectangle of pool windows, for some filters of one
 // group. On the cube it stays in L0C while its sum runs through stages, each of which fills a
-// slot of L1. A depthwise convolution runs on the vector cores alone, as one group whose every filter
-// sees its own channel.
+// slot of L1. A depthwise convolution runs on the vector cores alone, as one group whose every
+// filter sees its own channel.
 struct ConvTiling {
   int64_t counts[5];  // groups, then tiles of filters, of images, of rows and of columns
   int64_t tiles;
