@@ -195,7 +195,8 @@ void Narrow(DType to, const float* source, void* destination, uint64_t count, bo
 void Convert(DType to, DType from, RoundMode mode, const void* source, void* destination,
              uint64_t count, bool saturates) {
   const bool is_nearest = mode == RoundMode::CAST_NONE || mode == RoundMode::CAST_RINT;
-  if (!is_nearest || !IsFloat(to) || !IsFloat(from) || to == from) {
+  const bool has_one_float = (to == DType::kFloat) != (from == DType::kFloat);
+  if (!is_nearest || !IsFloat(to) || !IsFloat(from) || !has_one_float) {
     ConvertExactly(to, from, mode, source, destination, count, saturates);
   } else if (from == DType::kFloat) {
     Narrow(to, static_cast<const float*>(source), destination, count, saturates);
