@@ -1,5 +1,6 @@
 #include "sim/check/race_checker.h"
 
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -111,7 +112,8 @@ class RaceChecker final : public Observer {
       if (group == pending.end()) {
         const LocalAccess access{instruction.name, instruction.site,
                                  clocks.issued[instruction.pipe], instruction.cube};
-        group = pending.insert(group, {operand.buffer, operand.peer, operand.access, access});
+        group = pending.insert(
+            group, {operand.buffer, operand.peer, operand.access, operand.buffer_data, access});
       }
       group->access.Add(operand.region);
     }
@@ -133,22 +135,25 @@ class RaceChecker final : public Observer {
     Buffer buffer;
     int8_t peer;
     Access kind;
+    const uint8_t* buffer_data;
     LocalAccess access;
   };
 
-  // Cores that have read no input and store the same bytes give one result in any order. Whether
-  // they are the same shows once the later store has taken effect.
+  // Cores that store the same bytes give one result in any order. Whether they are the same shows
+  // once the later store has taken effect.
   struct Overwrite {
-    GlobalAccess later, earlier;
-    const Allocation* allocation;
-    Span span;
+    const uint8_t* data;
     std::vector<uint8_t> before;
+    std::function<void()> report;
   };
 
+  void ReportIfChanged(const uint8_t* base, Span span, std::function<void()> report) {
+    overwrites_.push_back({base + span.begin, {base + span.begin, base + span.end}, report});
+  }
+
   void SettleOverwrites() {
-    for (const auto& [later, earlier, allocation, span, before] : overwrites_) {
-      if (std::equal(before.begin(), before.end(), allocation->At(span.begin).data)) continue;
-      ReportGlobalRace(later, earlier, *allocation, span, findings_);
+    for (const auto& [data, before, report] : overwrites_) {
+      if (!std::equal(before.begin(), before.end(), data)) report();
     }
     overwrites_.clear();
   }
@@ -187,6 +192,8 @@ class RaceChecker final : public Observer {
     for (int index = 0; index < kPipeCount; ++index) {
       const auto pipe = static_cast<pipe_t>(index);
       if (pipe == PIPE_S && now.pipe == PIPE_S) continue;
+      // The vendor's transposing loads let each one overwrite the last one's surplus fractals.
+      if (pipe == PIPE_MTE1 && now.pipe == PIPE_MTE1 && !strict_) continue;
       uint32_t& known = clocks.known[now.pipe][pipe];
       const auto check = [&](LocalAccess& earlier, Access earlier_kind) {
         if (CubeOrders(now, earlier, pipe)) return;
@@ -223,15 +230,21 @@ class RaceChecker final : public Observer {
         const uint32_t known = clocks.known[now.pipe].Of(CoreKey(other), pipe);
         const auto check = [&](LocalAccess& earlier, Access earlier_kind) {
           const std::optional<Span> shared = group.access.Overlap(earlier);
-          if (!shared || !findings_.IsNew(Text(now.site, earlier.site))) return;
-          findings_.Add(
-              FindingKind::kRace,
+          if (!shared) return;
+          const std::string key = Text(now.site, earlier.site);
+          const std::string message =
               Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
                    Verb(group.kind), " bytes ", *shared, " of ", Name(group.buffer), " while ",
                    earlier.site, ": ", earlier.name, " on ", other, ", pipe ", Name(pipe),
                    ", still ", Verb(earlier_kind), " them (", Hazard(group.kind, earlier_kind),
                    "). Order them with CrossCoreSetFlag on PIPE_", Name(pipe),
-                   " and CrossCoreWaitFlag on PIPE_", Name(now.pipe)));
+                   " and CrossCoreWaitFlag on PIPE_", Name(now.pipe));
+          const auto report = [this, key, message] {
+            if (findings_.IsNew(key)) findings_.Add(FindingKind::kRace, message);
+          };
+          // Both AIVs write L1, as they do in a kernel that never asks which one it runs on.
+          if (strict_ || now.core.is_cube || other.is_cube || is_own) return report();
+          ReportIfChanged(group.buffer_data, group.access.bounds, report);
         };
         history->writes[pipe].ForEachAfter(known,
                                            [&](LocalAccess& a) { check(a, Access::kWrite); });
@@ -265,9 +278,9 @@ class RaceChecker final : public Observer {
       if (IsOrdered(earlier, now, clocks)) return;
       if (!MayBeHarmless(access, earlier))
         return ReportGlobalRace(access, earlier, allocation, shared, findings_);
-      const uint8_t* data = allocation.At(0).data;
-      overwrites_.push_back(
-          {access, earlier, &allocation, shared, {data + shared.begin, data + shared.end}});
+      ReportIfChanged(allocation.At(0).data, shared, [this, access, earlier, &allocation, shared] {
+        ReportGlobalRace(access, earlier, allocation, shared, findings_);
+      });
     };
     region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
     if (now.pipe == PIPE_S) caches_[now.core.slot].Check(now, operand, findings_);

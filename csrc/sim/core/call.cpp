@@ -175,7 +175,8 @@ Memory Call::Touch(Argument argument, Region region, Access access) {
   if (tensor.buffer == Buffer::UB || settings.strict)
     RequireInsideTensor(argument, region, UsualAlignment(tensor.buffer));
   if (tensor.end == kNoEnd) RequireCapacity(tensor.buffer, span.end, true);
-  instruction.operands.push_back({tensor.buffer, access, false, nullptr, region, argument.peer});
+  instruction.operands.push_back(
+      {tensor.buffer, access, false, nullptr, region, argument.peer, local.At(0).data});
   Memory memory = local.At(tensor.address);
   if (!settings.check || !settings.compute) memory.shadow = nullptr;
   if (memory.shadow && access != Access::kRead) local.NoteWrite(span);

@@ -38,6 +38,7 @@ struct Operand {
   Allocation* allocation;  // in GM, what the region's offset counts from
   Region region;           // one burst of the instruction is one burst here
   int8_t peer = kOwnCore;  // whose on-chip buffer it is
+  const uint8_t* buffer_data = nullptr;
 };
 
 enum class InstructionKind : uint8_t {
