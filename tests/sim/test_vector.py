@@ -53,6 +53,7 @@ OPERATIONS = {
     "ShiftRight": ((I16, I32), lambda d, a, b, s: a >> s),
     "Duplicate": ((*NUMBERS, BF16), lambda d, a, b, s: s.expand_as(a)),
     "CreateVecIndex": (NUMBERS, lambda d, a, b, s: s + torch.arange(len(a)).to(a.dtype)),
+    "MulAddDst": (FLOATS, lambda d, a, b, s: a * b + d),
 }
 
 
