@@ -10,6 +10,7 @@ TORCH ?= torch==2.13.0
 RUN := .venv/bin/python
 PIP := $(RUN) -m pip install --quiet
 HAS_TORCH := -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CXX_SOURCES = $(shell find $(wildcard benchmarks csrc examples tests) \
 	-name '*.h' -o -name '*.cpp' -o -name '*.asc')
 
@@ -18,8 +19,9 @@ CXX_SOURCES = $(shell find $(wildcard benchmarks csrc examples tests) \
 demo: build
 	$(RUN) -m ascend_ops demo
 
+# Idle OpenMP threads would otherwise spin on the other worker's core.
 test: build .venv/.has-test
-	$(RUN) -m pytest $(PYTEST_ARGS)
+	OMP_WAIT_POLICY=PASSIVE $(RUN) -m pytest $(IN_PARALLEL) $(PYTEST_ARGS)
 
 stress: build .venv/.has-test
 	$(RUN) -m pytest tests/stress --long $(PYTEST_ARGS)
