@@ -1,7 +1,7 @@
 """Modelled device times against the roofline and the targets. Nothing here is measured.
 
-python -m benchmarks.modelled                           every shape in three dtypes, and the targets
-python -m benchmarks.modelled mid 'vgg-*' --dtype float16 --why
+python -m benchmarks.modelled                   every shape and dtype on two chips, and the targets
+python -m benchmarks.modelled mid 'vgg-*' --dtype float16 --soc 910B1 --why
 python -m benchmarks.modelled headline --dtype float16 --profile out
 """
 
@@ -34,6 +34,7 @@ class Target(NamedTuple):
     reference: str | None = None
 
 
+_CHIPS = (chips.DEFAULT, "Ascend950PR_9589")  # one of each architecture
 _PORT = "the CS149 port's 128x128 kernel"
 TARGETS = (
     Target("headline", "Ascend910B1", 205),
@@ -42,6 +43,8 @@ TARGETS = (
     Target("transpose-4096x4096", "Ascend910B4", 0.95, _PORT),
     Target("transpose-4097x4095", "Ascend910B4", 1.5, "transpose-4096x4096"),
     Target("add-67108864", "Ascend910B1", 190),
+    Target("as_strided-crop", "Ascend910B1", 1.5, "as_strided-copy"),
+    Target("as_strided-short-rows", "Ascend910B1", 1.5, "as_strided-copy"),
 )
 _WORKLOADS = {each.name: each for each in (*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS)}
 
@@ -133,7 +136,7 @@ def _markdown(results: list[dict[str, Any]], targets: list[dict[str, Any]]) -> s
 def _parser() -> argparse.ArgumentParser:
     parser = common.parser_for(__doc__, dtypes="all three")
     add = parser.add_argument
-    add("--soc", action="append", type=options.chip, help=f"default: {chips.DEFAULT}")
+    add("--soc", action="append", type=options.chip, help=f"default: {' and '.join(_CHIPS)}")
     add("--more", action="store_true", help="add the convolutions of other networks")
     add("--quick", action="store_true", help="leave out the targets and the slow Load3D")
     add("--why", action="store_true", help="print each plan and the profiler's summary")
@@ -149,19 +152,21 @@ def main(argv: list[str] | None = None) -> None:
     dtypes = arguments.dtype or FLOATS
     jobs = [
         (workload, dtype, soc)
-        for soc in arguments.soc or [chips.DEFAULT]
+        for soc in arguments.soc or _CHIPS
         for workload in chosen
         for dtype in dtypes
     ]
     results = []
-    for workload, dtype, soc in progress("modelling", jobs, [label(w.name, d) for w, d, _ in jobs]):
+    for workload, dtype, soc in progress(
+        "modelling", jobs, [label(w.name, *rest) for w, *rest in jobs]
+    ):
         result = dict(model(workload.name, dtype, soc, arguments.profile))
         summary, uses_load3d = result.pop("summary"), result.pop("uses_load3d")
         if uses_load3d and not arguments.quick:
             slow = workload.modelled(dtype, soc, pessimistic_load3d=True)
             result["pessimistic_load3d_us"] = slow.time_us
         if arguments.why:
-            print(f"{label(workload.name, dtype)}\n{summary}\n", flush=True)
+            print(f"{label(workload.name, dtype, soc)}\n{summary}\n", flush=True)
         results.append(result)
     targets = [
         against(target, arguments.profile)

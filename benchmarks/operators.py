@@ -117,7 +117,7 @@ def main(argv: list[str] | None = None) -> None:
     pairs = [measure(*job, device, arguments.seconds) for job in progress("timing", jobs, names)]
     title = f"Measured on {_hardware(device)}, torch {torch.__version__}, warm, by the host's clock"
     comparison = benchmark.Compare([each for pair in pairs for each in pair])
-    comparison.trim_significant_figures()
+    comparison.highlight_warnings()
     measured = [_result(pair) for pair in pairs]
     print(f"{title}\n\n{comparison}")
     print(table(("Shape", "Speed-up"), [(each["name"], each["speed_up"]) for each in measured]))

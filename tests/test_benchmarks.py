@@ -48,7 +48,8 @@ def test_modelled(tmp_path, capsys):
     modelled.main(["mid", "add-256", "--dtype", "float16", "--json", str(path)])
     assert capsys.readouterr().out.startswith("Modelled device time")
     results = json.loads(path.read_text())
-    mid, add = results["modelled"]
+    mid, add, *on_the_950 = results["modelled"]
+    assert [each["soc"] for each in on_the_950] == ["Ascend950PR_9589"] * 2
     assert (mid["roofline"], mid["roofline_us"]) == ("cube", pytest.approx(10.2, abs=0.05))
     assert mid["roofline_us"] < mid["modelled_us"] <= mid["pessimistic_load3d_us"]
     assert "pessimistic_load3d_us" not in add

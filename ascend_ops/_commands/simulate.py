@@ -169,4 +169,6 @@ def _write_profile(report: Report, directory: Path) -> None:
         print("ascend_ops simulate: the program left nothing to profile", file=sys.stderr)
         return
     profile = Profile(report)
+    if not report["launches"]:
+        print("note: a simulate() block is profiled by its own profile argument", file=sys.stderr)
     print(f"{profile}\nThe full report is {profile.write(directory)}", file=sys.stderr)
