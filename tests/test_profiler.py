@@ -182,6 +182,7 @@ def test_repeated_launches_are_grouped_and_an_empty_run_replaces_them(tmp_path):
         for _ in range(30):
             ascend_ops.vector_add(x, x)
     assert "in 30 launches; the slowest" in str(run.profile)
+    assert diagnose(run.profile.launches[-1], run.profile.chip).bound == "launch"
     assert [tag for tag, _ in Page(tmp_path / "report.html").tags].count("section") == 1
     (tmp_path / "notes.txt").touch()
     with ascend_ops.simulate(profile=tmp_path) as run:

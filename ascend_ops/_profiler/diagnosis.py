@@ -65,11 +65,10 @@ def _main_dtype(launch: Launch, chip: Chip, kind: str) -> str:
 
 
 def diagnose(launch: Launch, chip: Chip) -> Diagnosis:
-    overhead_us = launch.time_us - launch.body_us
-    if overhead_us >= launch.body_us:
+    if launch.overhead_us >= launch.time_us / 2:
         return Diagnosis(
             "launch",
-            f"Bound by the launch itself, which takes {number(overhead_us)} of the "
+            f"Bound by the launch itself, which takes {number(launch.overhead_us)} of the "
             f"{number(launch.time_us)} µs.",
         )
     reached = limits(launch, chip)

@@ -175,8 +175,14 @@ class Launch:
 
     @property
     def body_us(self) -> float:
-        """The slowest core's time. The rest is the cost of launching."""
+        """The slowest core's time."""
         return max((core.time_us for core in self.cores), default=0.0)
+
+    @property
+    def overhead_us(self) -> float:
+        """What launching costs: the time around the slowest core, and starting that core."""
+        starts = [self.share_of_time(e, e.busy_us) for e in self.lines if e.kind == "start"]
+        return self.time_us - self.body_us + self.time_us * max(starts, default=0)
 
     def mean_busy_us(self, kind: str, pipe: str) -> float:
         return statistics.fmean(core.busy_us[pipe] for core in self.kinds[kind])
@@ -189,7 +195,7 @@ class Launch:
         def cost(line: Line) -> float:
             return self.share_of_time(line, line.wait_us if waits else line.busy_us)
 
-        chosen = (line for line in self.lines if line.is_wait == waits and cost(line))
+        chosen = (line for line in self.lines if line.file and line.is_wait == waits and cost(line))
         return sorted(chosen, key=cost, reverse=True)
 
 
