@@ -1,6 +1,7 @@
 """What the Ascend 950 adds or changes, against torch."""
 
 import functools
+import math
 
 import pytest
 import torch
@@ -8,13 +9,13 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from . import harness
+from . import harness, test_reduce
 from .harness import assert_same
 
 SOC = "Ascend950PR_9579"
 I8, F16, BF16, F32 = torch.int8, torch.float16, torch.bfloat16, torch.float32
 LAYOUTS = ["rows", "columns by Dn2Nz", "columns by LoadData"]
-CALLS = ["Add", "Max", "Div", "Gather", "Cast"]
+CALLS = ["Add", "Max", "Div", "Gather", "Cast", "ShiftLeft", "ShiftRight", "MulAddDst"]
 KIB = 1024
 
 run = functools.partial(harness.run, "dav3510", soc=SOC)
@@ -182,6 +183,33 @@ def test_div_flushes_subnormal_numbers():
     a = torch.tensor([2**-130, 2**-126, -(2**-126), 3]).repeat(16)
     expected = torch.tensor([0, 0, -0.0, 1.5]).repeat(16)
     assert_same(compute("Div", a, torch.full((64,), 2.0)).tensor(F32), expected)
+
+
+def test_a_shift_may_pass_the_width():
+    a = torch.tensor([-5, 5], dtype=torch.int32).repeat(32)
+    assert_same(compute("ShiftLeft", a, a).tensor(a.dtype), a * 0)
+    assert_same(compute("ShiftRight", a, a).tensor(a.dtype), a >> 31)
+
+
+def test_mul_add_dst_is_fused():
+    a = 1 + torch.rand(64)
+    rounding_error = (a.double() ** 2 - a * a).float()
+    assert torch.equal(compute("MulAddDst", a, -a * a).tensor(F32), rounding_error)
+
+
+@pytest.mark.parametrize(
+    "name", ["ReduceSum", "ReduceMax", "WholeReduceSum", "BlockReduceMax", "Compare"]
+)
+def test_reductions_and_selection(name):
+    count, function = test_reduce.CALLS[name]
+    count = min(count, 200)  # few enough for ReduceSum to add whole repeats first
+    rows = torch.randint(1, 41, (2, test_reduce.COUNT)) / 4
+    expected = function(*rows, count)
+    if name == "BlockReduceMax":
+        expected[expected == 0] = -math.inf  # the blocks that the mask leaves out
+    args = F32, list(test_reduce.CALLS).index(name), count
+    result = harness.run("softmax", "call", *args, inputs=[rows], soc=SOC)
+    assert torch.equal(result.tensor(F32)[: len(expected)], expected)
 
 
 def test_a_narrow_gather_reaches_only_65536_elements():

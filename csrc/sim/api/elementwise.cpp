@@ -155,7 +155,9 @@ void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
   if (op.op == VectorOp::kMultiplyAdd) {
     call.RequireDType(op.src0->dtype, {dtype == DType::kFloat ? DType::kHalf : dtype, dtype});
   } else if (op.op == VectorOp::kShiftLeft || op.op == VectorOp::kShiftRight) {
-    call.RequireRange("scalarValue", op.scalar, 0, BytesPerElement(dtype) * 8);
+    const int64_t bits = BytesPerElement(dtype) * 8;
+    call.RequireRange("scalarValue", op.scalar, 0,
+                      call.Is3510() ? (int64_t{1} << (bits - 1)) - 1 : bits);
   } else if (op.op == VectorOp::kCopy) {
     call.RequireRange("dstRepeatSize", lanes.dst.repeat, 0, kMostCopyRepeatStride);
     call.RequireRange("srcRepeatSize", lanes.src0.repeat, 0, kMostCopyRepeatStride);
@@ -192,6 +194,8 @@ class Evaluator {
         saturates_(call.core.registers.saturates &&
                    (dtype_ != DType::kBFloat16 || op.op == VectorOp::kCast)),
         flushes_((op.op == VectorOp::kDiv || kFunctions.Has(op.op)) && call.Is3510()),
+        // Only dav-3510's pages say that a multiply-add is fused.
+        fuses_(op.op == VectorOp::kMultiplyAdd && op.src1 && call.Is3510()),
         scalars_(call.Scratch(4, kRepeatsAtOnce * kRepeatBytes)) {
     if (op.src1) return;
     const uint64_t bytes = std::min(kRepeatsAtOnce, call.instruction.vector.repeats) * kRepeatBytes;
@@ -224,6 +228,12 @@ class Evaluator {
     float x[kMostElems], y[kMostElems];
     Widen(src_dtype_, a.data, x, count);
     Widen(src_dtype_, b.data, y, count);
+    if (fuses_) {
+      float z[kMostElems];
+      Widen(dtype_, sum.data, z, count);
+      for (uint64_t i = 0; i < count; ++i) x[i] = std::fma(x[i], y[i], z[i]);
+      return Narrow(dtype_, x, out.data, count, saturates_);
+    }
     if (op_.op == VectorOp::kMultiplyAdd) {
       ApplyToFloats(VectorOp::kMul, x, y, x, count);
       Narrow(dtype_, x, out.data, count, saturates_);
@@ -268,6 +278,7 @@ class Evaluator {
   DType src_dtype_;
   bool saturates_;
   bool flushes_;
+  bool fuses_;
   Memory scalars_;
 };
 

@@ -234,13 +234,13 @@ void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& o
                   uint8_t repeats, VectorStride stride, Site site) {
   Call call("Gatherb", site);
   if (!call.RunsOnVector()) return;
-  if (call.settings.chip->arch.number == 2201)
-    call.RequireDType(src.dtype, {DType::kUInt16, DType::kUInt32});
-  call.instruction.dtype = src.dtype;
+  call.RequireDType(src.dtype,
+                    call.Is3510() ? kTypesTo64Bits : DTypes{DType::kUInt16, DType::kUInt32});
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src", src}, {Buffer::UB});
   call.RequirePlace({"offset", offsets}, {Buffer::UB});
-  if (repeats == 0) return;
+  if (repeats == 0) return SkipEmptyCall(call);
+  if (call.Is3510()) call.RequireRange("dstBlkStride", stride.block, 1, UINT8_MAX);
   stride.block = std::max<uint16_t>(stride.block, 1);
   const uint64_t count = repeats * kBlocksPerRepeat;
   const Repetition blocks{kBlocksPerRepeat, stride.block * kBlockBytes},
@@ -293,7 +293,7 @@ void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repea
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src", src}, {Buffer::UB});
   call.RequireRange("dstBlkStride", stride.block, 1, UINT16_MAX);
-  if (repeats == 0) return;
+  if (repeats == 0) return SkipEmptyCall(call);
   const uint64_t elem_bytes = BytesPerElement(src.dtype), count = repeats * kBlocksPerRepeat;
   const Repetition blocks{kBlocksPerRepeat, stride.block * kBlockBytes},
       rounds{repeats, stride.repeat * kBlockBytes};

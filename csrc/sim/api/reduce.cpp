@@ -1,5 +1,7 @@
 #include "sim/include/ascendc/reduce.h"
 
+#include <cmath>
+
 #include "sim/api/vector_operand.h"
 #include "sim/math/convert.h"
 
@@ -10,6 +12,9 @@ using AscendC::ReduceOrder;
 using AscendC::ReduceType;
 
 constexpr uint64_t kBlocksPerRepeat = kRepeatBytes / kBlockBytes;
+
+// How the repeats of one reduction are joined, which decides the rounding of a sum.
+enum class Joining { kTree, kInOrder, kLaneByLane };
 
 // One lane, or the result of several.
 struct Partial {
@@ -23,8 +28,6 @@ class Reducer {
  public:
   Reducer(Call& call, const Reduction& op)
       : call_(call), op_(op), elem_bytes_(BytesPerElement(op.src.dtype)) {
-    if (call.settings.chip->arch.number != 2201)
-      call.Fail(FindingKind::kUnsupported, "the simulator has it only for dav-2201");
     call.RequireDType(op.dst.dtype, {DType::kHalf, DType::kFloat});
     call.RequireDType(op.src.dtype, {op.dst.dtype});
     call.RequirePlace({"src", op.src}, {Buffer::UB});
@@ -100,21 +103,26 @@ class Reducer {
     SetShadow(to, result.is_initialized ? kInitialized : kNeverWritten, ResultBytes());
   }
 
-  // The vendor sums a count's repeats in order, and needs no working space for that.
   void ToOne(const TensorRef& work, const std::vector<Pass>& passes, VectorStride stride,
-             bool sums_in_order) const {
+             Joining joining) const {
     if (passes.empty()) return;
     call_.RequireAlignment({"dst", op_.dst}, ResultBytes());
     call_.RequirePlace({"sharedTmpBuffer", work}, {Buffer::UB});
-    const std::vector<Partial> all = Read(passes, stride);
+    std::vector<Partial> all = Read(passes, stride);
     const uint64_t repeats = all.size() / lanes();
     const uint64_t work_bytes = repeats * elem_bytes_ * (op_.type == ReduceType::SUM ? 1 : 2);
     Memory spoiled;
-    if (!sums_in_order) spoiled = call_.Write({"sharedTmpBuffer", work}, {0, work_bytes});
+    if (joining == Joining::kTree && (op_.type == ReduceType::SUM || !call_.Is3510()))
+      spoiled = call_.Write({"sharedTmpBuffer", work}, {0, work_bytes});
     const Memory dst = call_.Write({"dst", op_.dst}, {0, ResultBytes()});
     if (!call_.Issue(InstructionKind::kElementwise, PIPE_V)) return;
     Partial result;
-    const uint64_t step = sums_in_order ? lanes() : all.size();
+    if (joining == Joining::kLaneByLane) {
+      for (uint64_t at = lanes(); at < all.size(); ++at)
+        all[at % lanes()] = Combine(all[at % lanes()], all[at]);
+      all.resize(lanes());
+    }
+    const uint64_t step = joining == Joining::kInOrder ? lanes() : all.size();
     for (uint64_t at = 0; at < all.size(); at += step)
       result = Combine(result, Tree(&all[at], step));
     if (spoiled.data) FillJunk(spoiled, work_bytes);
@@ -159,7 +167,12 @@ void ReduceParts(const Reduction& op, bool by_block, const ReductionRepeats& rep
   std::vector<std::pair<Memory, Partial>> results;
   for (uint64_t part = 0; part * part_lanes < all.size(); ++part) {
     Partial result = reducer.Tree(&all[part * part_lanes], part_lanes);
-    if (!result.is_active) continue;
+    if (!result.is_active) {
+      // Only dav-3510 stores something for a block that the mask leaves out.
+      if (!call.Is3510() || call.core.registers.mask_counts) continue;
+      if (op.type != ReduceType::SUM)
+        result.value = op.type == ReduceType::MAX ? -INFINITY : INFINITY;
+    }
     result.index %= reducer.lanes();
     const uint64_t offset = (part / parts * repeats.dst_repeat * parts + part % parts) * bytes;
     results.emplace_back(call.Write({"dst", op.dst}, {offset, bytes}) + offset, result);
@@ -175,15 +188,20 @@ void ReduceRepeats(const Reduction& op, const TensorRef& work, const ReductionRe
   const Reducer reducer(call, op);
   // More results than this would not fit the working space.
   const int64_t most = call.settings.chip->arch.ub_bytes / BytesPerElement(op.src.dtype);
-  reducer.ToOne(work, reducer.Passes(repeats, most), SourceStride(repeats), false);
+  reducer.ToOne(work, reducer.Passes(repeats, most), SourceStride(repeats), Joining::kTree);
 }
 
 void ReduceCount(const Reduction& op, const TensorRef& work, const Lanes& lanes, Site site) {
   Call call(op.name, site);
   if (!call.RunsOnVector()) return;
   const Reducer reducer(call, op);
-  reducer.ToOne(work, ResolvePasses(call, lanes, BytesPerElement(op.src.dtype)), {},
-                op.type == ReduceType::SUM);
+  const uint64_t elem_bytes = BytesPerElement(op.src.dtype);
+  const bool is_short = lanes.count * elem_bytes <= 4 * kRepeatBytes;
+  const Joining joining = op.type != ReduceType::SUM ? Joining::kTree
+                          : !call.Is3510()           ? Joining::kInOrder
+                          : is_short                 ? Joining::kLaneByLane
+                                                     : Joining::kTree;
+  reducer.ToOne(work, ResolvePasses(call, lanes, elem_bytes), {}, joining);
 }
 
 }  // namespace ascend_sim

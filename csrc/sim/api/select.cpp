@@ -37,18 +37,20 @@ class Sources {
 };
 
 void CheckPlaces(Call& call, const TensorRef& dst, const TensorRef& src0, SecondSource src1) {
-  if (call.settings.chip->arch.number != 2201)
-    call.Fail(FindingKind::kUnsupported, "the simulator has it only for dav-2201");
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src0", src0}, {Buffer::UB});
   if (src1.tensor) call.RequirePlace({"src1", *src1.tensor}, {Buffer::UB});
 }
 
+double ValueAt(DType dtype, const uint8_t* element) {
+  if (dtype == DType::kInt32) return *reinterpret_cast<const int32_t*>(element);
+  float value;
+  Widen(dtype, element, &value, 1);
+  return value;
+}
+
 bool Holds(CMPMODE mode, DType dtype, const uint8_t* left, const uint8_t* right) {
-  if (dtype == DType::kInt32) return std::memcmp(left, right, sizeof(int32_t)) == 0;
-  float a, b;
-  Widen(dtype, left, &a, 1);
-  Widen(dtype, right, &b, 1);
+  const double a = ValueAt(dtype, left), b = ValueAt(dtype, right);
   const bool by_mode[] = {(a < b), (a > b), a == b, a <= b, a >= b, a != b};
   return by_mode[static_cast<int>(mode)];
 }
@@ -63,11 +65,17 @@ void CompareLanes(const TensorRef& dst, const TensorRef& src0, SecondSource src1
   call.RequireDType(dst.dtype, {DType::kInt8, DType::kUInt8});
   call.RequireDType(src0.dtype, {DType::kHalf, DType::kInt32, DType::kFloat});
   call.Require(mode <= CMPMODE::NE, "cmpMode is not a CMPMODE");
-  call.Require(src0.dtype != DType::kInt32 || mode == CMPMODE::EQ, "int32_t has only CMPMODE::EQ");
+  call.Require(src0.dtype != DType::kInt32 || mode == CMPMODE::EQ || call.Is3510(), "on ",
+               call.arch.name, " int32_t has only CMPMODE::EQ");
   const uint64_t elem_bytes = BytesPerElement(src0.dtype), lane_count = kRepeatBytes / elem_bytes;
   call.Require(lanes.count % lane_count == 0, "count is ", lanes.count, ", not a multiple of ",
                lane_count, ", so the chip would skip the tail");
-  // The chip ignores the mask.
+  // dav-2201 ignores the mask.
+  for (const Pass& pass :
+       call.Is3510() ? ResolvePasses(call, lanes, elem_bytes) : std::vector<Pass>()) {
+    if (pass.LanesPerRepeat() == lane_count) continue;
+    call.Fail(FindingKind::kUnsupported, "the vendor does not say what bit a masked lane gets");
+  }
   const uint64_t repeats = lanes.is_count_form ? lanes.count / lane_count : lanes.repeats;
   if (repeats == 0) return;
   call.instruction.vector.repeats = repeats;
@@ -100,7 +108,8 @@ void SelectLanes(const TensorRef& dst, const TensorRef& bits, const TensorRef& s
   CheckPlaces(call, dst, src0, src1);
   call.RequirePlace({"selMask", bits}, {Buffer::UB});
   call.RequireDType(bits.dtype, {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64});
-  call.RequireDType(dst.dtype, {DType::kHalf, DType::kFloat});
+  call.RequireDType(dst.dtype,
+                    call.Is3510() ? k16And32BitTypes : DTypes{DType::kHalf, DType::kFloat});
   call.Require((mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) == !src1.tensor,
                "src1 is a scalar in VSEL_TENSOR_SCALAR_MODE, and a tensor in the other modes");
   const uint64_t elem_bytes = BytesPerElement(dst.dtype);

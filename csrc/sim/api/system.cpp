@@ -112,6 +112,7 @@ void InitSocState(Site site) {
   registers.atomic_add.reset();
   registers.load_padding = 0;
   registers.copy_loops = {};
+  if (call.Is3510()) registers.uses_hf32 = registers.hf32_ties_to_zero = false;
   call.Issue(InstructionKind::kInitialize, PIPE_S);
 }
 

@@ -90,11 +90,15 @@ uint64_t Pass::LanesPerRepeat() const {
   return count;
 }
 
-std::vector<Pass> ResolvePasses(Call& call, const Lanes& lanes, uint64_t widest_elem_bytes) {
-  std::vector<Pass> passes = Passes(call, lanes, kRepeatBytes / widest_elem_bytes);
-  call.Require(!passes.empty() || !call.Is3510() || !call.settings.strict,
+void SkipEmptyCall(Call& call) {
+  call.Require(!call.Is3510() || !call.settings.strict,
                "the count, repeatTime or mask is 0, which on ", call.arch.name,
                " may still write dst. Skip the call");
+}
+
+std::vector<Pass> ResolvePasses(Call& call, const Lanes& lanes, uint64_t widest_elem_bytes) {
+  std::vector<Pass> passes = Passes(call, lanes, kRepeatBytes / widest_elem_bytes);
+  if (passes.empty()) SkipEmptyCall(call);
   for (const Pass& pass : passes) {
     call.instruction.vector.repeats += pass.repeats;
     call.instruction.vector.elems += pass.repeats * pass.LanesPerRepeat();

@@ -19,6 +19,9 @@ struct Pass {
   uint64_t LanesPerRepeat() const;
 };
 
+// For a call with nothing to do, which only dav-2201 promises to skip.
+void SkipEmptyCall(Call& call);
+
 // Empty if the call does nothing. Updates the mask register as the vendor's code does.
 std::vector<Pass> ResolvePasses(Call& call, const Lanes& lanes, uint64_t widest_elem_bytes);
 

@@ -36,12 +36,12 @@ void ApplyToType(VectorOp op, const void* first, const void* second, void* resul
     case VectorOp::kRelu:
       return apply([](int64_t a, int64_t) { return std::max<int64_t>(a, 0); });
     case VectorOp::kShiftRight:
-      return apply([](int64_t a, int64_t b) { return a >> b; });
+      return apply([](int64_t a, int64_t b) { return a >> std::min<int64_t>(b, 63); });
     case VectorOp::kShiftLeft:
       return apply([](uint64_t a, int64_t b) {
         // The vendor's signed shift keeps the sign bit.
         constexpr uint64_t kSign = uint64_t{std::is_signed_v<T>} << (sizeof(T) * 8 - 1);
-        return (a << b & ~kSign) | (a & kSign);
+        return b > int64_t{sizeof(T) * 8} ? 0 : (a << b & ~kSign) | (a & kSign);
       });
     default:
       __builtin_trap();

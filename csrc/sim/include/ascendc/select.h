@@ -38,20 +38,20 @@ void SelectLanes(const TensorRef& dst, const TensorRef& bits, const TensorRef& s
 
 namespace AscendC {
 
-#define ASCEND_SIM_COMPARE(Name, Source, Params)                                              \
-  template <typename T, typename U>                                                           \
-  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const Source& src1,        \
-            CMPMODE cmpMode, uint32_t count, ascend_sim::Site site = ascend_sim::Site()) {    \
-    using namespace ascend_sim;                                                               \
-    CompareLanes(Ref(dst), Ref(src0), src1, cmpMode, Lanes::Count(count), site);              \
-  }                                                                                           \
-  template <typename T, typename U, bool isSetMask = true>                                    \
-  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const Source& src1,        \
-            CMPMODE cmpMode, ascend_sim::Mask mask, uint8_t repeatTime, const Params& params, \
-            ascend_sim::Site site = ascend_sim::Site()) {                                     \
-    using namespace ascend_sim;                                                               \
-    CompareLanes(Ref(dst), Ref(src0), src1, cmpMode, LanesOf(true, mask, repeatTime, params), \
-                 site);                                                                       \
+#define ASCEND_SIM_COMPARE(Name, Source, Params)                                                   \
+  template <typename T, typename U>                                                                \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const Source& src1,             \
+            CMPMODE cmpMode, uint32_t count, ascend_sim::Site site = ascend_sim::Site()) {         \
+    using namespace ascend_sim;                                                                    \
+    CompareLanes(Ref(dst), Ref(src0), src1, cmpMode, Lanes::Count(count), site);                   \
+  }                                                                                                \
+  template <typename T, typename U, bool isSetMask = true>                                         \
+  void Name(const LocalTensor<U>& dst, const LocalTensor<T>& src0, const Source& src1,             \
+            CMPMODE cmpMode, ascend_sim::Mask mask, uint8_t repeatTime, const Params& params,      \
+            ascend_sim::Site site = ascend_sim::Site()) {                                          \
+    using namespace ascend_sim;                                                                    \
+    CompareLanes(Ref(dst), Ref(src0), src1, cmpMode, LanesOf(isSetMask, mask, repeatTime, params), \
+                 site);                                                                            \
   }
 ASCEND_SIM_COMPARE(Compare, LocalTensor<T>, BinaryRepeatParams)
 ASCEND_SIM_COMPARE(Compares, T, UnaryRepeatParams)
