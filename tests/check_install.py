@@ -59,9 +59,11 @@ def check(route, scratch):
     user.python("-m", "ascend_ops", "info")
     user.python("-m", "ascend_ops", "demo")
     shutil.copy(ROOT / "examples" / "add.asc", user.directory / "program.asc")
-    user.python("-m", "ascend_ops", "simulate", "--report", "report.json", "program.asc")
+    outputs = ("--report", "report.json", "--profile", "profile")
+    user.python("-m", "ascend_ops", "simulate", *outputs, "program.asc")
     report = json.loads((user.directory / "report.json").read_text())
     assert report["launches"] and not report["findings"], report
+    user.python("-m", "ascend_ops", "verify", "--simulate", "--quick")
 
 
 def main():

@@ -14,6 +14,8 @@ import npu_worker
 import pytest
 import torch
 
+import ascend_ops
+from ascend_ops import _launcher
 from ascend_ops._cases import CASES, workloads
 from ascend_ops._cases.npu import has_npu
 from ascend_ops._verify import jobs
@@ -100,6 +102,22 @@ def test_a_worker_is_replaced_after_a_crash_or_a_lost_device():
         first = worker.call(os.getpid, 60).value
         assert worker.call(partial(int, "x"), 60).broke_worker
         assert worker.call(os.getpid, 60).value not in (first, None)
+
+
+def race_two_streams():
+    ones = torch.ones(8).npu()
+    with torch.npu.stream(torch.npu.Stream()):
+        total = ascend_ops.vector_add(ones, ones)
+    ascend_ops.vector_add(total, total)
+    torch.npu.synchronize()
+
+
+@pytest.mark.long
+def test_the_next_case_passes_after_a_device_error():
+    npu_worker.require_torch_npu()
+    with Worker(_launcher.script_environment(), jobs.probe) as worker:
+        assert "507015" in worker.call(race_two_streams, 600).error
+        assert worker.call(partial(jobs.parity, "add-length-7-float16"), 600) == Outcome()
 
 
 class FaultyCard:

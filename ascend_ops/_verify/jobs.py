@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import os
 import platform
 import re
 from collections.abc import Callable
@@ -55,10 +56,12 @@ def _version_of(*compiler: str) -> str:
 def device() -> dict[str, str]:
     if not has_npu():
         raise AssertionError(_autoload.why_torch_npu_cannot_load() or "torch_npu finds no device")
+    level = os.environ.get("TASK_QUEUE_ENABLE", "")
     return {
         "torch_npu": _torch_npu_version() or "",  # The simulated device brings its own.
         "chip": _npu.chip_name(),
         "devices": str(npu().device_count()),
+        "TASK_QUEUE_ENABLE": level if level in ("0", "1", "2") else "default",
     }
 
 
