@@ -25,7 +25,7 @@ def load() -> None:
         if _loaded:
             return
         if standins.are_in_use():
-            library = binding.build_for_simulator(soc=chip_name())
+            library = binding.build_for_simulator(chip_name())
         else:
             library = binding.build_for_device(chip_name())
         torch.ops.load_library(str(library))

@@ -102,7 +102,7 @@ def _serve():
             sendable = (
                 error
                 if type(error).__module__ == "builtins" and isinstance(error, Exception)
-                else AssertionError(repr(error))
+                else AssertionError(f"{type(error).__name__}: {error}")
             )
             reply = pickle.dumps((None, sendable, traceback.format_exc()))
         replies.write(reply)

@@ -20,11 +20,11 @@ def build_for_device(soc: str) -> Path:
     return _build(torch_npu, headers, libraries)
 
 
-def build_for_simulator(flags: Sequence[str] = (), soc: str = chips.DEFAULT) -> Path:
+def build_for_simulator(soc: str) -> Path:
     """The same binding over the simulator's build of the kernels."""
     kernels = simulator.operators_library(chips.architectures()[soc])
     libraries = [*host.library_flags(LIB, kernels), *standins.SIMULATOR_LIBRARY]
-    return _build(_torch_npu(), [*standins.SIMULATOR_HEADERS, *flags], libraries)
+    return _build(_torch_npu(), standins.SIMULATOR_HEADERS, libraries)
 
 
 def _torch_npu() -> wheels.Wheel:

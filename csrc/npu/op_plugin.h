@@ -35,6 +35,12 @@ inline void Enqueue(const std::string& name, aclrtStream stream, std::function<i
 #include "torch_npu/csrc/core/npu/NPUStream.h"
 #include "torch_npu/csrc/framework/OpCommand.h"
 
+// Wheels from before streams had core limits declare neither.
+extern "C" aclError aclrtUseStreamResInCurrentThread(aclrtStream stream);
+namespace c10_npu {
+__attribute__((weak)) bool check_enqueue_need_use(aclrtStream stream);
+}
+
 namespace ascend_ops::npu::op_plugin {
 
 // Operators only move the other dtypes, so their width is all that matters.
@@ -55,8 +61,15 @@ inline aclTensor* CreateDescriptor(const at::Tensor& tensor) {
 
 inline void DestroyDescriptor(aclTensor* descriptor) { aclDestroyTensor(descriptor); }
 
-// Plain stream() would first wait for the task queue to empty.
-inline aclrtStream CurrentStream() { return c10_npu::getCurrentNPUStream().stream(false); }
+inline aclrtStream CurrentStream() {
+  // Plain stream() would first wait for the task queue to empty.
+  const aclrtStream stream = c10_npu::getCurrentNPUStream().stream(false);
+  if (c10_npu::check_enqueue_need_use && c10_npu::check_enqueue_need_use(stream)) {
+    const aclError status = aclrtUseStreamResInCurrentThread(stream);
+    TORCH_CHECK(status == 0, "aclrtUseStreamResInCurrentThread failed with error ", status);
+  }
+  return stream;
+}
 
 inline void Enqueue(const std::string& name, aclrtStream, std::function<int()> launch) {
   at_npu::native::OpCommand::RunOpApi(name, std::move(launch));

@@ -1,13 +1,16 @@
 """Our operators on torch_npu's tensors. Their values are the parity suite's business."""
 
 import json
+import shlex
 
+import npu_worker
 import pytest
 import torch
 import torch.nn.functional as F
 
 import ascend_ops
 from ascend_ops._simulator import acl
+from ascend_ops.toolchain import host
 
 OPS = torch.ops.ascend_ops
 
@@ -148,6 +151,7 @@ def test_a_graph_replays_the_captured_shape(device):
     graph = torch.npu.NPUGraph()
     with torch.npu.graph(graph):
         captured = block(*inputs)
+    torch.npu.synchronize()  # or older torch_npu's first replay races with its own set-up
     for _ in range(2):
         other = block_inputs(12, 6)
         assert torch.equal(block(*to(device, other)).cpu(), reference_block(*other))
@@ -216,3 +220,12 @@ def test_simulate_works_beside_the_device(device):
         assert torch.equal((x.to(device) * 2).cpu(), y)
     assert len(run.launches) == 1
     assert torch.equal(pending.cpu(), x + 1)
+
+
+@pytest.mark.long
+def test_the_binding_without_op_plugins_helpers(tmp_path):
+    compiler = shlex.join([*host.compiler(), "-DASCEND_OPS_OLD_TORCH_NPU"])
+    worker = npu_worker.Worker(env={"CXX": compiler, "ASCEND_OPS_CACHE_DIR": str(tmp_path)})
+    worker.call(test_a_graph_replays_the_captured_shape, "npu")
+    worker.call(test_launches_keep_to_the_cores_that_a_stream_may_use, "npu")
+    assert worker.close() == 0
