@@ -33,7 +33,7 @@ workspace: 0 bytes
     assert_expected_inline(
         printed(lambda: vector_add(meta(4096, 13), meta(13), alpha=2)),
         """\
-vector_add: matrix (converted) + row (converted), 32 tiles of 128x13 over planes of 4096x13 on 32 vector cores
+vector_add: matrix (converted) + row (converted), 26 tiles of 158x13 over planes of 4096x13 on 22 vector cores
 workspace: 0 bytes
 """,
     )
@@ -43,7 +43,7 @@ def test_transpose():
     assert_expected_inline(
         printed(lambda: transpose(meta(4097, 4095))),
         """\
-strided_copy: 2-byte elements by TransDataTo5HD in strips of 64, 473 tiles of 96x384 over planes of 4097x4095 on 48 vector cores
+strided_copy: 2-byte elements by TransDataTo5HD in strips of 48, 416 tiles of 80x512 over planes of 4097x4095 on 48 vector cores
 workspace: 0 bytes
 """,
     )

@@ -58,6 +58,8 @@ def _patterns() -> Iterator[Case]:
         yield _case("mirror", *PATTERNS["mirror"], dtype)
     yield _case("many-tiles", (1201, 1003), (-1010, -1), torch.float16)
     yield _case("sparse", (64, 48), (70_001, 1301), torch.float16)
+    yield _case("turned-crop", (3, 128, 300), (400_384, 1, 1024), torch.float16)
+    yield _case("large-rotation", (1024, 1024), (-1, 1024), torch.uint8)
     yield _case("large-flip", (2**24 + 5,), (-1,), torch.float16, long=True)
     yield _case("large-patches", (512, 3, 3, 54, 54), (3136, 56, 1, 56, 1), torch.float16, True)
 

@@ -14,10 +14,10 @@ inline double CoreStartCycles(const Chip& chip) {
   return chip.arch.number == kDav2201.number ? 100 : 10;
 }
 
-// For work that would take one core this long. The square root balances starting against working,
-// and is doubled because more cores keep more requests to HBM in flight.
-inline int64_t VectorCoresFor(double work_cycles, const Chip& chip) {
-  const double cores = 2 * std::sqrt(work_cycles / CoreStartCycles(chip));
+// For work that would take one core this long. The square root balances starting against working.
+// Moving data gets twice the cores, as they keep more requests to HBM in flight.
+inline int64_t VectorCoresFor(const Chip& chip, double moving_cycles, double other_cycles = 0) {
+  const double cores = std::sqrt((4 * moving_cycles + other_cycles) / CoreStartCycles(chip));
   return std::clamp<double>(cores, 1, chip.vector_cores);
 }
 

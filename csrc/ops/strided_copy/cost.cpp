@@ -95,7 +95,7 @@ CopyCost CopyEstimator::operator()(const CopyWork& work) const {
       work.tiles * work.strips * kStoreLatencyCycles + store + work.vector_cycles;
   const double busy =
       std::max({load, store, issue, work.vector_cycles, std::max(in_slot, out_slot) / work.slots});
-  const int64_t cores = std::min(work.tiles, VectorCoresFor(busy, chip_));
+  const int64_t cores = std::min(work.tiles, VectorCoresFor(chip_, busy));
   const double core = busy / work.tiles * CeilDiv(work.tiles, cores);
 
   // A later operator may want the source from L2, so bypassing has to gain clearly.

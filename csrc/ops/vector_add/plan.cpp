@@ -18,6 +18,9 @@ constexpr int64_t kPitchUnitElems = 16;
 constexpr int64_t kCutUnitElems = 256;
 // What one core moves, in and out together, when it has the memory system to itself.
 constexpr double kCoreBytesPerCycle = 160;
+// What each row and each plane adds to that.
+constexpr double kRowCycles = 10;
+constexpr double kPlaneCycles = 300;
 // Tiles smaller than this cost more to issue than to move.
 constexpr int64_t kSmallTileBytes = 3072;
 // A launch takes about as long as this many tiles on each core.
@@ -162,7 +165,8 @@ VectorAddTiling PlanVectorAdd(const VectorAddCall& call, const Chip& chip) {
 
   // The same number of tiles for every core, each as large as that allows.
   const int64_t largest_elems = LargestTileElems(tiling, call.out.elem_bytes, chip);
-  const int64_t cores = VectorCoresFor(3 * elems * call.out.elem_bytes / kCoreBytesPerCycle, chip);
+  const int64_t cores = VectorCoresFor(chip, 3 * elems * call.out.elem_bytes / kCoreBytesPerCycle,
+                                       Trips(loops) * (kPlaneCycles + rows.size * kRowCycles));
   const int64_t core_elems = CeilDiv(elems, cores);
   const int64_t target_elems = AlignUp(EvenPart(core_elems, largest_elems), kCutUnitElems);
 
