@@ -1,7 +1,5 @@
 """What the parity suite leaves out of matmul: errors, plans, pinned plans and torch's tools."""
 
-# ruff: noqa: E501  (recorded messages and plans)
-
 import functools
 
 import pytest
