@@ -21,6 +21,7 @@ from ascend_ops._oracle import unfused_matmul
 from ascend_ops._simulator.plan import plan
 
 PLAN = "ASCEND_OPS_MATMUL_PLAN"
+PACKED = ("none", "a", "b", "ab")
 A2, A5 = "Ascend910B1", "Ascend950PR_9579"
 
 
@@ -177,7 +178,7 @@ RuntimeError: matmul: no plan for this call on Ascend910B1 has the choices of AS
     )
 
 
-@pytest.mark.parametrize("soc", [A2])
+@pytest.mark.parametrize("soc", [A2, A5])
 @given(data=st.data())
 def test_any_plan_is_right(soc, data):
     """Small tiles and stages give small calls many rounds, windows, stages and hand-overs."""
@@ -186,12 +187,14 @@ def test_any_plan_is_right(soc, data):
     route = draw(st.sampled_from(["direct", "gm", "second-launch", *["ub"] * (soc == A5)]))
     pins = {name: 16 * draw(st.integers(1, 3)) for name in ("tile_m", "tile_n", "stage_k")}
     pins |= {"route": route, "window": draw(st.integers(1, 5))}
+    pins |= {"stagger": draw(st.integers(1, 4)), "pack": draw(st.sampled_from(PACKED))}
     pins["slices"] = draw(st.integers(1, 4)) if route == "second-launch" else 1
     call = matmul_call(
-        (draw(st.integers(150, 330)), draw(st.integers(1, 130)), draw(st.integers(150, 330))),
+        (draw(st.integers(60, 260)), draw(st.integers(1, 130)), draw(st.integers(60, 260))),
         draw(st.sampled_from(FLOATS)),
         draw(st.sampled_from(TRANSPOSES)),
         bias=draw(st.booleans()),
+        batches=draw(st.sampled_from((((), ()), ((), ()), ((2,), (2,)), ((), (2,))))),
         exact=True,
         activation=None if route == "direct" else draw(st.sampled_from((None, "relu"))),
         out_dtype=torch.float32,

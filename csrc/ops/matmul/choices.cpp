@@ -44,13 +44,22 @@ void Pin(PinnedChoices& pinned, std::string_view name, std::string_view value) {
     pinned.slices = Number(name, value, 1, kMaxSlices);
   } else if (name == "window") {
     pinned.window = Number(name, value, 1, kMaxNumber);
+  } else if (name == "stagger") {
+    pinned.stagger = Number(name, value, 1, kMaxNumber);
+  } else if (name == "pack") {
+    if (value != "none" && value != "a" && value != "b" && value != "ab") {
+      Refuse(kMatmulPlanVariable, ": pack must be none, a, b or ab, got '", value, "'");
+    }
+    pinned.packs_a = value == "a" || value == "ab";
+    pinned.packs_b = value == "b" || value == "ab";
   } else if (name == "route") {
     pinned.route = Route(value);
   } else if (name == "l2") {
     if (value != "all") Refuse(kMatmulPlanVariable, ": l2 must be all, got '", value, "'");
     pinned.caches_everything = true;
   } else {
-    Refuse(kMatmulPlanVariable, " takes tile_m, tile_n, stage_k, slices, window, route and l2, ",
+    Refuse(kMatmulPlanVariable,
+           " takes tile_m, tile_n, stage_k, slices, window, stagger, pack, route and l2, ",
            "each as name=value, got '", name, "'");
   }
 }

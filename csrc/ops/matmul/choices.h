@@ -20,6 +20,9 @@ struct PinnedChoices {
   int64_t stage_k = 0;
   int64_t slices = 0;
   int64_t window = 0;
+  int64_t stagger = 0;
+  std::optional<bool> packs_a;
+  std::optional<bool> packs_b;
   std::optional<MatmulRoute> route;
   bool caches_everything = false;
   bool any = false;

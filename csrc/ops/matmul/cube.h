@@ -10,11 +10,17 @@
 
 namespace ascend_ops::device {
 
-// The stages of one core's tiles, in order.
+// The stages of one core's tiles, in order. Cores that share an operand would slow each other by
+// reading the same lines at once, so they may start at different stages and wrap round.
 class MatmulStageCursor {
  public:
   __aicore__ inline explicit MatmulStageCursor(const MatmulTiling& tiling)
       : tiling_(tiling), tiles_(tiling, AscendC::GetBlockIdx()) {
+    int64_t down = AscendC::GetBlockIdx();
+    int64_t place = MatmulTileCursor::Take(down, tiling.window_rows);
+    place += down;
+    MatmulTileCursor::Take(place, tiling.stagger_stages);
+    skipped_k_ = place * tiling.stage_k;
     BeginTile();
   }
 
@@ -31,6 +37,7 @@ class MatmulStageCursor {
       return;
     }
     first_k_ += stage_.k;
+    if (first_k_ == end_k_) first_k_ = begin_k_;
     stage_.first = false;
     SizeStage();
   }
@@ -38,8 +45,10 @@ class MatmulStageCursor {
  private:
   __aicore__ inline void BeginTile() {
     tile_ = tiles_.Tile();
-    first_k_ = tile_.slice * tiling_.slice_k;
-    end_k_ = Least(tiling_.k, first_k_ + tiling_.slice_k);
+    begin_k_ = tile_.slice * tiling_.slice_k;
+    end_k_ = Least(tiling_.k, begin_k_ + tiling_.slice_k);
+    left_k_ = end_k_ - begin_k_;
+    first_k_ = begin_k_ + (skipped_k_ < left_k_ ? skipped_k_ : 0);
     stage_.m = tile_.rows;
     stage_.n = tile_.cols;
     stage_.first = true;
@@ -48,15 +57,19 @@ class MatmulStageCursor {
 
   __aicore__ inline void SizeStage() {
     stage_.k = Least<int64_t>(tiling_.stage_k, end_k_ - first_k_);
-    stage_.last = first_k_ + stage_.k == end_k_;
+    left_k_ -= stage_.k;
+    stage_.last = left_k_ == 0;
   }
 
   const MatmulTiling& tiling_;
   MatmulTileCursor tiles_;
   MatmulTile tile_;
   CubeStage stage_;
-  int64_t first_k_;
+  int64_t skipped_k_;
+  int64_t begin_k_;  // of the tile's slice
   int64_t end_k_;
+  int64_t first_k_;  // of the stage
+  int64_t left_k_;   // after it
 };
 
 // One operand's way from GM through L1.
@@ -121,11 +134,11 @@ class MatmulInput {
   };
 
   __aicore__ inline int64_t LineStepElems() const {
-    return RowsAreLines() ? operand_.pitch_elems : 1;
+    return RowsAreLines() ? operand_.pitch_elems : operand_.col_step_elems;
   }
 
   __aicore__ inline int64_t SumStepElems() const {
-    return RowsAreLines() ? 1 : operand_.pitch_elems;
+    return RowsAreLines() ? operand_.col_step_elems : operand_.pitch_elems;
   }
 
   const MatmulTiling& tiling_;

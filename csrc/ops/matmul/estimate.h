@@ -6,6 +6,8 @@
 
 namespace ascend_ops {
 
+constexpr int64_t kL2LineBytes = 512;
+
 // In cycles. All but `hbm` and `total` are for the busiest core.
 struct MatmulEstimate {
   double mmad;
@@ -19,6 +21,8 @@ struct MatmulEstimate {
 MatmulEstimate Estimate(const MatmulTiling& tiling, const Chip& chip);
 
 inline int64_t ElemBytes(DType dtype) { return dtype == DType::kFloat32 ? 4 : 2; }
+
+inline bool PitchFitsNd2Nz(int64_t pitch) { return pitch > 0 && pitch <= kMaxNdPitchElems; }
 
 // How many bytes of an operand of `lines` lines there are, counting a broadcast matrix once.
 double OperandBytes(const MatmulTiling& tiling, const MatmulOperand& operand, int64_t lines);

@@ -6,6 +6,7 @@
 #include "aclnn/loop_nest.h"
 #include "aclnn/remembered.h"
 #include "ops/matmul/estimate.h"
+#include "ops/matmul/pack.h"
 #include "ops/matmul/tile_search.h"
 #include "ops/strided_copy/plan.h"
 
@@ -45,6 +46,7 @@ std::optional<MatmulOperand> LayoutOf(const TensorView& view, int64_t lines, int
   const int64_t k = view.sizes.back(), k_stride = view.strides.back();
   MatmulOperand operand{};
   operand.rows_are_lines = k == 1 ? line_stride != 1 : k_stride == 1;
+  operand.col_step_elems = 1;
   operand.pitch_elems = operand.rows_are_lines ? line_stride : k_stride;
   if (!operand.rows_are_lines && lines > 1 && line_stride != 1) return std::nullopt;
   return operand;
@@ -166,12 +168,16 @@ void AddMatmul(Executor& executor, MatmulCall call, const TensorView& out) {
   const Chip& chip = executor.chip();
   MatmulTiling untiled = Untiled(executor, call);
   untiled.ending = ending;
-  const MatmulTiling tiling = Tiled(untiled, pinned, chip);
+  MatmulTiling tiling = Tiled(untiled, pinned, chip);
   const auto describe = [=, is_pinned = pinned.any] {
     return Describe(tiling, chip) +
            (is_pinned ? Text("\n  some of these choices are pinned by ", kMatmulPlanVariable) : "");
   };
-  const DeviceAddress a = call.a.address, b = call.b.address;
+  DeviceAddress a = call.a.address, b = call.b.address;
+  if (tiling.a.is_packed)
+    a = AddPacking(executor, "a", tiling, tiling.a, tiling.m, tiling.tile_m, a);
+  if (tiling.b.is_packed)
+    b = AddPacking(executor, "b", tiling, tiling.b, tiling.n, tiling.tile_n, b);
 
   if (tiling.route == MatmulRoute::kThroughGm || tiling.route == MatmulRoute::kThroughUb) {
     const int64_t ring_bytes = tiling.hand_over_slots * tiling.buffers.l0c_slot_bytes;

@@ -1,6 +1,7 @@
 #include "ops/matmul/tile_search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -24,6 +25,12 @@ std::vector<int64_t> TileSides(int64_t total, int64_t pinned) {
   }
   return sides;
 }
+
+// Which of false and true to try.
+struct Flags {
+  bool least;
+  bool most;
+};
 
 class Search {
  public:
@@ -53,6 +60,7 @@ class Search {
     if (t_.buffers.l0c_slots == 0) return;
     t_.row_tiles = CeilDiv(t_.m, height);
     t_.col_tiles = CeilDiv(t_.n, width);
+    if (LeastCycles() >= best_cycles_) return;
     t_.window_rows = std::min(t_.row_tiles, pinned_.window ? pinned_.window : kWindowRows);
     t_.piece_rows = std::min<int64_t>(kMaxRepeats, kFinishSlotBytes / (width * sizeof(float)));
 
@@ -63,6 +71,14 @@ class Search {
         std::min<int64_t>({chip_.cube_cores / (t_.batches * t_.row_tiles * t_.col_tiles),
                            t_.k / kMinSliceK, kMaxSlices});
     if (slices > 1) TrySlices(slices);
+  }
+
+  // What the Mmads of this tile size take, however well they are spread.
+  double LeastCycles() const {
+    const double tiles = 1.0 * t_.batches * t_.row_tiles * t_.col_tiles / chip_.cube_cores;
+    const double fractal_cycles = std::max(1.0 * t_.tile_m * t_.tile_n / chip_.arch.macs_16bit,
+                                           (t_.tile_m + t_.tile_n) * elem_bytes_ / 256.0);
+    return (tiles > 1 ? std::ceil(tiles) : tiles) * t_.k * fractal_cycles;
   }
 
   void TrySlices(int64_t slices) {
@@ -134,15 +150,37 @@ class Search {
     t_.buffers.step_elems =
         EvenPart(stage_k / kFractalRows, most_step / kFractalRows) * kFractalRows;
 
-    Consider(most_slots);
+    TryPacking(most_slots);
     // If a tile's stages go round the slots evenly, operands can stay in L1 for the next tile.
     const int64_t stages = CeilDiv(std::min(t_.k, t_.slice_k), stage_k);
-    if (const int64_t slots = std::max<int64_t>(stages, 2); slots < most_slots) Consider(slots);
+    if (const int64_t slots = std::max<int64_t>(stages, 2); slots < most_slots) TryPacking(slots);
     return true;
   }
 
-  void Consider(int64_t l1_slots) {
+  // Packing can pay for an operand that is read often, if its rows lie badly.
+  Flags PackingChoices(const MatmulOperand& operand, int64_t reads,
+                       std::optional<bool> pinned) const {
+    // A slice must start where a panel does.
+    const bool is_possible =
+        !operand.rows_are_lines || t_.slices == 1 || t_.slice_k % t_.stage_k == 0;
+    if (pinned) return {*pinned && is_possible, *pinned && is_possible};
+    const bool lies_well = PitchFitsNd2Nz(operand.pitch_elems) &&
+                           operand.pitch_elems * elem_bytes_ % kL2LineBytes == 0;
+    return {false, is_possible && reads > 2 && !lies_well};
+  }
+
+  void TryPacking(int64_t l1_slots) {
     t_.buffers.l1_slots = l1_slots;
+    const int64_t stages = CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k);
+    t_.stagger_stages = std::min(stages, pinned_.stagger ? pinned_.stagger : 1);
+    const Flags a = PackingChoices(t_.a, t_.col_tiles, pinned_.packs_a);
+    const Flags b = PackingChoices(t_.b, t_.row_tiles, pinned_.packs_b);
+    for (t_.a.is_packed = a.least; t_.a.is_packed <= a.most; ++t_.a.is_packed) {
+      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) Consider();
+    }
+  }
+
+  void Consider() {
     if (const double cycles = Estimate(t_, chip_).total; cycles < best_cycles_) {
       best_ = t_;
       best_cycles_ = cycles;
@@ -155,8 +193,8 @@ class Search {
     const double a_bytes = OperandBytes(t, t.a, t.m), b_bytes = OperandBytes(t, t.b, t.n);
     if (pinned_.caches_everything || a_bytes + b_bytes + ResultBytes(t) <= chip_.l2_bytes) return;
     const double line_bytes = 1.0 * t.batches * t.k * elem_bytes_;
-    t.a.bypasses_l2 = t.col_tiles == 1 && a_bytes == t.m * line_bytes;
-    t.b.bypasses_l2 = t.row_tiles == 1 && b_bytes == t.n * line_bytes;
+    t.a.bypasses_l2 = !t.a.is_packed && t.col_tiles == 1 && a_bytes == t.m * line_bytes;
+    t.b.bypasses_l2 = !t.b.is_packed && t.row_tiles == 1 && b_bytes == t.n * line_bytes;
     t.ending.bypasses_l2 = true;
   }
 

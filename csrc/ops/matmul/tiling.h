@@ -25,7 +25,9 @@ constexpr int64_t kMaxNdPitchElems = 65535;
 // a as M lines, or b as N lines, of K elements each.
 struct MatmulOperand {
   int64_t batch_step_bytes[kMaxBatchRank];
-  int64_t pitch_elems;      // from one row in memory to the next
+  int64_t pitch_elems;     // from one row in memory to the next
+  int64_t col_step_elems;  // per column, from one stage or tile to the next: 1 unless packed
+  uint32_t is_packed;
   uint32_t rows_are_lines;  // or else a row holds one element of each line
   uint32_t bypasses_l2;
   uint32_t l1_offset_bytes;  // in a slot
@@ -69,6 +71,7 @@ struct MatmulTiling {
   uint32_t tile_m;
   uint32_t tile_n;
   uint32_t stage_k;
+  uint32_t stagger_stages;  // neighbouring cores start their sums at this many different stages
   uint32_t l1_slot_bytes;
   uint32_t l1_bias_offset_bytes;
   uint32_t hand_over_slots;
