@@ -12,6 +12,7 @@ namespace ascend_ops {
 namespace {
 
 constexpr int64_t kWindowRows = 4;
+constexpr int64_t kStaggerStages = 8;
 // A shorter slice would spend more on storing its sums than on making them.
 constexpr int64_t kMinSliceK = 256;
 
@@ -171,16 +172,22 @@ class Search {
 
   void TryPacking(int64_t l1_slots) {
     t_.buffers.l1_slots = l1_slots;
-    const int64_t stages = CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k);
-    t_.stagger_stages = std::min(stages, pinned_.stagger ? pinned_.stagger : 1);
     const Flags a = PackingChoices(t_.a, t_.col_tiles, pinned_.packs_a);
     const Flags b = PackingChoices(t_.b, t_.row_tiles, pinned_.packs_b);
     for (t_.a.is_packed = a.least; t_.a.is_packed <= a.most; ++t_.a.is_packed) {
-      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) Consider();
+      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) TryStagger();
     }
   }
 
-  void Consider() {
+  void TryStagger() {
+    const int64_t stages = CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k);
+    if (pinned_.stagger != 0) return Consider(std::min(stages, pinned_.stagger));
+    Consider(1);
+    if (stages > 1) Consider(std::min(stages, kStaggerStages));
+  }
+
+  void Consider(int64_t stagger_stages) {
+    t_.stagger_stages = stagger_stages;
     if (const double cycles = Estimate(t_, chip_).total; cycles < best_cycles_) {
       best_ = t_;
       best_cycles_ = cycles;
