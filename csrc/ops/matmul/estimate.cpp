@@ -7,8 +7,9 @@
 namespace ascend_ops {
 namespace {
 
-// Rates are in bytes per cycle and times in cycles. They come from the vendor's tables and from
-// its profiles of copies and products. A request is the part of a row that lies in one L2 line.
+// Rates are in bytes per cycle and times in cycles. They start from the vendor's tables and
+// profiles, and were adjusted until plans ranked as they do in the timing model. A request is the
+// part of a row that lies in one L2 line.
 struct Costs {
   double read_rate, read_request;  // of one core
   double l2_rate;                  // the chip's, per cube core
@@ -18,20 +19,24 @@ struct Costs {
   double core_start;
 };
 
-constexpr Costs k2201 = {110, 5.5, 128, 128, 0.77, 540, 200};
-constexpr Costs k3510 = {110, 3.4, 102, 256, 1.0, 42, 15};
-constexpr double kL2Request = 4;
-constexpr double kWriteRate = 86, kWriteRequest = 6;
+constexpr Costs k2201 = {90, 5.2, 128, 128, 0.85, 700, 100};
+constexpr Costs k3510 = {100, 4, 102, 256, 1.0, 60, 15};
+constexpr double kL2Request = 4.4;
+constexpr double kWriteRate = 110, kWriteRequest = 5.6;
 constexpr double kL0ARate = 256;
 constexpr double kFixpipeRate = 128;
-// L1 is slower to read while it is written.
-constexpr double kL0Slowdown = 1.2;
 // What each further core that reads a line at the same time adds to its cost.
-constexpr double kContention = 0.065;
-constexpr double kHbmWriteCost = 1.6;
-constexpr double kStep = 90, kCopyIssue = 16, kGmLatency = 450, kLaunch = 2200, kHandOver = 450;
+constexpr double kContention = 0.05;
+// The share of staggered cores that catch each other up, and of part lines that another fetches
+// too.
+constexpr double kStillInStep = 0.12, kRefetched = 0.25;
+constexpr double kSlackWeight = 0.025;
+constexpr double kHbmWriteCost = 1.5;
+constexpr double kStepIssue = 50, kStepLatency = 135, kCopyIssue = 14, kGmLatency = 480,
+                 kLaunch = 2300, kHandOver = 450;
 
 struct Traffic {
+  double rows;
   double requests;
   double bytes;
   double straddles;
@@ -41,15 +46,16 @@ struct Traffic {
   }
 };
 
-// Of rows that are cut from longer ones at multiples of their length.
-Traffic TrafficOf(int64_t rows, int64_t row_bytes, int64_t pitch_bytes) {
+// Of rows that are cut from longer ones at multiples of `cut_bytes`.
+Traffic TrafficOf(int64_t rows, int64_t row_bytes, int64_t cut_bytes, int64_t pitch_bytes) {
   const double bytes = 1.0 * rows * row_bytes;
-  if (row_bytes == pitch_bytes) return {std::max(1.0, bytes / kL2LineBytes), bytes, 0};
+  if (row_bytes == pitch_bytes) return {1, std::max(1.0, bytes / kL2LineBytes), bytes, 0};
   // The largest power of two that divides every row's address.
-  const int64_t any = row_bytes | (rows > 1 ? pitch_bytes : 0) | kL2LineBytes;
-  const double alignment = any & -any;
-  const double crossings = (row_bytes - alignment) / kL2LineBytes;
-  return {rows * (1 + crossings), bytes, rows * std::min(crossings, 1 - alignment / kL2LineBytes)};
+  const int64_t any = cut_bytes | (rows > 1 ? pitch_bytes : 0) | kL2LineBytes;
+  const int64_t alignment = any & -any;
+  const double crossings = 1.0 * (AlignUp(row_bytes, alignment) - alignment) / kL2LineBytes;
+  return {1.0 * rows, rows * (1 + crossings), bytes,
+          rows * std::min(crossings, 1 - 1.0 * alignment / kL2LineBytes)};
 }
 
 class Estimator {
@@ -64,6 +70,7 @@ class Estimator {
         k_(std::min(t_.k, t_.slice_k)),
         stage_k_(std::min<int64_t>(k_, t_.stage_k)),
         stages_(CeilDiv(k_, stage_k_)),
+        last_k_(k_ - (stages_ - 1) * stage_k_),
         rounds_(CeilDiv(t_.tiles, t_.cores)),
         // How the tiles of one round lie in a matrix.
         across_(std::min(t_.col_tiles, CeilDiv(t_.cores, t_.window_rows))),
@@ -73,56 +80,88 @@ class Estimator {
   MatmulEstimate Run() const {
     const Input a = InputOf(t_.a, t_.m, rows_, across_, ShareLoaded(true));
     const Input b = InputOf(t_.b, t_.n, cols_, down_, ShareLoaded(false));
-    const double stage_share = 1.0 * stage_k_ / k_;
-    const double mmad = Mmad(AlignUp(k_, kBlockBytes / elem_bytes_));
-    const double steps = CeilDiv(stage_k_, t_.buffers.step_elems) / stage_share;
-    const double to_l0 =
-        kL0Slowdown * k_ * elem_bytes_ * (t_.tile_m / kL0ARate + t_.tile_n / costs_.l0b_rate) +
-        steps * kStep / 2;
-    // With two slots, a step's load and its Mmad must together fit the time of two steps.
-    const double compute = std::max({mmad, to_l0, (mmad + to_l0 + steps * 1.5 * kStep) / 2});
-    const double copies = a.tile_cycles + b.tile_cycles;
-    const double to_l1 =
-        std::max(copies, (copies + compute + stages_ * kGmLatency) / t_.buffers.l1_slots);
+    const Stage whole = {a.whole + b.whole, Compute(stage_k_)};
+    const Stage last = {a.last + b.last, Compute(last_k_)};
+    const double copies = (stages_ - 1) * whole.copy + last.copy;
+    const double compute = (stages_ - 1) * whole.compute + last.compute;
 
     const double fixpipe = Fixpipe(), finish = Finish();
     // With one L0C slot, Fixpipe overlaps only the last step of its tile.
-    const double step = Mmad(std::min<int64_t>(k_, t_.buffers.step_elems));
+    const double step = Mmad(std::min<int64_t>(last_k_, t_.buffers.step_elems));
     const double stall = t_.buffers.l0c_slots == 2 ? 0 : std::max(0.0, fixpipe - step);
+    // With one slot in UB, Fixpipe cannot start until the tile before is finished.
     const double copy_out = t_.hand_over_slots == 1 ? fixpipe + finish : std::max(fixpipe, finish);
-    // Copies go on through a stall only until the L1 slots are full.
-    const double ahead = (t_.buffers.l1_slots - 1) * copies * stage_share - compute * stage_share;
-    const double tile = std::max({compute + stall,
-                                  to_l1 + std::max(0.0, stall - std::max(0.0, ahead)) * kStallShare,
-                                  copy_out, SharedL2(a, b)});
+    const double tile = std::max({Pipelined(whole, last, stall), copy_out, SharedL2(a, b)});
 
     // The first round finds nothing in L2, and its first stage has nothing to hide behind.
     const double matrices = std::max(1.0, 1.0 * t_.cores / (t_.row_tiles * t_.col_tiles));
     const double first_hbm =
         matrices * (down_ * a.tile_hbm_bytes + across_ * b.tile_hbm_bytes) / hbm_rate_;
-    const double first_copies = std::max(first_hbm, a.cold_cycles + b.cold_cycles);
+    const double first_copies = std::max(first_hbm, a.cold + b.cold);
     const double first_round =
-        std::max(first_copies * stage_share + compute, first_copies + compute * stage_share);
+        std::max(first_copies * stage_k_ / k_ + compute, first_copies + last.compute);
     const double hbm = (a.hbm_bytes + b.hbm_bytes * PassesOverB() + HbmWrites()) / hbm_rate_;
-    const double others = std::max((rounds_ - 1) * tile, hbm - first_round + compute * stage_share);
+    const double others = std::max((rounds_ - 1) * tile, hbm - first_round + last.compute);
     // Among plans that one limit holds alike, the one that leaves the other pipes slack is safer.
-    const double slack = 0.04 * rounds_ * (compute + to_l1 + copy_out / 2);
+    const double slack =
+        kSlackWeight * (rounds_ * (compute + copies + a.l2 + b.l2 + copy_out) + hbm);
     const double total = Launch(t_.cores) + first_round + others + fixpipe + finish + a.packing +
                          b.packing + OtherLaunch() + slack;
-    return {rounds_ * mmad, rounds_ * to_l0, rounds_ * copies, rounds_ * copy_out, hbm, total};
+    const double stages = 1.0 * rounds_ * k_ / stage_k_;
+    return {stages * Mmad(stage_k_),
+            stages * ToL0(stage_k_),
+            rounds_ * copies,
+            rounds_ * copy_out,
+            hbm,
+            total};
   }
 
  private:
-  static constexpr double kStallShare = 0.5;
+  struct Stage {
+    double copy;
+    double compute;
+  };
 
   struct Input {
-    double tile_cycles;  // on average
-    double cold_cycles;  // with nothing in L1
-    double l2_cycles;
+    double whole, last;  // the copy of a stage, on average
+    double cold;         // the copies of a tile, with nothing in L1
+    double l2;           // L2's share of a tile's copies
     double tile_hbm_bytes;
     double hbm_bytes;
     double packing;
   };
+
+  double ToL0(int64_t k) const {
+    return k * elem_bytes_ * (t_.tile_m / kL0ARate + t_.tile_n / costs_.l0b_rate) +
+           CeilDiv(k, t_.buffers.step_elems) * kStepIssue;
+  }
+
+  // With two slots in L0, a step's load, its Mmad and their latencies take at most two steps' time.
+  double Compute(int64_t k) const {
+    const double mmad = Mmad(AlignUp(k, kBlockBytes / elem_bytes_)), to_l0 = ToL0(k);
+    const double latency = CeilDiv(k, t_.buffers.step_elems) * kStepLatency;
+    // Small Mmads have a barrier between them.
+    const double barriers =
+        t_.tile_m * t_.tile_n < 10 * kFractalRows * kFractalRows ? latency / 2 : 0;
+    return std::max({mmad + barriers, to_l0, (mmad + to_l0 + latency) / 2});
+  }
+
+  // A tile's time when each stage is summed while later ones are copied.
+  double Pipelined(const Stage& whole, const Stage& last, double stall) const {
+    const int64_t slots = t_.buffers.l1_slots;
+    // A slot is free once its last step is in L0, which is before that step is summed.
+    const double latency = std::max(0.0, kGmLatency - Mmad(t_.buffers.step_elems));
+    const auto overlapped = [&](double compute, double copy, int64_t stages = 1) {
+      return std::max({compute, copy, (compute + copy + stages * latency) / slots});
+    };
+    if (slots > 2 || stages_ == 1) {
+      return overlapped((stages_ - 1) * whole.compute + last.compute + stall,
+                        (stages_ - 1) * whole.copy + last.copy, stages_);
+    }
+    // Two slots cannot even out a short last stage.
+    return (stages_ - 2) * overlapped(whole.compute, whole.copy) +
+           overlapped(whole.compute, last.copy) + overlapped(last.compute + stall, whole.copy);
+  }
 
   double Launch(double cube_cores) const {
     return kLaunch + 2 * kGmLatency + cube_cores * costs_.core_start;
@@ -133,32 +172,42 @@ class Estimator {
     return 1.0 * t_.tile_m * t_.tile_n * k / macs;
   }
 
+  Traffic StageOf(const MatmulOperand& operand, int64_t tile_lines, int64_t k,
+                  bool is_packed) const {
+    const int64_t width = operand.rows_are_lines ? stage_k_ : tile_lines;
+    return TrafficOf(operand.rows_are_lines ? tile_lines : k,
+                     (operand.rows_are_lines ? k : tile_lines) * elem_bytes_, width * elem_bytes_,
+                     (is_packed ? width : operand.pitch_elems) * elem_bytes_);
+  }
+
   Input InputOf(const MatmulOperand& operand, int64_t lines, int64_t tile_lines, int64_t sharers,
                 double share_loaded) const {
-    const int64_t rows = operand.rows_are_lines ? tile_lines : stage_k_;
-    const int64_t row_bytes = (operand.rows_are_lines ? stage_k_ : tile_lines) * elem_bytes_;
-    const Traffic given = TrafficOf(rows, row_bytes, operand.pitch_elems * elem_bytes_);
-    const Traffic stage = operand.is_packed ? TrafficOf(rows, row_bytes, row_bytes) : given;
-    const double stages = 1.0 * k_ / stage_k_;
-    const double issue =
-        (operand.is_packed || PitchFitsNd2Nz(operand.pitch_elems) ? 1 : rows) * kCopyIssue;
-    const double contention =
-        t_.stagger_stages > 1 ? 1 : 1 + kContention * (std::min<int64_t>(sharers, 16) - 1);
-    const double l2 =
-        stage.Cycles(costs_.l2_rate, kL2Request) * contention * t_.cores / chip_.cube_cores;
-
+    const double in_step = t_.stagger_stages == 1 ? 1 : kStillInStep + 1.0 / t_.stagger_stages;
+    const double others = (std::min<int64_t>(sharers, 16) - 1) * std::min(1.0, in_step);
+    const auto in_l2 = [&](const Traffic& traffic) {
+      return traffic.Cycles(costs_.l2_rate, kL2Request) * (1 + kContention * others) * t_.cores /
+             chip_.cube_cores;
+    };
+    const bool is_one_copy = operand.is_packed || PitchFitsNd2Nz(operand.pitch_elems);
+    const auto copy = [&](const Traffic& traffic) {
+      return std::max({traffic.Cycles(costs_.read_rate, costs_.read_request), in_l2(traffic),
+                       (is_one_copy ? 1 : traffic.rows) * kCopyIssue});
+    };
+    const Traffic whole = StageOf(operand, tile_lines, stage_k_, operand.is_packed);
+    const Traffic last = StageOf(operand, tile_lines, last_k_, operand.is_packed);
     Input input{};
-    input.cold_cycles =
-        stages * std::max({stage.Cycles(costs_.read_rate, costs_.read_request), l2, issue});
-    input.tile_cycles = input.cold_cycles * share_loaded;
-    input.l2_cycles = stages * l2 * share_loaded;
+    input.whole = copy(whole) * share_loaded;
+    input.last = copy(last) * share_loaded;
+    input.cold = (stages_ - 1) * copy(whole) + copy(last);
+    input.l2 = ((stages_ - 1) * in_l2(whole) + in_l2(last)) * share_loaded;
+
     // Cores that read parts of one line at once each fetch it.
-    const double shared_lines = operand.rows_are_lines ||
-                                        row_bytes == operand.pitch_elems * elem_bytes_ ||
-                                        row_bytes >= kL2LineBytes
-                                    ? 1
-                                    : 1.5;
-    const double waste = shared_lines + given.straddles * costs_.straddle_bytes / given.bytes;
+    const Traffic given = StageOf(operand, tile_lines, stage_k_, false);
+    const double in_parts = std::min(1.0, given.requests * kL2LineBytes / given.bytes - 1);
+    const double neighbours = (operand.is_packed ? 0 : others) + !operand.rows_are_lines;
+    const double waste = 1 + kRefetched * in_parts * neighbours +
+                         given.straddles * costs_.straddle_bytes / given.bytes;
+    const double stages = 1.0 * k_ / stage_k_;
     const double bytes = OperandBytes(t_, operand, lines);
     if (!operand.is_packed) {
       input.tile_hbm_bytes = stages * given.bytes * waste;
@@ -187,11 +236,13 @@ class Estimator {
   }
 
   Traffic Stored(DType dtype) const {
-    return TrafficOf(rows_, cols_ * ElemBytes(dtype), t_.n * ElemBytes(dtype));
+    return TrafficOf(rows_, cols_ * ElemBytes(dtype), t_.tile_n * ElemBytes(dtype),
+                     t_.n * ElemBytes(dtype));
   }
 
   Traffic ThroughRing() const {
-    return TrafficOf(rows_, cols_ * sizeof(float), t_.tile_n * sizeof(float));
+    const int64_t pitch_bytes = t_.tile_n * sizeof(float);
+    return TrafficOf(rows_, cols_ * sizeof(float), pitch_bytes, pitch_bytes);
   }
 
   bool IsFused() const {
@@ -208,7 +259,7 @@ class Estimator {
     if (t_.route == MatmulRoute::kThroughGm) {
       writes += 2 * ThroughRing().Cycles(costs_.l2_rate, kL2Request);
     }
-    return a.l2_cycles + b.l2_cycles + writes * t_.cores / chip_.cube_cores;
+    return a.l2 + b.l2 + writes * t_.cores / chip_.cube_cores;
   }
 
   double Fixpipe() const {
@@ -264,7 +315,7 @@ class Estimator {
   const MatmulTiling& t_;
   const Chip& chip_;
   const Costs& costs_;
-  const int64_t elem_bytes_, rows_, cols_, k_, stage_k_, stages_, rounds_, across_, down_;
+  const int64_t elem_bytes_, rows_, cols_, k_, stage_k_, stages_, last_k_, rounds_, across_, down_;
   const double hbm_rate_;
 };
 

@@ -75,6 +75,9 @@ std::string Describe(const MatmulTiling& t, const Chip& chip) {
       "fits half of L0A and L0B",  //
       "\n  stage: ", t.stage_k, " of K, in ", buffers.l1_slots, " L1 slots of ",
       Size(t.l1_slot_bytes), ": longer ones copy faster, shorter ones start sooner",  //
+      t.stagger_stages > 1 ? Text("\n  stagger: cores start at ", t.stagger_stages,
+                                  " different stages, so that few read one line of L2 at once")
+                           : "",  //
       "\n  L0C: ", buffers.l0c_slots, " x ", Size(buffers.l0c_slot_bytes), ": ",
       buffers.l0c_slots == 2 ? "a tile leaves while the next is summed"
                              : "a second tile does not fit, so the unit flag alone overlaps them",

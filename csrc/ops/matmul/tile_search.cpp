@@ -48,6 +48,10 @@ class Search {
     if (best_.tiles == 0) {
       Refuse("no plan for this call on ", chip_.name, " has the choices of ", kMatmulPlanVariable);
     }
+    t_ = best_;
+    best_cycles_ += 1;  // Staggering must gain something.
+    if (pinned_.stagger == 0) Consider(1);
+    if (pinned_.window == 0) TryTallerWindows();
     ChooseL2Policy(best_);
     return best_;
   }
@@ -61,7 +65,7 @@ class Search {
     if (t_.buffers.l0c_slots == 0) return;
     t_.row_tiles = CeilDiv(t_.m, height);
     t_.col_tiles = CeilDiv(t_.n, width);
-    if (LeastCycles() >= best_cycles_) return;
+    if (LeastCycles() > best_cycles_) return;
     t_.window_rows = std::min(t_.row_tiles, pinned_.window ? pinned_.window : kWindowRows);
     t_.piece_rows = std::min<int64_t>(kMaxRepeats, kFinishSlotBytes / (width * sizeof(float)));
 
@@ -85,15 +89,14 @@ class Search {
   void TrySlices(int64_t slices) {
     // Slices start on whole lines of L2 where they are long enough.
     const int64_t share = CeilDiv(t_.k, slices);
-    t_.slice_k = AlignUp(share, share >= kMinSliceK ? 256 / elem_bytes_ : kFractalRows);
+    t_.slice_k = AlignUp(share, share >= kMinSliceK ? kL2LineBytes / elem_bytes_ : kFractalRows);
     t_.slices = CeilDiv(t_.k, t_.slice_k);
     t_.tiles = t_.slices * t_.batches * t_.row_tiles * t_.col_tiles;
     if (pinned_.route) return TryRoute(*pinned_.route);
     if (t_.slices > 1) return TryRoute(MatmulRoute::kSecondLaunch);
     TryRoute(MatmulRoute::kDirect);
     if (!t_.ending.has_bias && CanStoreDirectly()) return;
-    TryRoute(MatmulRoute::kThroughUb);
-    TryRoute(MatmulRoute::kThroughGm);
+    TryRoute(chip_.arch.has_l0c_to_ub ? MatmulRoute::kThroughUb : MatmulRoute::kThroughGm);
   }
 
   bool PitchFitsFixpipe() const { return t_.n <= std::numeric_limits<uint32_t>::max(); }
@@ -130,6 +133,17 @@ class Search {
     for (int64_t stage_k = 128 / elem_bytes_; stage_k <= kMaxStageK; stage_k *= 2) {
       if (!TryStage(std::min(whole, stage_k)) || stage_k >= whole) break;
     }
+    // The longest even stages that two slots hold.
+    const int64_t most = L1Bytes() / 2 / ((t_.tile_m + t_.tile_n) * elem_bytes_ * kFractalRows);
+    const int64_t even =
+        EvenPart(whole / kFractalRows, std::min<int64_t>(most, kMaxStageK / kFractalRows)) *
+        kFractalRows;
+    if ((even & (even - 1)) != 0 && even < whole) TryStage(even);
+  }
+
+  // The platform keeps the last bytes of dav-2201's L1.
+  uint32_t L1Bytes() const {
+    return chip_.arch.l1_bytes - (chip_.arch.number == 2201 ? kFractalBytes : 0);
   }
 
   // False if L1 cannot hold two such stages.
@@ -140,9 +154,7 @@ class Search {
     const bool holds_bias = t_.route == MatmulRoute::kDirect && t_.ending.has_bias;
     t_.l1_slot_bytes = t_.l1_bias_offset_bytes +
                        (holds_bias ? AlignUp(t_.tile_n * sizeof(float), kFractalBytes) : 0);
-    // The platform keeps the last bytes of dav-2201's L1.
-    const uint32_t l1_bytes = chip_.arch.l1_bytes - (chip_.arch.number == 2201 ? kFractalBytes : 0);
-    const int64_t most_slots = std::min(kMaxL1Slots, l1_bytes / t_.l1_slot_bytes);
+    const int64_t most_slots = std::min(kMaxL1Slots, L1Bytes() / t_.l1_slot_bytes);
     if (most_slots < 2) return false;
 
     const int64_t most_step =
@@ -172,18 +184,13 @@ class Search {
 
   void TryPacking(int64_t l1_slots) {
     t_.buffers.l1_slots = l1_slots;
+    const int64_t stagger = std::min(CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k),
+                                     pinned_.stagger ? pinned_.stagger : kStaggerStages);
     const Flags a = PackingChoices(t_.a, t_.col_tiles, pinned_.packs_a);
     const Flags b = PackingChoices(t_.b, t_.row_tiles, pinned_.packs_b);
     for (t_.a.is_packed = a.least; t_.a.is_packed <= a.most; ++t_.a.is_packed) {
-      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) TryStagger();
+      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) Consider(stagger);
     }
-  }
-
-  void TryStagger() {
-    const int64_t stages = CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k);
-    if (pinned_.stagger != 0) return Consider(std::min(stages, pinned_.stagger));
-    Consider(1);
-    if (stages > 1) Consider(std::min(stages, kStaggerStages));
   }
 
   void Consider(int64_t stagger_stages) {
@@ -191,6 +198,16 @@ class Search {
     if (const double cycles = Estimate(t_, chip_).total; cycles < best_cycles_) {
       best_ = t_;
       best_cycles_ = cycles;
+    }
+  }
+
+  // If b does not stay in L2, fewer windows read it fewer times.
+  void TryTallerWindows() {
+    t_ = best_;
+    if (1.0 * t_.n * t_.slice_k * elem_bytes_ <= chip_.l2_bytes / 2) return;
+    for (int64_t rows = 2 * kWindowRows; rows <= 8 * kWindowRows; rows += kWindowRows) {
+      t_.window_rows = std::min(rows, t_.row_tiles);
+      Consider(t_.stagger_stages);
     }
   }
 
