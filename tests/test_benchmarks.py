@@ -7,7 +7,7 @@ import torch
 
 from ascend_ops._cases import judge, workloads
 from ascend_ops._cases.workloads import Workload
-from benchmarks import host, modelled, operators
+from benchmarks import host, matmul, modelled, operators
 
 BY_NAME = {each.name: each for each in workloads.WORKLOADS}
 
@@ -86,3 +86,16 @@ def test_an_unknown_shape_lists_the_known_ones(capsys):
     with pytest.raises(SystemExit):
         modelled.main(["vgg-99"])
     assert "got 'vgg-99'; the shapes are headline, " in capsys.readouterr().err
+
+
+def test_the_window_and_the_l2_policy_gain_in_the_model():
+    short_sums, streamed = matmul.GAINS[2], matmul.GAINS[4]
+    for product, pinned in ((short_sums, "window=1"), (streamed, "l2=all")):
+        assert matmul.modelled_us(product, pinned) > 1.1 * matmul.modelled_us(product)
+
+
+@pytest.mark.long
+def test_matmul_meets_its_targets(capsys):
+    matmul.main([])
+    printed = capsys.readouterr().out
+    assert printed.count("| yes") == len(matmul.PUBLISHED) and "No window" in printed

@@ -23,3 +23,13 @@ def test_example(name, place):
 def test_the_stand_alone_program(capfd):
     assert main(["simulate", "--strict", str(EXAMPLES / "add.asc")]) == 0
     assert "65536 of 65536 sums are right" in capfd.readouterr().out
+
+
+def test_matmul_with_relu_three_ways(capsys):
+    example = runpy.run_path(str(EXAMPLES / "matmul_relu.py"))
+    example["main"](256)
+    assert capsys.readouterr().out.count("right, modelled") == 3
+    two_launches, through_gm, through_ub = (
+        sum(example["modelled_us"](route, 2048)) for _, route, _ in example["WAYS"]
+    )
+    assert two_launches > through_gm > through_ub

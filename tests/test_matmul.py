@@ -97,11 +97,12 @@ matmul: M 8192, K 8192, N 8192 as 2109 tiles on 24 cube cores
   tile: 144 x 224, for reuse and balance: 87 products per element loaded, and 88 rounds that fill 99% of 24 cores
   step: 64 of K per Mmad, the most that cuts a stage evenly and fits half of L0A and L0B
   stage: 256 of K, in 2 L1 slots of 184 KiB: longer ones copy faster, shorter ones start sooner
+  stagger: cores that share a or b start at 8 different stages, so that few read one line at once
   L0C: 1 x 126 KiB: a second tile does not fit, so the unit flag alone overlaps them
   route: direct: Fixpipe rounds and stores each tile
   window: 4 of 57 tile rows, in snake order: 9216 KiB of a stay in L2 while b passes
-  L2: a (128 MiB) is cached, b (128 MiB) is cached, out (128 MiB) bypasses it: only what is read again needs its 192 MiB
-  estimated load: cube 79%, L1 to L0 59%, GM to L1 90%, output 2%, HBM 5%
+  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 192 MiB, so an operand read once goes around it
+  estimated load: cube 90%, L1 to L0 62%, GM to L1 93%, output 2%, HBM 8%
 workspace: 0 bytes
 """,
     )
@@ -111,12 +112,13 @@ workspace: 0 bytes
 matmul_fused: M 8192, K 8192, N 8192 as 1024 tiles on 28 cube cores
   tile: 256 x 256, for reuse and balance: 128 products per element loaded, and 37 rounds that fill 99% of 28 cores
   step: 64 of K per Mmad, the most that cuts a stage evenly and fits half of L0A and L0B
-  stage: 128 of K, in 4 L1 slots of 128 KiB: longer ones copy faster, shorter ones start sooner
+  stage: 256 of K, in 2 L1 slots of 256 KiB: longer ones copy faster, shorter ones start sooner
+  stagger: cores that share a or b start at 8 different stages, so that few read one line at once
   L0C: 1 x 256 KiB: a second tile does not fit, so the unit flag alone overlaps them
   route: ub: the vector cores apply ReLU, round and store each tile, which reaches them in UB
-  window: 4 of 32 tile rows, in snake order: 16 MiB of a stay in L2 while b passes
-  L2: a (128 MiB) is cached, b (128 MiB) is cached, out (128 MiB) bypasses it: only what is read again needs its 128 MiB
-  estimated load: cube 94%, L1 to L0 31%, GM to L1 79%, output 3%, HBM 11%
+  window: 8 of 32 tile rows, in snake order: 32 MiB of a stay in L2 while b passes
+  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 128 MiB, so an operand read once goes around it
+  estimated load: cube 94%, L1 to L0 28%, GM to L1 62%, output 3%, HBM 13%
 workspace: 0 bytes
 """,
     )
@@ -124,16 +126,17 @@ workspace: 0 bytes
         printed(64, 50_000, 64),
         """\
 matmul: M 64, K 50000, N 64 as 24 tiles on 24 cube cores
-  tile: 32 x 32, for reuse and balance: 16 products per element loaded, and 1 round that fills 100% of 24 cores
+  tile: 32 x 16, for reuse and balance: 10 products per element loaded, and 1 round that fills 100% of 24 cores
   step: 512 of K per Mmad, the most that cuts a stage evenly and fits half of L0A and L0B
-  stage: 512 of K, in 6 L1 slots of 64 KiB: longer ones copy faster, shorter ones start sooner
-  L0C: 2 x 4 KiB: a tile leaves while the next is summed
-  route: second-launch: the tiles alone would leave cores idle, so K is cut into 6 slices of 8448
-  window: 2 of 2 tile rows, in snake order: 1056 KiB of a stay in L2 while b passes
-  L2: a (6250 KiB) is cached, b (6250 KiB) is cached, out (8 KiB) is cached: all fit its 192 MiB
-  estimated load: cube 9%, L1 to L0 31%, GM to L1 62%, output 0%, HBM 63%
+  stage: 2048 of K, in 2 L1 slots of 192 KiB: longer ones copy faster, shorter ones start sooner
+  stagger: cores that share a or b start at 8 different stages, so that few read one line at once
+  L0C: 2 x 2 KiB: a tile leaves while the next is summed
+  route: second-launch: the tiles alone would leave cores idle, so K is cut into 3 slices of 16896
+  window: 2 of 2 tile rows, in snake order: 2112 KiB of a stay in L2 while b passes
+  L2: a (6250 KiB) is cached, b (6250 KiB) is cached: with the result (8 KiB) they fit its 192 MiB
+  estimated load: cube 7%, L1 to L0 34%, GM to L1 62%, output 1%, HBM 57%
 matmul_finish: makes the result from the sums, in 8 tiles of 8x64 over planes of 64x64 on 8 vector cores
-workspace: 98304 bytes
+workspace: 49152 bytes
 """,
     )
 
@@ -158,19 +161,20 @@ def test_bad_pins_are_refused(monkeypatch):
         monkeypatch.setenv(PLAN, text)
         printed(1024, 1024, 1024, activation="relu")
 
-    texts = ("tiles=4", "window", "window=0", "tile_m=24", "slices=2x", "route=l1", "l2=none")
-    texts += ("route=ub", "route=direct", "tile_m=512,tile_n=512")
+    texts = ("tiles=4", "window", "window=0", "tile_m=24", "slices=2x", "route=l1")
+    texts += ("l2=none", "pack=c", "route=ub", "route=direct", "tile_m=512,tile_n=512")
     messages = errors(*(functools.partial(pinned, text) for text in texts))
     assert_expected_inline(
         messages,
         """\
-RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN takes tile_m, tile_n, stage_k, slices, window, route and l2, each as name=value, got 'tiles'
+RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN takes tile_m, tile_n, stage_k, slices, window, stagger, pack, route and l2, each as name=value, got 'tiles'
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: window must be a number from 1 to 1048576, got ''
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: window must be a number from 1 to 1048576, got '0'
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: tile_m must be a multiple of 16 from 16 to 512, got '24'
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: slices must be a number from 1 to 64, got '2x'
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: route must be direct, gm, ub or second-launch, got 'l1'
 RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: l2 must be all, got 'none'
+RuntimeError: matmul: ASCEND_OPS_MATMUL_PLAN: pack must be none, a, b or ab, got 'c'
 RuntimeError: matmul: no plan for this call on Ascend910B1 has the choices of ASCEND_OPS_MATMUL_PLAN
 RuntimeError: matmul: no plan for this call on Ascend910B1 has the choices of ASCEND_OPS_MATMUL_PLAN
 RuntimeError: matmul: no plan for this call on Ascend910B1 has the choices of ASCEND_OPS_MATMUL_PLAN

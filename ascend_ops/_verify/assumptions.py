@@ -3,6 +3,7 @@
 Each function raises if its docstring is untrue. The simulator is built to make them all true.
 """
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ import ascend_ops
 from .._cases import judge
 from .._cases.conv_cases import conv_call
 from .._cases.data import FLOATS, Call, normal, random_bits
+from .._cases.matmul_cases import TRANSPOSES, matmul_call
 from .._cases.npu import Npu, npu
 from ..toolchain import standins
 
@@ -186,6 +188,22 @@ def ragged_stores() -> None:
         _check(Call("transpose", random_bits((1001, 333), torch.uint8)))
         _check(conv_call((3, 3, 41, 41), 37, 3, torch.float16))
         _check(_product(normal((777, 32), torch.float16), normal((333, 32), torch.float16)))
+
+
+@_assumption
+def mmad_ignores_padding() -> None:
+    """Mmad ignores what lies past k in a fractal, even a NaN that an earlier kernel left."""
+    for dtype, transposes in itertools.product(FLOATS, TRANSPOSES):
+        stale = matmul_call((32, 32, 32), dtype, transposes)
+        _on_npu(stale.map_tensors(lambda x: x.fill_(math.nan)))()
+        _check(matmul_call((32, 19, 32), dtype, transposes, exact=True), exact=True)
+
+
+@_assumption
+def unit_flags_of_few_rows() -> None:
+    """Fixpipe clears the unit flags of whole fractals, however few rows it stores."""
+    for shape in ((1, 16, 40_000), (3, 16, 40_000)):
+        _check(matmul_call(shape, torch.float16, exact=True), exact=True)
 
 
 @_assumption

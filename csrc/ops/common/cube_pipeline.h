@@ -104,14 +104,11 @@ class CubePipeline {
 
   // Ends the tile whose last stage this is: its sums go to GM as rows, rounded to Out.
   template <typename Out>
-  __aicore__ inline void CopyOut(const CubeStage& stage, GM_ADDR dst, uint32_t pitch_elems,
-                                 bool bypass_l2 = false) {
-    AscendC::GlobalTensor<Out> gm = InGm<Out>(dst);
-    if (bypass_l2) gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+  __aicore__ inline void CopyOut(const CubeStage& stage, GM_ADDR dst, uint32_t pitch_elems) {
     FixpipeParams params;
     Describe(params, stage, pitch_elems);
     params.quantPre = Rounding<Out>();
-    AscendC::Fixpipe<Out, float, AscendC::CFG_ROW_MAJOR>(gm, Sums(), params);
+    AscendC::Fixpipe<Out, float, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), Sums(), params);
     EndTile();
   }
 

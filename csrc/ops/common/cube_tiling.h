@@ -9,11 +9,8 @@ namespace ascend_ops {
 constexpr uint32_t kFractalRows = 16;
 constexpr uint32_t kFractalBytes = kFractalRows * kBlockBytes;
 
-// Each slot takes an event id, and a kernel has six for each pair of pipes.
-constexpr uint32_t kMaxL1Slots = 6;
-
 struct CubeBuffers {
-  uint32_t l1_slots;        // 2 to kMaxL1Slots. The operator places them
+  uint32_t l1_slots;        // 2 to kMaxSlots. The operator places them
   uint32_t l0a_slot_bytes;  // L0A and L0B have two slots each
   uint32_t l0b_slot_bytes;
   uint32_t l0c_slots;  // 1 or 2

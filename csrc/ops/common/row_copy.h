@@ -44,10 +44,8 @@ __aicore__ inline void LoadRows(const Ub& dst, GM_ADDR src, const Rows& rows,
   }
 }
 
-__aicore__ inline void StoreRows(GM_ADDR dst, const Ub& src, const Rows& rows,
-                                 bool bypass_l2 = false) {
-  AscendC::GlobalTensor<uint8_t> gm = InGm<uint8_t>(dst);
-  if (bypass_l2) gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+__aicore__ inline void StoreRows(GM_ADDR dst, const Ub& src, const Rows& rows) {
+  const AscendC::GlobalTensor<uint8_t> gm = InGm<uint8_t>(dst);
   const AscendC::DataCopyExtParams burst = RowBurst(rows, false);
   for (uint32_t row = 0; row < rows.count; row += burst.blockCount) {
     AscendC::DataCopyPad(gm[row * rows.gm_pitch_bytes], src[row * rows.ub_pitch_bytes], burst);

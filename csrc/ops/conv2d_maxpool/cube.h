@@ -165,7 +165,7 @@ class ConvCube {
   GM_ADDR packed_bias_;
   SumsSender<Sum> sender_;
   CubePipeline<T> pipeline_;
-  int64_t weight_in_l1_[kMaxL1Slots] = {-1, -1, -1, -1, -1, -1};  // offsets in packed weight
+  int64_t weight_in_l1_[kMaxSlots] = {-1, -1, -1, -1, -1, -1};  // offsets in packed weight
 };
 
 }  // namespace ascend_ops::device

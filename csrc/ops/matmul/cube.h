@@ -16,9 +16,10 @@ class MatmulStageCursor {
  public:
   __aicore__ inline explicit MatmulStageCursor(const MatmulTiling& tiling)
       : tiling_(tiling), tiles_(tiling, AscendC::GetBlockIdx()) {
-    int64_t down = AscendC::GetBlockIdx();
-    int64_t place = MatmulTileCursor::Take(down, tiling.window_rows);
-    place += down;
+    const MatmulTile first = tiles_.Tile();
+    int64_t place = 0;
+    if (tiling.a.is_staggered != 0) place += first.first_col / tiling.tile_n;
+    if (tiling.b.is_staggered != 0) place += first.first_row / tiling.tile_m;
     MatmulTileCursor::Take(place, tiling.stagger_stages);
     skipped_k_ = place * tiling.stage_k;
     BeginTile();
@@ -147,7 +148,7 @@ class MatmulInput {
   GM_ADDR corner_ = nullptr;
   const AscendC::TPosition position_;
   const uint32_t part_bytes_;
-  Held held_[kMaxL1Slots] = {};
+  Held held_[kMaxSlots] = {};
 };
 
 // With kHandsOver, `dst` is the rings of the vector cores. Without, tiles are stored there.
@@ -250,10 +251,8 @@ class MatmulCube {
 
   template <typename Out>
   __aicore__ inline void Store(const MatmulStageCursor& cursor) {
-    const bool bypasses_l2 = tiling_.route == MatmulRoute::kDirect && tiling_.ending.bypasses_l2;
-    pipeline_.template CopyOut<Out>(cursor.Stage(),
-                                    dst_ + CornerOf(cursor.Tile(), tiling_) * sizeof(Out),
-                                    tiling_.n, bypasses_l2);
+    pipeline_.template CopyOut<Out>(
+        cursor.Stage(), dst_ + CornerOf(cursor.Tile(), tiling_) * sizeof(Out), tiling_.n);
   }
 
   __aicore__ inline void HandOverTile(const CubeStage& stage, const Turn& turn) {

@@ -19,18 +19,20 @@ struct Costs {
   double core_start;
 };
 
-constexpr Costs k2201 = {90, 5.2, 128, 128, 0.85, 700, 100};
+constexpr Costs k2201 = {90, 5.2, 128, 128, 0.9, 700, 100};
 constexpr Costs k3510 = {100, 4, 102, 256, 1.0, 60, 15};
 constexpr double kL2Request = 4.4;
-constexpr double kWriteRate = 110, kWriteRequest = 5.6;
+constexpr double kWriteRate = 128, kWriteRequest = 5.6;
 constexpr double kL0ARate = 256;
 constexpr double kFixpipeRate = 128;
 // What each further core that reads a line at the same time adds to its cost.
-constexpr double kContention = 0.05;
+constexpr double kContention = 0.055;
 // The share of staggered cores that catch each other up, and of part lines that another fetches
 // too.
-constexpr double kStillInStep = 0.12, kRefetched = 0.25;
-constexpr double kSlackWeight = 0.025;
+constexpr double kStillInStep = 0.08, kRefetched = 0.2;
+// Reads of a line that lie this close count as simultaneous.
+constexpr double kSameMoment = 1500;
+constexpr double kSlackWeight = 0.02;
 constexpr double kHbmWriteCost = 1.5;
 constexpr double kStepIssue = 50, kStepLatency = 135, kCopyIssue = 14, kGmLatency = 480,
                  kLaunch = 2300, kHandOver = 450;
@@ -95,11 +97,13 @@ class Estimator {
 
     // The first round finds nothing in L2, and its first stage has nothing to hide behind.
     const double matrices = std::max(1.0, 1.0 * t_.cores / (t_.row_tiles * t_.col_tiles));
-    const double first_hbm =
-        matrices * (down_ * a.tile_hbm_bytes + across_ * b.tile_hbm_bytes) / hbm_rate_;
-    const double first_copies = std::max(first_hbm, a.cold + b.cold);
-    const double first_round =
-        std::max(first_copies * stage_k_ / k_ + compute, first_copies + last.compute);
+    const double first_a = matrices * down_ * a.tile_hbm_bytes / hbm_rate_;
+    const double first_b = matrices * across_ * b.tile_hbm_bytes / hbm_rate_;
+    const double first_copies = std::max(first_a + first_b, a.cold + b.cold);
+    const double first_stage =
+        std::max(first_a * Starts(t_.a, across_) + first_b * Starts(t_.b, down_), a.cold + b.cold) *
+        stage_k_ / k_;
+    const double first_round = std::max(first_stage + compute, first_copies + last.compute);
     const double hbm = (a.hbm_bytes + b.hbm_bytes * PassesOverB() + HbmWrites()) / hbm_rate_;
     const double others = std::max((rounds_ - 1) * tile, hbm - first_round + last.compute);
     // Among plans that one limit holds alike, the one that leaves the other pipes slack is safer.
@@ -130,6 +134,11 @@ class Estimator {
     double hbm_bytes;
     double packing;
   };
+
+  // At how many different stages the cores that share an operand start.
+  double Starts(const MatmulOperand& operand, int64_t sharers) const {
+    return operand.is_staggered ? std::min<int64_t>(sharers, t_.stagger_stages) : 1;
+  }
 
   double ToL0(int64_t k) const {
     return k * elem_bytes_ * (t_.tile_m / kL0ARate + t_.tile_n / costs_.l0b_rate) +
@@ -182,7 +191,8 @@ class Estimator {
 
   Input InputOf(const MatmulOperand& operand, int64_t lines, int64_t tile_lines, int64_t sharers,
                 double share_loaded) const {
-    const double in_step = t_.stagger_stages == 1 ? 1 : kStillInStep + 1.0 / t_.stagger_stages;
+    const double spread = t_.stagger_stages * std::min(1.0, Compute(stage_k_) / kSameMoment);
+    const double in_step = !operand.is_staggered ? 1 : kStillInStep + 1 / spread;
     const double others = (std::min<int64_t>(sharers, 16) - 1) * std::min(1.0, in_step);
     const auto in_l2 = [&](const Traffic& traffic) {
       return traffic.Cycles(costs_.l2_rate, kL2Request) * (1 + kContention * others) * t_.cores /

@@ -101,8 +101,7 @@ class MatmulFinisher {
     const uint32_t elem_bytes = BytesOf(ending_.out_dtype);
     StoreRows(
         piece.out, OutSlot(output_.BeginUse()),
-        {piece.rows, piece.cols * elem_bytes, ending_.out_pitch_bytes, piece.Lanes() * elem_bytes},
-        ending_.bypasses_l2 != 0);
+        {piece.rows, piece.cols * elem_bytes, ending_.out_pitch_bytes, piece.Lanes() * elem_bytes});
     output_.EndUse();
   }
 

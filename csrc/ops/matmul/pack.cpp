@@ -5,14 +5,14 @@
 #include "aclnn/arithmetic.h"
 #include "aclnn/loop_nest.h"
 #include "ops/matmul/estimate.h"
-#include "ops/strided_copy/tiling.h"
+#include "ops/strided_copy/plane_tiling.h"
 
 namespace ascend_ops {
 
 DeviceAddress AddPacking(Executor& executor, const char* name, const MatmulTiling& tiling,
                          MatmulOperand& operand, int64_t lines, int64_t tile_lines,
                          const DeviceAddress& src) {
-  constexpr int64_t kSlotBytes = 32 * kKiB;
+  constexpr int64_t kSlots = 4, kSlotBytes = 16 * kKiB;
   const int64_t elem_bytes = ElemBytes(tiling.dtype);
   const int64_t rows = operand.rows_are_lines ? lines : tiling.k;
   const int64_t cols = operand.rows_are_lines ? tiling.k : lines;
@@ -30,7 +30,7 @@ DeviceAddress AddPacking(Executor& executor, const char* name, const MatmulTilin
   }
   const DeviceAddress dst = executor.Reserve(CheckedProduct({elems, elem_bytes}, name));
 
-  StridedCopyTiling copy{};
+  PlaneTiling copy{};
   // A tile is as wide as a panel, so a step of `width` columns leads to the next panel.
   copy.grid = MakeGrid(matrices, {rows, {operand.pitch_elems, width}}, {cols, {1, panel_rows}},
                        kSlotBytes / (width * elem_bytes), width, {elem_bytes, elem_bytes},
@@ -39,14 +39,15 @@ DeviceAddress AddPacking(Executor& executor, const char* name, const MatmulTilin
   copy.dst_pitch_bytes = copy.in_pitch_bytes = width * elem_bytes;
   copy.mode = CopyMode::kRows;
   copy.elem_bytes = elem_bytes;
-  copy.slot_bytes = kSlotBytes;
+  copy.slots = kSlots;
+  copy.in_slot_bytes = kSlotBytes;
   executor.Add({[=] {
                   return Text("strided_copy: ", name,
                               " is read often and its rows are awkward for ",
                               "L2, so it is packed in ", Describe(copy.grid));
                 },
                 [=](uint8_t* workspace, aclrtStream stream) {
-                  LaunchStridedCopy(copy, src.Resolve(workspace), dst.Resolve(workspace), stream);
+                  LaunchCopy(copy, src.Resolve(workspace), dst.Resolve(workspace), stream);
                 }});
 
   operand.pitch_elems = width;

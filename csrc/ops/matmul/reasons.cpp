@@ -27,6 +27,16 @@ std::string TileLine(const MatmulTiling& t, const Chip& chip) {
               chip.cube_cores, " cores");
 }
 
+std::string StaggerLine(const MatmulTiling& t) {
+  if (!t.a.is_staggered && !t.b.is_staggered) return "";
+  return Text("\n  stagger: cores that share ",
+              !t.a.is_staggered  ? "b"
+              : t.b.is_staggered ? "a or b"
+                                 : "a",
+              " start at ", t.stagger_stages,
+              " different stages, so that few read one line at once");
+}
+
 std::string RouteReason(const MatmulTiling& t) {
   if (t.route == MatmulRoute::kDirect) {
     return Text(t.ending.has_bias ? "the bias table starts the sums, and " : "",
@@ -47,10 +57,10 @@ std::string L2Line(const MatmulTiling& t, const Chip& chip) {
   const auto policy = [](const char* name, double bytes, bool bypasses) {
     return Text(name, " (", Size(bytes), ") ", bypasses ? "bypasses it" : "is cached");
   };
-  return Text("L2: ", policy("a", a, t.a.bypasses_l2), ", ", policy("b", b, t.b.bypasses_l2), ", ",
-              policy("out", out, t.ending.bypasses_l2), ": ",
-              a + b + out <= chip.l2_bytes ? "all fit its " : "only what is read again needs its ",
-              Size(chip.l2_bytes));
+  const bool all_fit = a + b + out <= chip.l2_bytes;
+  return Text("L2: ", policy("a", a, t.a.bypasses_l2), ", ", policy("b", b, t.b.bypasses_l2),
+              ": with the result (", Size(out), ") they ", all_fit ? "fit" : "outgrow", " its ",
+              Size(chip.l2_bytes), all_fit ? "" : ", which is kept for what is read again");
 }
 
 std::string EstimateLine(const MatmulTiling& t, const Chip& chip) {
@@ -75,9 +85,7 @@ std::string Describe(const MatmulTiling& t, const Chip& chip) {
       "fits half of L0A and L0B",  //
       "\n  stage: ", t.stage_k, " of K, in ", buffers.l1_slots, " L1 slots of ",
       Size(t.l1_slot_bytes), ": longer ones copy faster, shorter ones start sooner",  //
-      t.stagger_stages > 1 ? Text("\n  stagger: cores start at ", t.stagger_stages,
-                                  " different stages, so that few read one line of L2 at once")
-                           : "",  //
+      StaggerLine(t),                                                                 //
       "\n  L0C: ", buffers.l0c_slots, " x ", Size(buffers.l0c_slot_bytes), ": ",
       buffers.l0c_slots == 2 ? "a tile leaves while the next is summed"
                              : "a second tile does not fit, so the unit flag alone overlaps them",

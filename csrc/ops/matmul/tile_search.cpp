@@ -48,9 +48,7 @@ class Search {
     if (best_.tiles == 0) {
       Refuse("no plan for this call on ", chip_.name, " has the choices of ", kMatmulPlanVariable);
     }
-    t_ = best_;
-    best_cycles_ += 1;  // Staggering must gain something.
-    if (pinned_.stagger == 0) Consider(1);
+    if (pinned_.stagger == 0) TryLessStagger();
     if (pinned_.window == 0) TryTallerWindows();
     ChooseL2Policy(best_);
     return best_;
@@ -154,7 +152,7 @@ class Search {
     const bool holds_bias = t_.route == MatmulRoute::kDirect && t_.ending.has_bias;
     t_.l1_slot_bytes = t_.l1_bias_offset_bytes +
                        (holds_bias ? AlignUp(t_.tile_n * sizeof(float), kFractalBytes) : 0);
-    const int64_t most_slots = std::min(kMaxL1Slots, L1Bytes() / t_.l1_slot_bytes);
+    const int64_t most_slots = std::min(kMaxSlots, L1Bytes() / t_.l1_slot_bytes);
     if (most_slots < 2) return false;
 
     const int64_t most_step =
@@ -184,42 +182,53 @@ class Search {
 
   void TryPacking(int64_t l1_slots) {
     t_.buffers.l1_slots = l1_slots;
-    const int64_t stagger = std::min(CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k),
-                                     pinned_.stagger ? pinned_.stagger : kStaggerStages);
+    t_.stagger_stages = std::min(CeilDiv(std::min(t_.k, t_.slice_k), t_.stage_k),
+                                 pinned_.stagger ? pinned_.stagger : kStaggerStages);
+    t_.a.is_staggered = t_.stagger_stages > 1 && t_.col_tiles > 1;
+    t_.b.is_staggered = t_.stagger_stages > 1 && t_.row_tiles > 1;
     const Flags a = PackingChoices(t_.a, t_.col_tiles, pinned_.packs_a);
     const Flags b = PackingChoices(t_.b, t_.row_tiles, pinned_.packs_b);
     for (t_.a.is_packed = a.least; t_.a.is_packed <= a.most; ++t_.a.is_packed) {
-      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) Consider(stagger);
+      for (t_.b.is_packed = b.least; t_.b.is_packed <= b.most; ++t_.b.is_packed) Consider();
     }
   }
 
-  void Consider(int64_t stagger_stages) {
-    t_.stagger_stages = stagger_stages;
+  void Consider() {
     if (const double cycles = Estimate(t_, chip_).total; cycles < best_cycles_) {
       best_ = t_;
       best_cycles_ = cycles;
     }
   }
 
-  // If b does not stay in L2, fewer windows read it fewer times.
+  // Cores in step share their first fetches from HBM, and so start sooner.
+  void TryLessStagger() {
+    t_ = best_;
+    if (t_.stagger_stages == 1) return;
+    for (const auto& [a, b] : {std::pair{true, false}, {false, true}, {false, false}}) {
+      t_.a.is_staggered = a;
+      t_.b.is_staggered = b;
+      Consider();
+    }
+  }
+
+  // If b does not stay in L2, fewer windows read it fewer times. Their rows of a must stay.
   void TryTallerWindows() {
     t_ = best_;
     if (1.0 * t_.n * t_.slice_k * elem_bytes_ <= chip_.l2_bytes / 2) return;
     for (int64_t rows = 2 * kWindowRows; rows <= 8 * kWindowRows; rows += kWindowRows) {
+      if (1.0 * rows * t_.tile_m * t_.slice_k * elem_bytes_ > chip_.l2_bytes / 4) return;
       t_.window_rows = std::min(rows, t_.row_tiles);
-      Consider(t_.stagger_stages);
+      Consider();
     }
   }
 
-  // Once the tensors outgrow L2, those that are touched once go around it, and leave it to the
-  // rest.
+  // Once the tensors outgrow L2, an operand that is read once goes around it.
   void ChooseL2Policy(MatmulTiling& t) const {
     const double a_bytes = OperandBytes(t, t.a, t.m), b_bytes = OperandBytes(t, t.b, t.n);
     if (pinned_.caches_everything || a_bytes + b_bytes + ResultBytes(t) <= chip_.l2_bytes) return;
     const double line_bytes = 1.0 * t.batches * t.k * elem_bytes_;
     t.a.bypasses_l2 = !t.a.is_packed && t.col_tiles == 1 && a_bytes == t.m * line_bytes;
     t.b.bypasses_l2 = !t.b.is_packed && t.row_tiles == 1 && b_bytes == t.n * line_bytes;
-    t.ending.bypasses_l2 = true;
   }
 
   MatmulTiling t_;

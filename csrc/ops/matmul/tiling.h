@@ -28,6 +28,7 @@ struct MatmulOperand {
   int64_t pitch_elems;     // from one row in memory to the next
   int64_t col_step_elems;  // per column, from one stage or tile to the next: 1 unless packed
   uint32_t is_packed;
+  uint32_t is_staggered;    // cores that share it start their sums at different stages
   uint32_t rows_are_lines;  // or else a row holds one element of each line
   uint32_t bypasses_l2;
   uint32_t l1_offset_bytes;  // in a slot
@@ -45,7 +46,6 @@ struct MatmulEnding {
   DType bias_dtype;
   uint32_t has_bias;
   uint32_t relu;
-  uint32_t bypasses_l2;
 };
 
 // The sum may be cut into slices. Tiles are numbered by slice, by matrix of the batch and by window
@@ -71,7 +71,7 @@ struct MatmulTiling {
   uint32_t tile_m;
   uint32_t tile_n;
   uint32_t stage_k;
-  uint32_t stagger_stages;  // neighbouring cores start their sums at this many different stages
+  uint32_t stagger_stages;  // how many different ones
   uint32_t l1_slot_bytes;
   uint32_t l1_bias_offset_bytes;
   uint32_t hand_over_slots;
