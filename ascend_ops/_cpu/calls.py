@@ -34,12 +34,12 @@ def _layout(header: str, *ranks: int) -> struct.Struct:
     return struct.Struct(header + "".join(f"Pq{2 * rank}q" for rank in ranks))
 
 
-def _no_storage(x: Tensor) -> NoReturn:
+def no_storage(x: Tensor) -> NoReturn:
     raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
 
 
 def _fields(x: Tensor) -> tuple[int, ...]:
-    return (x.data_ptr() or _no_storage(x), x.dim(), *x.shape, *x.stride())
+    return (x.data_ptr() or no_storage(x), x.dim(), *x.shape, *x.stride())
 
 
 def add(a: Tensor, b: Any, alpha: Any, out: Tensor) -> bool:
@@ -67,8 +67,8 @@ def add(a: Tensor, b: Any, alpha: Any, out: Tensor) -> bool:
     a_rank, b_rank, out_rank = len(a_strides), len(b_strides), len(out_strides)
     call = _layout("qqdd", a_rank, b_rank, out_rank).pack(
         threads, code, alpha, 0,
-        a.data_ptr() or _no_storage(a), a_rank, *a.shape, *a_strides,
-        b.data_ptr() or _no_storage(b), b_rank, *b.shape, *b_strides,
+        a.data_ptr() or no_storage(a), a_rank, *a.shape, *a_strides,
+        b.data_ptr() or no_storage(b), b_rank, *b.shape, *b_strides,
         out.data_ptr(), out_rank, *out.shape, *out_strides,
     )  # fmt: skip
     load().ascend_cpu_add(call)
@@ -90,12 +90,12 @@ def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
         return None
     if a.storage_offset() or b.storage_offset():  # which hides a freed storage's null address
         for x in (a, b):
-            x.untyped_storage().nbytes() or _no_storage(x)
+            x.untyped_storage().nbytes() or no_storage(x)
     out = torch.empty_like(a)
     call = _pack_flat_add(
         torch.get_num_threads(), code, 1, 0,
-        a.data_ptr() or _no_storage(a), 1, size, 1,
-        b.data_ptr() or _no_storage(b), 1, size, 1,
+        a.data_ptr() or no_storage(a), 1, size, 1,
+        b.data_ptr() or no_storage(b), 1, size, 1,
         out.data_ptr(), 1, size, 1,
     )  # fmt: skip
     load().ascend_cpu_add(call)
@@ -110,7 +110,7 @@ def transpose(x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool:
 def as_strided(x: Tensor, stride: Sequence[int], offset: int, out: Tensor) -> bool:
     """`out` is contiguous. The transpose kernel takes any strides, and here swaps nothing."""
     x = x.detach().contiguous()
-    first = (x.data_ptr() or _no_storage(x)) + offset * x.element_size()
+    first = (x.data_ptr() or no_storage(x)) + offset * x.element_size()
     return _copy("as_strided", (first, out.dim(), *out.shape, *stride), 0, 0, out)
 
 
@@ -165,9 +165,9 @@ def _conv_call(
     x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
 ) -> bytes:
     addresses = _pack_addresses(
-        x.data_ptr() or _no_storage(x),
-        weight.data_ptr() or _no_storage(weight),
-        0 if bias is None else bias.data_ptr() or _no_storage(bias),
+        x.data_ptr() or no_storage(x),
+        weight.data_ptr() or no_storage(weight),
+        0 if bias is None else bias.data_ptr() or no_storage(bias),
         out.data_ptr(),
     )
     bias_stride = (0,) if bias is None else bias.stride()
@@ -196,8 +196,3 @@ def plan_conv2d_maxpool(
     """How the same call to `conv2d_maxpool` would run: its method, split and scratch memory."""
     call = _conv_call(x, weight, bias, options, out)
     return json.loads(load().ascend_cpu_describe_conv2d_maxpool(call))
-
-
-def matmul(a: Tensor, b: Tensor, bias: Tensor | None, options: object, out: Tensor) -> bool:
-    """Left to ATen, whose BLAS is at least as fast."""
-    return False

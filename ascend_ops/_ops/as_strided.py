@@ -1,12 +1,15 @@
 """as_strided: any strided view of a tensor's elements, as a new contiguous tensor."""
 
 from collections.abc import Sequence
+from ctypes import c_int64, c_uint64
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .._cpu import calls
 from . import arguments, dispatch, routing
+from .aclnn_call import AclnnCall, as_movable
 
 MAX_RANK = 8
 _MAX_BYTES = 2**56
@@ -101,10 +104,19 @@ def _aten(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
     return x.reshape(-1).index_select(0, indices.flatten()).view(size)
 
 
+def _ascend(x: Tensor, stride: Ints, offset: int, out: Tensor) -> AclnnCall:
+    x, out = as_movable("as_strided", x, out)
+    dims = c_int64 * out.dim()
+    view = (dims(*out.shape), dims(*stride), c_uint64(out.dim()), c_int64(offset))
+    return AclnnCall("AsStrided", (x, *view), out)
+
+
+_KERNELS = routing.Kernels(_ascend, calls.as_strided)
+
+
 def _cpu(x: Tensor, size: Ints, stride: Ints, offset: int = 0) -> Tensor:
     out = _empty_output(x, size, stride, offset)
-    kernels = routing.kernels_for(out, x)
-    if kernels and kernels.as_strided(x, stride, offset, out):
+    if _KERNELS.fill(out, x, stride, offset):
         return out
     return out.copy_(_aten(x, size, stride, offset))
 

@@ -2,13 +2,16 @@
 
 import functools
 from collections.abc import Sequence
+from ctypes import Structure, byref, c_double, c_int32, c_int64
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.flop_counter import register_flop_formula
 
+from .._cpu import calls
 from . import arguments, conv_aten, dispatch, routing
+from .aclnn_call import ACTIVATIONS, FLOATS, AclnnCall, require_dtype
 from .conv_geometry import (
     NAME,
     ConvOptions,
@@ -135,14 +138,40 @@ def _aten(x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) -> Tenso
     return conv_aten.forward(x, weight, bias, options_from_schema(values))
 
 
+class _AclnnOptions(Structure):
+    _fields_ = (
+        ("stride", c_int64 * 2),
+        ("padding", c_int64 * 4),
+        ("dilation", c_int64 * 2),
+        ("groups", c_int64),
+        ("pool", c_int64 * 2),
+        ("pool_stride", c_int64 * 2),
+        ("pool_padding", c_int64 * 2),
+        ("ceil_mode", c_int32),
+        ("activation", c_int32),
+        ("negative_slope", c_double),
+        ("fast_math", c_int32),
+    )
+
+
+def _ascend(
+    x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions, out: Tensor
+) -> AclnnCall:
+    require_dtype(NAME, "x", x, FLOATS)
+    fields = options._asdict() | {"activation": ACTIVATIONS.index(options.activation)}
+    return AclnnCall("Conv2dMaxPool", (x, weight, bias, byref(_AclnnOptions(**fields))), out)
+
+
+_KERNELS = routing.Kernels(_ascend, calls.conv2d_maxpool)
+
+
 def _compute_on_cpu(x: Tensor, weight: Tensor, bias: Tensor | None, options: ConvOptions) -> Tensor:
     _check_dtypes(x, weight, bias)
     bias_shape = None if bias is None else bias.shape
     shape = _output_shape_cached(x.shape, weight.shape, bias_shape, options)
     out = _allocate(x, weight, shape)
     images, results = (x, out) if len(shape) == 4 else (x.unsqueeze(0), out.unsqueeze(0))
-    kernels = routing.kernels_for(out, x, weight, bias)
-    if kernels and kernels.conv2d_maxpool(images, weight, bias, options, results):
+    if _KERNELS.fill(results, images, weight, bias, options):
         return out
     return dispatch.laid_out_as(out, conv_aten.forward(x, weight, bias, options))
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, NoReturn
 import torch
 
 from . import arguments
+from .aclnn_call import ACTIVATIONS
 
 NAME = "fused_conv2d_maxpool"
-ACTIVATIONS = (None, "relu", "leaky_relu")  # in the order of aclnnAscendOpsActivation
 
 
 class ConvOptions(NamedTuple):

@@ -16,6 +16,7 @@ LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
 Kernel = Callable[..., Tensor]
 
+CPU_KERNELS: dict[Any, Kernel] = {}
 _SHAPE_FUNCTIONS: dict[Any, Kernel] = {}
 _ATEN_EQUIVALENTS: dict[Any, Kernel] = {}
 
@@ -66,7 +67,7 @@ def define(
     required = [
         (i, each.name) for i, each in enumerate(op._schema.arguments) if str(each.type) == "Tensor"
     ]
-    _SHAPE_FUNCTIONS[op], _ATEN_EQUIVALENTS[op] = empty_output, aten
+    CPU_KERNELS[op], _SHAPE_FUNCTIONS[op], _ATEN_EQUIVALENTS[op] = cpu, empty_output, aten
 
     def any_device(*args: Any) -> Tensor:
         if not _any_on_npu(args):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from ctypes import Structure, byref, c_int32
 from typing import Any, NamedTuple, NoReturn
 
 import torch
@@ -10,9 +11,9 @@ from torch.autograd.forward_ad import unpack_dual
 from torch.utils.flop_counter import register_flop_formula
 
 from . import arguments, dispatch, routing
+from .aclnn_call import ACTIVATIONS, FLOATS, AclnnCall, require_dtype
 
 NAME = "matmul"
-_SUMMED_IN_FLOAT32 = (torch.float16, torch.bfloat16, torch.float32)
 
 
 class MatmulOptions(NamedTuple):
@@ -97,7 +98,7 @@ def _check_devices(a: Tensor, b: Tensor, bias: Tensor | None) -> None:
 
 
 def _sum_dtype(dtype: torch.dtype) -> torch.dtype:
-    return torch.float32 if dtype in _SUMMED_IN_FLOAT32 else dtype
+    return torch.float32 if dtype in FLOATS else dtype
 
 
 def _result_dtype(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions) -> torch.dtype:
@@ -108,7 +109,7 @@ def _result_dtype(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOpti
         wider = "" if dtype == _sum_dtype(dtype) else " or be float32"
         _refuse("bias", f"must have the dtype of a ({dtype}){wider}", bias.dtype)
     if _sum_dtype(wanted) != _sum_dtype(dtype):
-        allowed = "float16, bfloat16 or float32" if dtype in _SUMMED_IN_FLOAT32 else "the same"
+        allowed = "float16, bfloat16 or float32" if dtype in FLOATS else "the same"
         _refuse("out_dtype", f"must be {allowed} for operands of {dtype}", wanted)
     return wanted
 
@@ -190,10 +191,24 @@ def _aten(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Ten
     return sums.to(options.out_dtype or a.dtype).reshape(_result_shape(a, b, bias, options))
 
 
+class _AclnnOptions(Structure):
+    _fields_ = (("transpose_a", c_int32), ("transpose_b", c_int32), ("activation", c_int32))
+
+
+def _ascend(
+    a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions, out: Tensor
+) -> AclnnCall:
+    require_dtype(NAME, "a", a, FLOATS)
+    fields = (options.transpose_a, options.transpose_b, ACTIVATIONS.index(options.activation))
+    return AclnnCall("Matmul", (a, b, bias, byref(_AclnnOptions(*fields))), out)
+
+
+_KERNELS = routing.Kernels(_ascend)  # On the CPU, ATen's BLAS is at least as fast as ours would be.
+
+
 def _cpu(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
     options, out = MatmulOptions(*values), _empty_output(a, b, bias, *values)
-    kernels = routing.kernels_for(out, a, b, bias)
-    if kernels and kernels.matmul(a, b, bias, options, out):
+    if _KERNELS.fill(out, a, b, bias, options):
         return out
     return _with_aten(a, b, bias, options, out)
 

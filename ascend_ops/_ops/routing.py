@@ -1,61 +1,68 @@
 """Chooses what computes a checked call on CPU tensors."""
 
+import contextlib
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from .. import _cpu
-
-if TYPE_CHECKING:
-    from .conv_geometry import ConvOptions
-    from .matmul import MatmulOptions
-
-Number = bool | int | float | complex
+from .._cpu import calls
+from .aclnn_call import AclnnCall
 
 
-class Kernels(Protocol):
-    """Each call fills a non-empty `out` and returns True, or returns False to leave it to ATen."""
+class Kernels(NamedTuple):
+    """An operator's kernels. Both functions take the same inputs, and then `out`.
 
-    def add(self, a: Tensor, b: Tensor | Number, alpha: Number, out: Tensor) -> bool: ...
+    `ascend` words the call for the C API, or refuses it. `native` fills a non-empty `out` on the
+    CPU and returns True, or returns False to leave it to ATen.
+    """
 
-    def transpose(self, x: Tensor, dim0: int, dim1: int, out: Tensor) -> bool: ...
+    ascend: Callable[..., AclnnCall]
+    native: Callable[..., bool] | None = None
 
-    def as_strided(self, x: Tensor, stride: Sequence[int], offset: int, out: Tensor) -> bool: ...
+    def fill(self, out: Tensor, *inputs: Any) -> bool:
+        """Returns False if the call is left to ATen."""
+        for x in inputs:
+            # FSDP frees storages, and ATen would crash on one.
+            if isinstance(x, Tensor) and not x.untyped_storage().nbytes() and x.numel():
+                calls.no_storage(x)
+        if divert := _thread.divert:
+            return divert(self, inputs, out)
+        return self.native is not None and out.numel() > 0 and self.native(*inputs, out)
 
-    def conv2d_maxpool(
-        self, x: Tensor, weight: Tensor, bias: Tensor | None, options: "ConvOptions", out: Tensor
-    ) -> bool: ...
 
-    def matmul(
-        self, a: Tensor, b: Tensor, bias: Tensor | None, options: "MatmulOptions", out: Tensor
-    ) -> bool: ...
+# Stands in for `Kernels.fill`. It gets empty outputs too, so that it can refuse what an NPU would.
+Diversion = Callable[[Kernels, tuple[Any, ...], Tensor], bool]
 
 
 class _ThreadState(threading.local):
-    # Set inside simulate(). It is given empty outputs too, so that it refuses what an NPU would.
-    simulator: Kernels | None = None
+    divert: Diversion | None = None
 
 
 _thread = _ThreadState()
-_native: Kernels = _cpu
 
 
-def kernels_for(out: Tensor, *inputs: object) -> Kernels | None:
-    """Refuses an input whose storage was freed, as FSDP does, since ATen would crash on it."""
-    for x in inputs:
-        if isinstance(x, Tensor) and not x.untyped_storage().nbytes() and x.numel():
-            raise RuntimeError(f"a tensor of shape {tuple(x.shape)} has no storage to read")
-    return _thread.simulator or (_native if out.numel() else None)
+@contextlib.contextmanager
+def diverted(divert: Diversion) -> Iterator[None]:
+    """Routes this thread's calls to `divert`."""
+    enclosing, _thread.divert = _thread.divert, divert
+    try:
+        yield
+    finally:
+        _thread.divert = enclosing
+
+
+def to_ascend(execute: Callable[[AclnnCall], None]) -> contextlib.AbstractContextManager[None]:
+    """Hands this thread's calls to `execute`. None is left to ATen."""
+
+    def divert(kernels: Kernels, inputs: tuple[Any, ...], out: Tensor) -> bool:
+        execute(kernels.ascend(*inputs, out))
+        return True
+
+    return diverted(divert)
 
 
 def add_alike(a: Tensor, b: Tensor) -> Tensor | None:
     """`a + b` by the shortest way, if they are contiguous and alike in shape and dtype."""
-    return None if _thread.simulator else _cpu.add_alike(a, b)
-
-
-def swap_simulator(simulator: Kernels | None) -> Kernels | None:
-    """Routes this thread's calls to `simulator`, and returns the one it replaces."""
-    previous, _thread.simulator = _thread.simulator, simulator
-    return previous
+    return None if _thread.divert else calls.add_alike(a, b)

@@ -1,11 +1,14 @@
 """transpose: two dimensions swapped, as a new contiguous tensor."""
 
+from ctypes import c_int64
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .._cpu import calls
 from . import arguments, dispatch, routing
+from .aclnn_call import AclnnCall, as_movable
 
 
 def transpose(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
@@ -50,11 +53,18 @@ def _aten(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
     return x.transpose(dim0, dim1).clone(memory_format=torch.contiguous_format)
 
 
+def _ascend(x: Tensor, dim0: int, dim1: int, out: Tensor) -> AclnnCall:
+    x, out = as_movable("transpose", x, out)
+    return AclnnCall("Transpose", (x, c_int64(dim0), c_int64(dim1)), out)
+
+
+_KERNELS = routing.Kernels(_ascend, calls.transpose)
+
+
 def _cpu(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
     out = _empty_output(x, dim0, dim1)
     count = x.dim() or 1
-    kernels = routing.kernels_for(out, x)
-    if kernels and kernels.transpose(x, dim0 % count, dim1 % count, out):
+    if _KERNELS.fill(out, x, dim0 % count, dim1 % count):
         return out
     return out.copy_(x.transpose(dim0, dim1))
 

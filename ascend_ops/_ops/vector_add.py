@@ -3,16 +3,20 @@
 import functools
 import math
 import numbers
+from ctypes import c_bool, c_double, c_int32
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from .._cpu import calls
 from . import arguments, dispatch, routing
+from .aclnn_call import FLOATS, AclnnCall, require_dtype
 from .broadcast import Layout, broadcast_shape, result_strides
-from .routing import Number
 
-_CPU = torch.device("cpu")
+Number = bool | int | float | complex
+
+_ASCEND_DTYPES = (*FLOATS, torch.int32)
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
@@ -105,6 +109,30 @@ def _aten(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
     return torch.add(a, b, alpha=alpha)
 
 
+def _goes_by_value(x: Tensor) -> bool:
+    """A 0-D tensor of a dtype that the kernel lacks, such as torch.tensor(2), does."""
+    return x.dim() == 0 and x.dtype not in _ASCEND_DTYPES
+
+
+def _ascend(a: Tensor, b: Tensor | Number, alpha: Any, out: Tensor) -> AclnnCall:
+    require_dtype("vector_add", "the result", out, _ASCEND_DTYPES)
+    number_first = isinstance(b, Tensor) and not _goes_by_value(b) and _goes_by_value(a)
+    tensor, other = (b, a) if number_first else (a, b)
+    assert isinstance(tensor, Tensor)
+    require_dtype("vector_add", "b" if number_first else "a", tensor, _ASCEND_DTYPES)
+    if isinstance(other, Tensor) and not _goes_by_value(other):
+        require_dtype("vector_add", "b", other, _ASCEND_DTYPES)
+        return AclnnCall("VectorAdd", (a, b, c_double(alpha)), out)
+    number: Any = other.item() if isinstance(other, Tensor) else other
+    if out.dtype == torch.int32:
+        number = c_int32(number).value  # wraps as torch does, before a double can round it
+    scalars = (c_double(number), c_double(alpha), c_bool(number_first))
+    return AclnnCall("VectorAddScalar", (tensor, *scalars), out)
+
+
+_KERNELS = routing.Kernels(_ascend, calls.add)
+
+
 @functools.lru_cache(maxsize=1024)
 def _result_layout(*operands: Layout) -> Layout:
     shape = broadcast_shape("vector_add", operands[0][0], operands[-1][0])
@@ -123,9 +151,8 @@ def _cpu(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
         layout = _result_layout((a.shape, a.stride()))
     if not unscaled:
         _check_alpha(alpha, dtype)
-    out = torch.empty_strided(*layout, dtype=dtype, device=_CPU)
-    kernels = routing.kernels_for(out, a, b)
-    if kernels and kernels.add(a, b, alpha, out):
+    out = torch.empty_strided(*layout, dtype=dtype, device=a.device)
+    if _KERNELS.fill(out, a, b, alpha):
         return out
     return torch.add(a, b, alpha=alpha, out=out)
 

@@ -13,30 +13,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._ops.aclnn_call import DATA_TYPES
 from ..toolchain.layout import LIB
 
 _ALIGNMENT_BYTES = 512
 HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
 _FORMAT_ND = 2
 _OUT_OF_MEMORY = 207001
-
-DATA_TYPES = {
-    torch.float32: 0,
-    torch.float16: 1,
-    torch.int8: 2,
-    torch.int32: 3,
-    torch.uint8: 4,
-    torch.int16: 6,
-    torch.uint16: 7,
-    torch.uint32: 8,
-    torch.int64: 9,
-    torch.uint64: 10,
-    torch.float64: 11,
-    torch.bool: 12,
-    torch.complex64: 16,
-    torch.complex128: 17,
-    torch.bfloat16: 27,
-}
 
 _DIMS = POINTER(c_int64)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters

@@ -5,16 +5,18 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
 
 from .._ops import routing
+from .._ops.aclnn_call import AclnnCall
 from .._profiler.profile import Profile, prepare
 from ..toolchain import chips
 from . import acl
-from .aclnn import Executor, TwoStageKernels
+from .aclnn import Executor
 from .memory import Mirrors
 from .report import Report, joined, without_profile
 
@@ -146,24 +148,21 @@ class _Device:
 _device = _Device()
 
 
-class _SimulatedKernels(TwoStageKernels):
-    def __init__(self, run: Run) -> None:
-        self._run = run
-
-    def execute(self, operator: str, arguments: Sequence[Any], out: Tensor) -> None:
-        result = out if out.is_contiguous() else out.new_empty(out.shape)
-        with _device.held_by(self._run) as mirrors, acl.Resources() as resources:
-            inputs = [
-                resources.describe(each, mirrors.upload(each)) if isinstance(each, Tensor) else each
-                for each in arguments
-            ]
-            output = resources.describe(result, mirrors.place(result))
-            executor = Executor(operator, [*inputs, output], resources)
-            self._run._record(executor)
-            executor.launch(resources.workspace(executor.workspace_bytes))
-            mirrors.download(result)
-        if result is not out:
-            out.copy_(result)
+def _execute(run: Run, call: AclnnCall) -> None:
+    out = call.out
+    result = out if out.is_contiguous() else out.new_empty(out.shape)
+    with _device.held_by(run) as mirrors, acl.Resources() as resources:
+        inputs = [
+            resources.describe(each, mirrors.upload(each)) if isinstance(each, Tensor) else each
+            for each in call.arguments
+        ]
+        output = resources.describe(result, mirrors.place(result))
+        executor = Executor(call.operator, [*inputs, output], resources)
+        run._record(executor)
+        executor.launch(resources.workspace(executor.workspace_bytes))
+        mirrors.download(result)
+    if result is not out:
+        out.copy_(result)
 
 
 @contextmanager
@@ -203,11 +202,10 @@ def simulate(
     if profile:
         with _device.held_by(run):
             pass  # Even a run without launches then has a report that describes its chip.
-    enclosing = routing.swap_simulator(_SimulatedKernels(run))
     try:
-        yield run
+        with routing.to_ascend(partial(_execute, run)):
+            yield run
     finally:
-        routing.swap_simulator(enclosing)
         _device.release(run)
         if directory:
             run.profile.write(directory)

@@ -1,21 +1,17 @@
 """Asks how a convolution would run, without running it."""
 
 from ascend_ops import _cpu
+from ascend_ops._cpu.calls import plan_conv2d_maxpool
 from ascend_ops._ops import routing
 
 
-class _Planner:
-    def conv2d_maxpool(self, *args):
-        self.plan = _cpu.plan_conv2d_maxpool(*args)
+def plan_of(call, cpu):
+    plans = []
+
+    def only_plan(kernels, inputs, out):
+        plans.append(plan_conv2d_maxpool(*inputs, out))
         return True
 
-
-def plan_of(call, cpu):
-    planner = _Planner()
-    enclosing = routing.swap_simulator(planner)
-    try:
-        with _cpu.use_instruction_set(cpu.instruction_set):
-            call()
-    finally:
-        routing.swap_simulator(enclosing)
-    return planner.plan
+    with routing.diverted(only_plan), _cpu.use_instruction_set(cpu.instruction_set):
+        call()
+    return plans[-1]

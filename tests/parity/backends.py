@@ -12,25 +12,18 @@ GUARD_BYTES = 1024
 GUARD_VALUE = 0xFF  # a NaN in every float type, so an element left unwritten shows too
 
 
-class _Guarded:
-    """The native kernels, writing to the middle of a buffer whose ends must stay as they were."""
-
-    def __getattr__(self, name):
-        def kernel(*args):
-            *inputs, out = args
-            if out.numel() == 0:
-                return False
-            buffer = torch.full((out.nbytes + 2 * GUARD_BYTES,), GUARD_VALUE, dtype=torch.uint8)
-            middle = buffer[GUARD_BYTES:-GUARD_BYTES].view(out.dtype)
-            middle = middle.as_strided(out.shape, out.stride())
-            if not getattr(_cpu, name)(*inputs, middle):
-                return False
-            assert (buffer[:GUARD_BYTES] == GUARD_VALUE).all(), "wrote before the output"
-            assert (buffer[-GUARD_BYTES:] == GUARD_VALUE).all(), "wrote past the output"
-            out.copy_(middle)
-            return True
-
-        return kernel
+def _guarded(kernels, inputs, out):
+    """The native kernel, writing to the middle of a buffer whose ends must stay as they were."""
+    if kernels.native is None or out.numel() == 0:
+        return False
+    buffer = torch.full((out.nbytes + 2 * GUARD_BYTES,), GUARD_VALUE, dtype=torch.uint8)
+    middle = buffer[GUARD_BYTES:-GUARD_BYTES].view(out.dtype).as_strided(out.shape, out.stride())
+    if not kernels.native(*inputs, middle):
+        return False
+    assert (buffer[:GUARD_BYTES] == GUARD_VALUE).all(), "wrote before the output"
+    assert (buffer[-GUARD_BYTES:] == GUARD_VALUE).all(), "wrote past the output"
+    out.copy_(middle)
+    return True
 
 
 class Cpu:
@@ -41,12 +34,8 @@ class Cpu:
         self.instruction_set, self.name = instruction_set, f"cpu-{instruction_set}"
 
     def run(self, call):
-        enclosing = routing.swap_simulator(_Guarded())
-        try:
-            with _cpu.use_instruction_set(self.instruction_set):
-                return call()
-        finally:
-            routing.swap_simulator(enclosing)
+        with routing.diverted(_guarded), _cpu.use_instruction_set(self.instruction_set):
+            return call()
 
 
 class Simulator:

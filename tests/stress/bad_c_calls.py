@@ -6,8 +6,8 @@ from ctypes import byref, c_char_p, c_int64, c_uint64, c_void_p
 import torch
 
 from ascend_ops._ops import routing
+from ascend_ops._ops.aclnn_call import DATA_TYPES
 from ascend_ops._simulator import acl
-from ascend_ops._simulator.aclnn import TwoStageKernels
 
 from .bad_calls import FLOATS, INTEGERS, some
 
@@ -18,17 +18,12 @@ class _Shape(ctypes.Structure):
     _fields_ = (("rank", c_uint64), ("dims", c_int64 * 64))
 
 
-class _Overheard(TwoStageKernels):
-    def execute(self, operator, arguments, out):
-        self.operator, self.arguments, self.out = operator, list(arguments), out
-
-
 def _fields(x, place):
     return {
         "sizes": list(x.shape),
         "strides": list(x.stride()),
         "offset": 0,
-        "dtype": acl.DATA_TYPES[x.dtype],
+        "dtype": DATA_TYPES[x.dtype],
         "format": 2,
         "data": (place + 1) << 56,
     }
@@ -83,12 +78,10 @@ def _spoil_in_place(value, rng):
 
 def through_c(call, rng, journal):
     """Returns whether the call was refused."""
-    heard = _Overheard()
-    enclosing = routing.swap_simulator(heard)
-    try:
+    overheard = []
+    with routing.to_ascend(overheard.append):
         call()
-    finally:
-        routing.swap_simulator(enclosing)
+    heard = overheard[-1]
     arguments = [_fields(x, i) if torch.is_tensor(x) else x for i, x in enumerate(heard.arguments)]
     changes = []
     for place in some(range(len(arguments)), rng):
