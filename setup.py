@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent
 # Importing the toolchain through its parent package would import torch.
 sys.path.append(str(ROOT / "ascend_ops"))
 
+from toolchain.host import BuildError  # type: ignore[import-not-found]  # noqa: E402
 from toolchain.libraries import LIBRARIES  # type: ignore[import-not-found]  # noqa: E402
 
 
@@ -24,7 +25,10 @@ class BuildLibraries(build_ext):
 
     def build_extension(self, ext: Extension) -> None:
         output = Path(self.get_ext_fullpath(ext.name)).resolve()
-        LIBRARIES[output.stem](ROOT / "csrc", ROOT / "build" / "objects" / output.stem, output)
+        try:
+            LIBRARIES[output.stem](ROOT / "csrc", ROOT / "build" / "objects" / output.stem, output)
+        except BuildError as error:
+            raise SystemExit(f"ascend_ops: {error}") from None
 
 
 class ShipSources(build_py):

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+_OLDEST_COMPILER = 10  # of g++ and of clang, the first that takes -std=c++20
+
 
 class BuildError(RuntimeError):
     """A compiler is missing or failed. The message holds its command and all that it printed."""
@@ -36,13 +38,29 @@ def run(command: Sequence[str]) -> str:
         done = subprocess.run(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
         )
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):
         raise BuildError(
             f"the compiler {command[0]!r} was not found: install g++, or name a compiler in CXX"
         ) from None
     if done.returncode != 0:
-        raise BuildError(f"this command failed:\n{shlex.join(command)}\n{done.stdout}")
+        raise BuildError(
+            f"this command failed:\n{shlex.join(command)}\n{done.stdout}{_age(command)}"
+        )
     return done.stdout
+
+
+def _age(command: Sequence[str]) -> str:
+    """A line for a failure of a host compiler that is too old, as on many Ascend servers."""
+    if list(command[: len(compiler())]) != compiler():
+        return ""
+    version = subprocess.run([*compiler(), "-dumpversion"], capture_output=True, text=True).stdout
+    major = version.strip().partition(".")[0]
+    if not major.isdigit() or int(major) >= _OLDEST_COMPILER:
+        return ""
+    return (
+        f"{shlex.join(compiler())} is version {version.strip()}, which is too old: "
+        f"install g++ {_OLDEST_COMPILER} or later, and name it in CXX"
+    )
 
 
 def compile_objects(jobs: Iterable[tuple[Path, Sequence[str]]], directory: Path) -> list[Path]:

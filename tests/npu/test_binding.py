@@ -186,6 +186,17 @@ def test_gradients(device):
     torch.testing.assert_close(actual, gradients(reference_block, inputs), check_device=False)
 
 
+def test_double_backward(device):
+    def second(function, inputs):
+        x, weight, bias = (tensor.requires_grad_() for tensor in inputs)
+        (grad,) = torch.autograd.grad(function(x, weight, bias).sum(), x, create_graph=True)
+        return torch.autograd.grad(grad.square().sum(), weight)
+
+    inputs = block_inputs(dtype=torch.float32)
+    actual = second(block, to(device, inputs))
+    torch.testing.assert_close(actual, second(reference_block, inputs), check_device=False)
+
+
 @pytest.mark.parametrize("backend_name", ["aot_eager", "npugraph_ex"])
 def test_compile(device, backend_name):
     torch.compiler.reset()

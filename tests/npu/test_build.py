@@ -168,6 +168,24 @@ def test_a_fault_in_the_set_up_gets_its_cause_and_cure(machine, name, monkeypatc
     assert message in capsys.readouterr().out
 
 
+def test_an_old_compiler_is_named_after_its_error(machine, capsys):
+    write(machine.cxx, '#!/bin/sh\n[ "$1" = -dumpversion ] && echo 7.3.0 && exit\necho no; exit 1')
+    assert build() == 1
+    assert "7.3.0, which is too old: install g++ 10" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_installing_without_a_compiler_gives_one_message(tmp_path):
+    for name in ("setup.py", "pyproject.toml", "README.md", "ascend_ops/toolchain", "csrc"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        source = layout.CSRC.parent / name
+        (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name)
+    command = [sys.executable, "setup.py", "--quiet", "build_ext"]
+    environment = os.environ | {"CXX": "absent"}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "'absent' was not found: install g++" in done.stderr.splitlines()[-1]
+
+
 def test_a_gpu_build_of_torch_is_named(tmp_path, monkeypatch):
     write(tmp_path / "lib/libtorch_cuda.so")
     write(tmp_path / "version.py", "__version__ = '2.13.0+cu130'")

@@ -1,5 +1,7 @@
 """The order and lifetime of launches, in each mode of torch_npu's task queue."""
 
+import ctypes
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -33,6 +35,30 @@ def test_a_call_does_not_wait_for_the_stream(device):
     assert not arrived.any()
     torch.npu.synchronize()
     assert arrived.all()
+
+
+def test_a_call_does_not_wait_for_the_task_queue(device):
+    """The queue's thread is held up in a callback, which only the end of our call releases."""
+    if os.environ["TASK_QUEUE_ENABLE"] == "0":
+        pytest.skip("there is no task queue")
+    a = torch.zeros(64, device=device)
+    ascend_ops.vector_add(a, a)
+    torch.npu.synchronize()
+    entered, released, waits = threading.Event(), threading.Event(), []
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    def hold_up(_):
+        entered.set()
+        waits.append(released.wait(timeout=60))
+
+    stream = ctypes.c_void_p(torch.npu.current_stream().npu_stream)
+    assert ctypes.CDLL("libascendcl.so").aclrtLaunchHostFunc(stream, hold_up, None) == 0
+    for _ in range(2100):  # more than a simulated stream holds, so its oldest task must run
+        a.add_(1)
+    assert entered.wait(timeout=60)
+    result = ascend_ops.vector_add(a, a)
+    released.set()
+    assert result.tolist() == [4200] * 64 and waits == [True]
 
 
 def test_a_bad_call_does_not_poison_the_queue(device):
