@@ -96,6 +96,11 @@ def test_load3d_is_narrower(args, phrase):
     assert phrase in finding["message"]
 
 
+def test_only_strict_runs_refuse_a_count_whose_meaning_varies_by_release():
+    assert run("bias_by_count", strict=0).kinds == set()
+    assert run("bias_by_count").kinds == {"bad-parameter"}
+
+
 def test_only_strict_runs_order_overlapping_loads_by_a_barrier():
     assert run("overlapping_loads", strict=0).kinds == set()
     assert run("overlapping_loads").kinds == {"race"}

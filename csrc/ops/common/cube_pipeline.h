@@ -144,8 +144,10 @@ class CubePipeline {
  private:
 #if defined(__NPU_ARCH__) && __NPU_ARCH__ == 3510
   using FixpipeParams = AscendC::FixpipeParamsArch3510<AscendC::CO2Layout::ROW_MAJOR>;
+  static constexpr uint32_t kBiasUnitBytes = 32;
 #else
   using FixpipeParams = AscendC::FixpipeParamsV220;
+  static constexpr uint32_t kBiasUnitBytes = 64;
 #endif
 
   // Unit flag: leave L0C's fractals as they are, or hand them to the other side.
@@ -168,9 +170,10 @@ class CubePipeline {
   __aicore__ inline void LoadBias(const CubeStage& stage) const {
     // The table has one slot, and L0's flags cover every Mmad but the latest.
     if (last_step_read_bias_) Fence<AscendC::HardEvent::M_MTE1>();
+    // Not the form with a count, which under CANN 9.0 moves only half of it on dav-3510.
     AscendC::DataCopy(BiasTable(stage),
                       OnChip<float>(AscendC::TPosition::C1, stage.bias_address, BiasBytes(stage)),
-                      RoundUp<kFractalRows>(stage.n));
+                      AscendC::DataCopyParams(1, BiasBytes(stage) / kBiasUnitBytes, 0, 0));
   }
 
   template <typename Out>

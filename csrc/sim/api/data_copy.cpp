@@ -175,6 +175,8 @@ void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Si
     call.Fail(FindingKind::kMisaligned, "count is ", count, ", or ", bytes,
               " B, and the chip rounds that down to a multiple of ", unit, " B. Use DataCopyPad");
   }
+  call.Require(!call.settings.strict || route->to != Buffer::BIAS || !call.Is3510(),
+               "CANN 9.0 moves only half of this count to the bias table. Give DataCopyParams");
   if (route->to == Buffer::BIAS) return CopyBias(call, *route, dst, src, bytes / unit * unit);
   CopyBursts(call, *route, dst, src, 1, bytes / unit * unit, 0, 0);
 }
