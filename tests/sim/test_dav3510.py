@@ -203,11 +203,12 @@ def test_mul_add_dst_is_fused():
 
 
 @pytest.mark.parametrize(
-    "name", ["ReduceSum", "ReduceMax", "WholeReduceSum", "BlockReduceMax", "Compare"]
+    "name", ["ReduceSum", "ReduceMax", "WholeReduceSum", "BlockReduceMax", "Compare", "NCHW2NHWC"]
 )
-def test_reductions_and_selection(name):
+def test_composite_calls(name):
     count, function = test_reduce.CALLS[name]
-    count = min(count, 200)  # few enough for ReduceSum to add whole repeats first
+    if name == "ReduceSum":
+        count = 200  # few enough that whole repeats are added first
     rows = torch.randint(1, 41, (2, test_reduce.COUNT)) / 4
     expected = function(*rows, count)
     if name == "BlockReduceMax":

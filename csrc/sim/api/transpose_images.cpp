@@ -12,9 +12,9 @@ void TransposeImages(const TensorRef& dst, const TensorRef& src, const TensorRef
   if (params.transposeType == Type::TRANSPOSE_ND2ND_B16) return TransposeSquare(dst, src, site);
   Call call("Transpose", site);
   if (!call.RunsOnVector()) return;
-  if (call.Is3510()) call.Fail(FindingKind::kUnsupported, "the simulator has it only for dav-2201");
   call.RequireDType(src.dtype, {DType::kInt8, DType::kUInt8, DType::kInt16, DType::kUInt16,
-                                DType::kHalf, DType::kInt32, DType::kUInt32, DType::kFloat});
+                                DType::kHalf, call.Is3510() ? DType::kBFloat16 : DType::kHalf,
+                                DType::kInt32, DType::kUInt32, DType::kFloat});
   call.RequirePlace({"dst", dst}, {Buffer::UB});
   call.RequirePlace({"src", src}, {Buffer::UB});
   call.RequirePlace({"sharedTmpBuffer", work}, {Buffer::UB});
