@@ -101,7 +101,7 @@ matmul: M 8192, K 8192, N 8192 as 2109 tiles on 24 cube cores
   L0C: 1 x 126 KiB: a second tile does not fit, so the unit flag alone overlaps them
   route: direct: Fixpipe rounds and stores each tile
   window: 4 of 57 tile rows, in snake order: 9216 KiB of a stay in L2 while b passes
-  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 192 MiB, so an operand read once goes around it
+  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 192 MiB, which is kept for what is read again
   estimated load: cube 90%, L1 to L0 62%, GM to L1 93%, output 2%, HBM 8%
 workspace: 0 bytes
 """,
@@ -117,7 +117,7 @@ matmul_fused: M 8192, K 8192, N 8192 as 1024 tiles on 28 cube cores
   L0C: 1 x 256 KiB: a second tile does not fit, so the unit flag alone overlaps them
   route: ub: the vector cores apply ReLU, round and store each tile, which reaches them in UB
   window: 8 of 32 tile rows, in snake order: 32 MiB of a stay in L2 while b passes
-  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 128 MiB, so an operand read once goes around it
+  L2: a (128 MiB) is cached, b (128 MiB) is cached: with the result (128 MiB) they outgrow its 128 MiB, which is kept for what is read again
   estimated load: cube 94%, L1 to L0 28%, GM to L1 62%, output 3%, HBM 13%
 workspace: 0 bytes
 """,

@@ -6,8 +6,6 @@
 
 namespace ascend_ops {
 
-constexpr int64_t kL2LineBytes = 512;
-
 // In cycles. All but `hbm` and `total` are for the busiest core.
 struct MatmulEstimate {
   double mmad;
