@@ -3,6 +3,7 @@
 // rows the dimension along which the input is densest. Matrices are cut into tiles that fit the
 // cache, and tiles into squares that are transposed in registers. All strides are in bytes.
 #include <algorithm>
+#include <cstdlib>
 
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
@@ -109,23 +110,54 @@ void MoveTransposing(const Tile& tile, char* buffer) {
   }
 }
 
+// Rows that repeat one cell (kStep = 0) or run backwards through the input (kStep = -1).
+template <typename T, int kStep, int... kLane>
+void MoveLines(const Tile& tile, std::integer_sequence<int, kLane...>) {
+  constexpr int64_t kSize = sizeof...(kLane);
+  using V = Vector<T, kSize>;
+  const int64_t last = tile.columns.size - kSize;
+  if (last < 0) return MoveCellsOf<sizeof(T), true>(tile, sizeof(T));
+  for (int64_t row = 0; row < tile.rows.size; ++row) {
+    const char* const from = tile.in + row * tile.rows.strides[kIn];
+    char* const to = tile.out + row * tile.rows.strides[kOut];
+    const V first = V{} + LoadBits<T>(from);
+    for (int64_t next = 0; next < last + kSize; next += kSize) {
+      const int64_t at = std::min(next, last);
+      const V cells = kStep == 0 ? first : LoadBits<V>(from - (at + kSize - 1) * sizeof(T));
+      StoreBits(to + at * sizeof(T), kStep == 0 ? cells : V{cells[kSize - 1 - kLane]...});
+    }
+  }
+}
+
+template <typename T>
+void MoveWords(const Tile& tile, char* buffer) {
+  constexpr std::make_integer_sequence<int, std::min(sizeof(Floats), size_t{32}) / sizeof(T)> kAll;
+  const int64_t step = tile.columns.strides[kIn];
+  if (step == -int64_t{sizeof(T)}) return MoveLines<T, -1>(tile, kAll);
+  if (step == 0 && tile.columns.size >= int64_t{kAll.size()}) return MoveLines<T, 0>(tile, kAll);
+  if (tile.rows.strides[kIn] == sizeof(T)) return MoveTransposing<T>(tile, buffer);
+  MoveCellsOf<sizeof(T), true>(tile, sizeof(T));
+}
+
+bool IsWord(int64_t cell_bytes) { return cell_bytes <= 8 && 8 % cell_bytes == 0; }
+
 bool UsesSquares(const Loop& rows, int64_t cell_bytes) {
-  return rows.strides[kIn] == cell_bytes && cell_bytes <= 8 && 8 % cell_bytes == 0;
+  return rows.strides[kIn] == cell_bytes && IsWord(cell_bytes);
 }
 
 void MoveTile(const Tile& tile, int64_t cell_bytes, char* buffer) {
   if (tile.columns.strides[kIn] == cell_bytes) {
     MoveCells({tile.in, tile.out, {1, {0, 0}}, tile.rows}, tile.columns.size * cell_bytes);
-  } else if (!UsesSquares(tile.rows, cell_bytes)) {
+  } else if (!IsWord(cell_bytes)) {
     MoveCells(tile, cell_bytes);
   } else if (cell_bytes == 1) {
-    MoveTransposing<uint8_t>(tile, buffer);
+    MoveWords<uint8_t>(tile, buffer);
   } else if (cell_bytes == 2) {
-    MoveTransposing<uint16_t>(tile, buffer);
+    MoveWords<uint16_t>(tile, buffer);
   } else if (cell_bytes == 4) {
-    MoveTransposing<uint32_t>(tile, buffer);
+    MoveWords<uint32_t>(tile, buffer);
   } else {
-    MoveTransposing<uint64_t>(tile, buffer);
+    MoveWords<uint64_t>(tile, buffer);
   }
 }
 
@@ -142,7 +174,9 @@ void NestLoops(const TransposeCall& call, LoopNest& nest) {
 
 int DensestLevel(const LoopNest& nest) {
   // A stride of 0 becomes the largest value: repeating an element is no way to read a line.
-  const auto spacing = [&](int level) { return uint64_t(nest.loops[level].strides[kIn]) - 1; };
+  const auto spacing = [&](int level) {
+    return uint64_t(std::abs(nest.loops[level].strides[kIn])) - 1;
+  };
   int densest = 0;
   for (int level = 1; level < nest.depth; ++level) {
     if (spacing(level) < spacing(densest)) densest = level;
@@ -161,14 +195,22 @@ void Transpose(const TransposeCall& call) {
       stack.loops[0].size * cell_bytes <= kLongestCellBytes) {
     cell_bytes *= stack.Remove(0).size;
   }
-  const Loop columns = stack.Remove(0), rows = stack.Remove(DensestLevel(stack));
-  const bool staged = bytes >= kLeastStagedBytes && UsesSquares(rows, cell_bytes) &&
+  const Loop columns = stack.Remove(0);
+  const bool in_lines = std::abs(columns.strides[kIn]) <= cell_bytes;
+  Loop rows = stack.Remove(DensestLevel(stack));
+  const char* in = static_cast<const char*>(call.x().data);
+  char* out = static_cast<char*>(call.out);
+  if (!in_lines && rows.strides[kIn] == -cell_bytes) {  // squares need rows that run forwards
+    in += (rows.size - 1) * rows.strides[kIn];
+    out += (rows.size - 1) * rows.strides[kOut];
+    rows = {rows.size, {cell_bytes, -rows.strides[kOut]}};
+  }
+  const bool staged = !in_lines && bytes >= kLeastStagedBytes && UsesSquares(rows, cell_bytes) &&
                       std::min(rows.size, columns.size) >= kLeastStagedSide;
 
   // A tile that is short one way grows the other way. Its sides are whole squares.
   const int64_t tile_cells = (staged ? kStagedTileBytes : kTileBytes) / cell_bytes;
-  const bool reads_whole_lines =
-      columns.strides[kIn] == cell_bytes || cell_bytes >= 2 * kCacheLineBytes;
+  const bool reads_whole_lines = in_lines || cell_bytes >= 2 * kCacheLineBytes;
   const int64_t row_cells = reads_whole_lines ? tile_cells
                             : staged          ? std::min<int64_t>(512, kStagedRowBytes / cell_bytes)
                                               : kTileRowBytes / cell_bytes;
@@ -193,8 +235,7 @@ void Transpose(const TransposeCall& call) {
       const auto offset = [&](int side) {
         return matrix.offset(side) + row * rows.strides[side] + column * columns.strides[side];
       };
-      Tile tile{static_cast<const char*>(call.x().data) + offset(kIn),
-                static_cast<char*>(call.out) + offset(kOut), rows, columns};
+      Tile tile{in + offset(kIn), out + offset(kOut), rows, columns};
       tile.rows.size = std::min(tile_rows, rows.size - row);
       tile.columns.size = std::min(tile_columns, columns.size - column);
       MoveTile(tile, cell_bytes, staged ? buffers + worker * buffer_bytes : nullptr);
