@@ -12,7 +12,8 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
 constexpr int64_t kGrainBytes = 64 << 10;
-constexpr int64_t kAheadBytes = 1024;
+// Prefetching speeds up tensors that come from memory, and slows down those in a cache.
+constexpr int64_t kLeastPrefetchedBytes = 16 << 20, kAheadBytes = 1024;
 constexpr int64_t kShortRowElems = 32, kGatherElems = 512;
 
 int64_t BroadcastStride(const PackedTensor& operand, int64_t dim_from_end) {
@@ -71,7 +72,7 @@ struct Constant {
 
 // Multiplying by an alpha of 1 is exact, so it needs no path of its own.
 template <typename T, typename A, typename B, typename V>
-ASCEND_OPS_INLINE void AddVectors(A a, B b, V alpha, T* out, int64_t size) {
+ASCEND_OPS_INLINE void AddVectors(A a, B b, V alpha, T* out, int64_t size, bool prefetch) {
   constexpr int64_t kLineElems = kCacheLineBytes / sizeof(T);
   const auto add = [&](int64_t at, int64_t count) ASCEND_OPS_INLINE_LAMBDA {
     StoreFirst(out + at, MulAdd(alpha, b(at, count), a(at, count)), count);
@@ -82,9 +83,11 @@ ASCEND_OPS_INLINE void AddVectors(A a, B b, V alpha, T* out, int64_t size) {
     at = -reinterpret_cast<uintptr_t>(out) / sizeof(T) % kLanes;
     add(0, at);
     for (; at + kLineElems <= size; at += kLineElems) {
-      a.Prefetch(at);
-      b.Prefetch(at);
-      PrefetchToL1(out + at, kAheadBytes);
+      if (prefetch) {
+        a.Prefetch(at);
+        b.Prefetch(at);
+        PrefetchToL1(out + at, kAheadBytes);
+      }
       ASCEND_OPS_UNROLL
       for (int i = 0; i < kLineElems; i += kLanes) add(at + i, kLanes);
     }
@@ -99,17 +102,19 @@ struct Run {
 };
 
 template <typename T>
-void AddRuns(Run<T> a, Run<T> b, const T* alpha_value, T* out, int64_t size) {
+void AddRuns(Run<T> a, Run<T> b, const T* alpha_value, T* out, int64_t size, bool prefetch) {
   const auto alpha = LoadRepeated(alpha_value);
   if (!a.constant && !b.constant) {
-    AddVectors(Contiguous<T>{a.data}, Contiguous<T>{b.data}, alpha, out, size);
+    AddVectors(Contiguous<T>{a.data}, Contiguous<T>{b.data}, alpha, out, size, prefetch);
   } else if (!a.constant) {
-    AddVectors(Contiguous<T>{a.data}, Constant<T>{LoadRepeated(b.data)}, alpha, out, size);
+    AddVectors(Contiguous<T>{a.data}, Constant<T>{LoadRepeated(b.data)}, alpha, out, size,
+               prefetch);
   } else if (!b.constant) {
-    AddVectors(Constant<T>{LoadRepeated(a.data)}, Contiguous<T>{b.data}, alpha, out, size);
+    AddVectors(Constant<T>{LoadRepeated(a.data)}, Contiguous<T>{b.data}, alpha, out, size,
+               prefetch);
   } else {
     AddVectors(Constant<T>{LoadRepeated(a.data)}, Constant<T>{LoadRepeated(b.data)}, alpha, out,
-               size);
+               size, prefetch);
   }
 }
 
@@ -165,6 +170,7 @@ void AddAs(const AddCall& call) {
   const int64_t block_rows = short_rows ? kGatherElems / columns.size : 1;
   const int64_t block_columns = strided ? kGatherElems : columns.size;
   const int64_t grain_elems = short_rows ? columns.size : kCacheLineBytes / sizeof(T);
+  const bool prefetch = elems * int64_t{sizeof(T)} >= kLeastPrefetchedBytes;
   const int workers = WorkersFor(call.threads, elems * sizeof(T), kGrainBytes);
   ParallelFor(call.threads, workers, workers, [&](int64_t part, int) {
     const Range grains = EvenPart(CeilDiv(elems, grain_elems), workers, part);
@@ -182,7 +188,7 @@ void AddAs(const AddCall& call) {
       const int64_t down =
           short_rows ? std::min({block_rows, rows.size - row, (end - at) / across}) : 1;
       AddRuns(a_run(a + offset(0), down, across), b_run(b + offset(1), down, across), &alpha,
-              out + at, down * across);
+              out + at, down * across, prefetch);
       at += down * across;
       if ((column += across) < columns.size) continue;
       column = 0;
