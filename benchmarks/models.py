@@ -34,8 +34,10 @@ def inference(name: str, model: nn.Module, shape: tuple[int, ...]) -> None:
         works[f"{layout}"] = functools.partial(original, x)
         works[f"{layout}, fused"] = functools.partial(ascend_ops.fuse(original), x)
     with torch.inference_mode():
-        times = [1e3 * each for each in measure.seconds(works).values()]
-    cells = [f"{a:.3g} | {b:.3g} | {a / b:.2f}" for a, b in (times[:2], times[2:])]
+        times = list(measure.seconds(works).values())
+    cells: list[str] = []
+    for before, after in (times[:2], times[2:]):
+        cells += [*map(markdown.milliseconds, (before, after)), f"{before / after:.2f}"]
     markdown.row(f"{name}, batch {shape[0]}", *cells)
 
 

@@ -43,7 +43,7 @@ def race(row: Row, with_peers: bool) -> dict[str, float]:
 
 
 def milliseconds(times: dict[str, float], names: Iterable[str]) -> list[str]:
-    return [f"{times[name] * 1e3:#.3g}".rstrip(".") if name in times else "-" for name in names]
+    return [markdown.milliseconds(times[name]) if name in times else "-" for name in names]
 
 
 def speed_up(times: dict[str, float]) -> float:

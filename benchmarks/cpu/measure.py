@@ -54,15 +54,14 @@ def peak_flops() -> float:
         loop = ctypes.CDLL(output).multiply_add
     loop.argtypes, loop.restype = [ctypes.c_int64, ctypes.c_float, ctypes.c_void_p], ctypes.c_double
 
-    def run(_: int) -> float:
-        return loop(10_000_000, 0.5, ctypes.byref(ctypes.c_float()))
+    def rate() -> float:
+        start = time.perf_counter()
+        return loop(1_000_000, 0.5, ctypes.byref(ctypes.c_float())) / (time.perf_counter() - start)
 
-    threads, rates = torch.get_num_threads(), []
+    # Each thread's best short spell, since any disturbance can only lower a rate.
+    threads = torch.get_num_threads()
     with ThreadPoolExecutor(threads) as pool:
-        for _ in range(20):
-            start = time.perf_counter()
-            rates.append(sum(pool.map(run, range(threads))) / (time.perf_counter() - start))
-    return max(rates)
+        return sum(pool.map(lambda _: max(rate() for _ in range(300)), range(threads)))
 
 
 def _resident_bytes(field: str) -> int:
