@@ -15,9 +15,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from ascend_ops import matmul, simulate
 from ascend_ops._cases.data import FLOATS, small_integers
-from ascend_ops._cases.judge import check
+from ascend_ops._cases.judge import check, check_values
 from ascend_ops._cases.matmul_cases import TRANSPOSES, matmul_call
 from ascend_ops._oracle import unfused_matmul
+from ascend_ops._simulator import acl
 from ascend_ops._simulator.plan import plan
 
 PLAN = "ASCEND_OPS_MATMUL_PLAN"
@@ -206,6 +207,18 @@ def test_any_plan_is_right(soc, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(PLAN, ",".join(f"{name}={value}" for name, value in pins.items()))
         check(call, backends.Simulator(soc), exact=True)
+
+
+def test_a_single_vector_core_finishes_in_a_second_launch():
+    library, vector_kind = acl.library("libascend_ops_sim"), 1
+    call = matmul_call((70, 50, 90), torch.float16, bias=True, activation="relu")
+    assert library.ascend_sim_aclrtSetDeviceResLimit(0, vector_kind, 1) == 0
+    try:
+        with simulate() as run:
+            check_values(call, call(), "npu")
+    finally:
+        library.ascend_sim_aclrtResetDeviceResLimit(0)
+    assert [launch.block_dim for launch in run.launches] == [1, 1]
 
 
 def layer(function, x, weight, bias):

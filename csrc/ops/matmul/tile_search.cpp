@@ -94,6 +94,8 @@ class Search {
     if (t_.slices > 1) return TryRoute(MatmulRoute::kSecondLaunch);
     TryRoute(MatmulRoute::kDirect);
     if (!t_.ending.has_bias && CanStoreDirectly()) return;
+    // A fused launch takes two vector cores for each cube core.
+    if (chip_.vector_cores < 2) return TryRoute(MatmulRoute::kSecondLaunch);
     TryRoute(chip_.arch.has_l0c_to_ub ? MatmulRoute::kThroughUb : MatmulRoute::kThroughGm);
   }
 
