@@ -104,7 +104,8 @@ class Timeline {
       pen.fillStyle = colour("rule");
       pen.fillRect(x, 0, 1, height);
       pen.fillStyle = colour("faint");
-      pen.fillText(microseconds(tick * step), x + 4, AXIS / 2);
+      const label = microseconds(tick * step);
+      if (x + 4 + pen.measureText(label).width < this.width) pen.fillText(label, x + 4, AXIS / 2);
     }
   }
 

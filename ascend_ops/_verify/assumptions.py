@@ -88,8 +88,9 @@ def mmad_float32_sums() -> None:
 
 @_assumption
 def mmad_one_row() -> None:
-    """A product with a single row is right, although Mmad has another mode for m = 1."""
-    _check(_product(normal((1, 64), torch.float16), normal((32, 64), torch.float16)))
+    """Under the unit flag, Fixpipe may read one row where Mmad wrote 16, as for a single row."""
+    # Wide enough for each core to reuse L0C.
+    _check(_product(normal((1, 64), torch.float16), normal((40_000, 64), torch.float16)))
 
 
 @_assumption
@@ -175,7 +176,7 @@ def max_and_relu_nan() -> None:
 
 @_assumption
 def moves_keep_bits() -> None:
-    """TransDataTo5HD and Gatherb move every bit pattern as it is."""
+    """TransDataTo5HD and Gatherb keep every bit, and take static tensors on the 950 too."""
     for dtype in (torch.uint8, torch.float16, torch.float32, torch.int64):
         _check(Call("transpose", random_bits((130, 257), dtype)))
         _check(Call("as_strided", random_bits((20_000,), dtype), (6000,), (-3,), 19_999))
