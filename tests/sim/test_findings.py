@@ -13,7 +13,7 @@ KINDS = {
     "race": """read_before_load flag_set_too_early reload_during_store overlapping_stores
         blocks_share_output blocks_store_different_constants scalar_stores_share_a_line
         scalar_store_stays_in_cache signal_on_the_wrong_pipe small_mmads fixpipe_before_mmad
-        stale_scalar_read blocks_add_through_a_pointer""",
+        stale_scalar_read overlapping_loads blocks_add_through_a_pointer""",
     "out-of-bounds": """past_the_allocation into_another_allocation no_global_buffer
         past_the_tensor past_l0a wild_gather wild_pointer stack_overflow
         pointer_before_the_allocation""",

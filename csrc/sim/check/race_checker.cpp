@@ -76,8 +76,12 @@ bool CubeOrders(const Instruction& later, const LocalAccess& earlier, pipe_t ear
 
 class RaceChecker final : public Observer {
  public:
-  RaceChecker(const char* kernel, Task task, bool strict, Findings& findings)
-      : kernel_(kernel), task_(task), strict_(strict), findings_(findings) {}
+  RaceChecker(const char* kernel, Task task, const Settings& settings, Findings& findings)
+      : kernel_(kernel),
+        task_(task),
+        strict_(settings.strict),
+        loads_may_overlap_(!strict_ && settings.chip->arch.number == 3510),
+        findings_(findings) {}
 
   void OnCoreStart(const CoreId& core) override {
     clocks_.StartCore(core);
@@ -192,8 +196,8 @@ class RaceChecker final : public Observer {
     for (int index = 0; index < kPipeCount; ++index) {
       const auto pipe = static_cast<pipe_t>(index);
       if (pipe == PIPE_S && now.pipe == PIPE_S) continue;
-      // The vendor's transposing loads let each one overwrite the last one's surplus fractals.
-      if (pipe == PIPE_MTE1 && now.pipe == PIPE_MTE1 && !strict_) continue;
+      // In the vendor's dav-3510 samples, a load overwrites the last one's surplus fractals.
+      if (pipe == PIPE_MTE1 && now.pipe == PIPE_MTE1 && loads_may_overlap_) continue;
       uint32_t& known = clocks.known[now.pipe][pipe];
       const auto check = [&](LocalAccess& earlier, Access earlier_kind) {
         if (CubeOrders(now, earlier, pipe)) return;
@@ -308,6 +312,7 @@ class RaceChecker final : public Observer {
   const char* kernel_;
   Task task_;
   bool strict_;
+  bool loads_may_overlap_;
   Findings& findings_;
   Clocks clocks_;
   bool has_read_input_ = false;
@@ -320,9 +325,9 @@ class RaceChecker final : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, Task task, bool strict,
+std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, Task task, const Settings& settings,
                                           Findings& findings) {
-  return std::make_unique<RaceChecker>(kernel, task, strict, findings);
+  return std::make_unique<RaceChecker>(kernel, task, settings, findings);
 }
 
 void CheckHostAccess(const char* call, Task task, Allocation& allocation, Span span, Access kind,

@@ -16,7 +16,7 @@ struct Task {
   uint32_t number;
 };
 
-std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, Task task, bool strict,
+std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, Task task, const Settings& settings,
                                           Findings& findings);
 
 // `call` is the runtime call that messages name.
