@@ -150,8 +150,10 @@ class ConvCube {
 
   __aicore__ inline void Compute(const ConvStage& stage) {
     const ConvTile& tile = stage.tile;
-    CubeStage product = {tile.pixels, RoundUp<kFractalRows>(tile.filters),
-                         stage.fractals * kBlockElems, stage.first, stage.last};
+    // Mmad takes a single row as 16, and under the unit flag Fixpipe should read as many.
+    const uint32_t rows = tile.pixels == 1 ? kFractalRows : tile.pixels;
+    CubeStage product = {rows, RoundUp<kFractalRows>(tile.filters), stage.fractals * kBlockElems,
+                         stage.first, stage.last};
     product.has_bias = tiling_.has_bias != 0;
     product.bias_address = BiasAddress(stage.l1_slot);
     Operands operands = {*this, ImageToColumns(stage), CountOf<kFractalRows>(tile.filters)};
