@@ -1,11 +1,14 @@
 """The one list of parity cases, for the tests and for `verify`, and the benchmarks' shapes."""
 
-from . import add_cases, as_strided_cases, conv_cases, matmul_cases, transpose_cases
+import importlib
+import pkgutil
 
-CASES = [
-    *add_cases.CASES,
-    *transpose_cases.CASES,
-    *as_strided_cases.CASES,
-    *conv_cases.CASES,
-    *matmul_cases.CASES,
+from .data import Case
+
+# Those of every module here whose name ends in _cases.
+CASES: list[Case] = [
+    case
+    for module in pkgutil.iter_modules(__path__)
+    if module.name.endswith("_cases")
+    for case in importlib.import_module(f".{module.name}", __name__).CASES
 ]

@@ -69,13 +69,13 @@ def _check_bits(call: Call, actual: Tensor, expected: Tensor) -> None:
 
 
 def check_layout(call: Call, actual: Tensor) -> None:
-    if call.op in ("transpose", "as_strided", "matmul"):
-        require(actual.is_contiguous(), call, f"returned strides {actual.stride()}")
-        return
+    """A result is contiguous, unless its operator follows its inputs' layout as torch's does."""
     if call.op == "vector_add":
         expected = torch.add(*call.args, **call.kwargs)
-    else:
+    elif call.op == "fused_conv2d_maxpool":
         expected = _oracle.unfused(*call.map_tensors(_as_float32).args, **call.kwargs)
+    else:
+        expected = torch.empty(actual.shape, device="meta")
     alike = significant_strides(actual) == significant_strides(expected)
     require(alike, call, f"returned strides {actual.stride()}, expected {expected.stride()}")
 

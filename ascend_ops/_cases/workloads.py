@@ -2,7 +2,7 @@
 
 import fnmatch
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -80,21 +80,31 @@ def _stock_as_strided(x: Tensor, size: Shape, stride: Shape, storage_offset: int
     return view.flip(flipped) if flipped else view.clone(memory_format=torch.contiguous_format)
 
 
+def _stock_matmul(*tensors: Tensor, activation: str | None = None, **_: Any) -> Tensor:
+    """Every workload's second operand is laid out as the weight of a linear layer."""
+    y = torch.nn.functional.linear(*tensors)
+    return y.relu_() if activation else y
+
+
+def _stock_convolution(*tensors: Any, **options: Any) -> Tensor:
+    if options.get("pool") != 1:
+        return _oracle.unfused(*tensors, **options)
+    del options["pool"]
+    return torch.nn.functional.conv2d(*tensors, **options)
+
+
+_STOCK: dict[str, Callable[..., Tensor]] = {
+    "vector_add": torch.add,
+    "transpose": lambda x, *dims: x.transpose(*(dims or (-2, -1))).contiguous(),
+    "as_strided": _stock_as_strided,
+    "matmul": _stock_matmul,
+    CONVOLUTION: _stock_convolution,
+}
+
+
 def stock(call: Call) -> Tensor:
     """What a user without this package would run."""
-    if call.op == "vector_add":
-        return torch.add(*call.args, **call.kwargs)
-    if call.op == "transpose":
-        return call.args[0].transpose(*(call.args[1:] or (-2, -1))).contiguous()
-    if call.op == "matmul":
-        y = torch.nn.functional.linear(*call.args)
-        return y.relu_() if call.kwargs.get("activation") else y
-    if call.op == "as_strided":
-        return _stock_as_strided(*call.args, **call.kwargs)
-    if call.kwargs.get("pool") == 1:
-        conv = {name: value for name, value in call.kwargs.items() if name != "pool"}
-        return torch.nn.functional.conv2d(*call.args, **conv)
-    return _oracle.unfused(*call.args, **call.kwargs)
+    return _STOCK[call.op](*call.args, **call.kwargs)
 
 
 def _convolution(

@@ -117,3 +117,11 @@ def matmul_calls(draw):
         activation=draw(st.sampled_from((None, "relu"))),
         out_dtype=draw(st.sampled_from((None, None, *FLOATS))),
     )
+
+
+# Each function above whose name ends in _calls, by the rest of its name.
+CALLS = {
+    name.removesuffix("_calls"): strategy()
+    for name, strategy in list(globals().items())
+    if name.endswith("_calls")
+}

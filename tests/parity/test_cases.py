@@ -17,10 +17,10 @@ def test_case(case, backend):
     check(case.build(), backend, case.exact)
 
 
-@pytest.mark.parametrize("op", ["add", "transpose", "as_strided", "conv", "matmul"])
+@pytest.mark.parametrize("op", strategies.CALLS)
 @given(data=st.data())
 def test_random(op, backend, data):
-    check(data.draw(getattr(strategies, f"{op}_calls")()), backend)
+    check(data.draw(strategies.CALLS[op]), backend)
 
 
 def test_cpu_without_guard_bytes():

@@ -9,10 +9,8 @@ from ascend_ops import _cpu
 from ascend_ops._cases.judge import check
 from ascend_ops.toolchain import chips
 
-STRATEGIES = sorted(name for name in vars(strategies) if name.endswith("_calls"))
 
-
-@pytest.mark.parametrize("name", STRATEGIES)
+@pytest.mark.parametrize("name", strategies.CALLS)
 @pytest.mark.parametrize("kind", ["cpu", "sim"])
 def test_random_calls(name, kind, size):
     if kind == "cpu":
@@ -22,7 +20,7 @@ def test_random_calls(name, kind, size):
     by_name = {backend.name: backend for backend in choices}
 
     @hypothesis.settings(max_examples=count, phases=[hypothesis.Phase.generate])
-    @hypothesis.given(st.sampled_from(list(by_name)), getattr(strategies, name)())
+    @hypothesis.given(st.sampled_from(list(by_name)), strategies.CALLS[name])
     def run(backend, call):
         check(call, by_name[backend])
 
