@@ -1,10 +1,15 @@
 """Argument checks that the operators share. Each raises the exception type that torch would."""
 
+import numbers
 import operator
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+
+
+def refuse(op: str, name: str, rule: str, value: object) -> NoReturn:
+    raise RuntimeError(f"{op}: {name} {rule}, got {value}")
 
 
 def require_tensor(op: str, name: str, value: object) -> None:
@@ -15,12 +20,23 @@ def require_tensor(op: str, name: str, value: object) -> None:
         raise NotImplementedError(f"{op}: {name} must be a dense tensor, got a {kind} one")
 
 
-def require_same_device(op: str, name: str, value: Tensor, other_name: str, other: Tensor) -> None:
-    if value.device != other.device:
-        raise RuntimeError(
-            f"{op}: {name} must be on the device of {other_name} ({other.device}), "
-            f"got {value.device}"
-        )
+def require_same_device(op: str, first_name: str, first: Tensor, **others: Tensor | None) -> None:
+    for name, other in others.items():
+        if other is not None and other.device != first.device:
+            refuse(
+                op, name, f"must be on the device of {first_name} ({first.device})", other.device
+            )
+
+
+def require_bool(op: str, name: str, value: object) -> None:
+    if not isinstance(value, bool):
+        raise TypeError(f"{op}: {name} must be a bool, got {value!r}")
+
+
+def real(op: str, name: str, value: object) -> float:
+    if not isinstance(value, (float, int, numbers.Real)):
+        raise TypeError(f"{op}: {name} must be a real number, got {value!r}")
+    return float(value)
 
 
 def integer(op: str, name: str, value: Any) -> int:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._cpu import calls
-from . import arguments, dispatch, routing
+from . import arguments, dispatch, routing, shortcut
 from .aclnn_call import AclnnCall, as_movable
 
 MAX_RANK = 8
@@ -27,7 +27,7 @@ def as_strided(x: Tensor, size: Ints, stride: Ints, storage_offset: int = 0) -> 
     Raises:
         RuntimeError: an index lies outside `x`, or the result is too large.
     """
-    if dispatch.is_overridden(x):
+    if shortcut.is_overridden(x):
         return torch.overrides.handle_torch_function(
             as_strided, (x,), x, size, stride, storage_offset
         )
@@ -35,7 +35,7 @@ def as_strided(x: Tensor, size: Ints, stride: Ints, storage_offset: int = 0) -> 
     size = arguments.integers("as_strided", "size", size)
     stride = arguments.integers("as_strided", "stride", stride)
     storage_offset = arguments.integer("as_strided", "storage_offset", storage_offset)
-    if dispatch.nothing_intercepts() and dispatch.is_plain(x):
+    if shortcut.nothing_intercepts() and shortcut.is_plain(x):
         return _cpu(x, size, stride, storage_offset)
     return dispatch.call(_OP, x, size, stride, storage_offset)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.flop_counter import register_flop_formula
 
 from .._cpu import calls
-from . import arguments, conv_aten, dispatch, routing
+from . import arguments, conv_aten, dispatch, routing, shortcut
 from .aclnn_call import ACTIVATIONS, FLOATS, AclnnCall, require_dtype
 from .conv_geometry import (
     NAME,
@@ -20,7 +20,6 @@ from .conv_geometry import (
     options_from_schema,
     output_shape,
     parse_options,
-    refuse,
 )
 
 IntOrPair = int | Sequence[int]
@@ -66,14 +65,14 @@ def fused_conv2d_maxpool(
     given = (stride, padding, dilation, groups, pool, pool_stride, pool_padding)
     rest = (ceil_mode, activation, negative_slope, fast_math)
     if (
-        dispatch.nothing_intercepts()
-        and dispatch.is_plain(x)
-        and dispatch.is_plain(weight)
-        and (bias is None or dispatch.is_plain(bias))
+        shortcut.nothing_intercepts()
+        and shortcut.is_plain(x)
+        and shortcut.is_plain(weight)
+        and (bias is None or shortcut.is_plain(bias))
         and not torch.is_autocast_enabled("cpu")
     ):
         return _compute_on_cpu(x, weight, bias, _parse_cached(weight.shape, *given, *rest))
-    if dispatch.is_overridden(x, weight, bias):
+    if shortcut.is_overridden(x, weight, bias):
         keywords: dict[str, Any] = dict(zip(ConvOptions._fields, (*given, *rest), strict=True))
         tensors = (x, weight, bias)
         return torch.overrides.handle_torch_function(
@@ -83,7 +82,7 @@ def fused_conv2d_maxpool(
     arguments.require_tensor(NAME, "weight", weight)
     if bias is not None:
         arguments.require_tensor(NAME, "bias", bias)
-    parse = _parse_cached if dispatch.nothing_intercepts() else parse_options
+    parse = _parse_cached if shortcut.nothing_intercepts() else parse_options
     options = parse(weight.shape, *given, *rest)
     return dispatch.call(_OP, x, weight, bias, *options)
 
@@ -106,15 +105,9 @@ def _parse_cached(weight_shape: torch.Size, *values: Any) -> ConvOptions:
 
 def _check_dtypes(x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     if weight.dtype != x.dtype:
-        refuse("weight", f"must have the dtype of x ({x.dtype})", weight.dtype)
+        arguments.refuse(NAME, "weight", f"must have the dtype of x ({x.dtype})", weight.dtype)
     if bias is not None and bias.dtype != x.dtype:
-        refuse("bias", f"must have the dtype of x ({x.dtype})", bias.dtype)
-
-
-def _check_devices(x: Tensor, weight: Tensor, bias: Tensor | None) -> None:
-    arguments.require_same_device(NAME, "weight", weight, "x", x)
-    if bias is not None:
-        arguments.require_same_device(NAME, "bias", bias, "x", x)
+        arguments.refuse(NAME, "bias", f"must have the dtype of x ({x.dtype})", bias.dtype)
 
 
 def _allocate(x: Tensor, weight: Tensor, shape: Sequence[int]) -> Tensor:
@@ -127,7 +120,7 @@ def _allocate(x: Tensor, weight: Tensor, shape: Sequence[int]) -> Tensor:
 
 
 def _empty_output(x: Tensor, weight: Tensor, bias: Tensor | None, *values: Any) -> Tensor:
-    _check_devices(x, weight, bias)
+    arguments.require_same_device(NAME, "x", x, weight=weight, bias=bias)
     _check_dtypes(x, weight, bias)
     bias_shape = None if bias is None else bias.shape
     shape = output_shape(x.shape, weight.shape, bias_shape, options_from_schema(values))

@@ -1,13 +1,13 @@
 """The options of fused_conv2d_maxpool, their rules, and the shapes that follow from them."""
 
-import numbers
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
 
 from . import arguments
 from .aclnn_call import ACTIVATIONS
+from .arguments import refuse
 
 NAME = "fused_conv2d_maxpool"
 
@@ -32,10 +32,6 @@ class ConvOptions(NamedTuple):
         return self.pool != (1, 1) or self.pool_stride != (1, 1)
 
 
-def refuse(name: str, rule: str, value: object) -> NoReturn:
-    raise RuntimeError(f"{NAME}: {name} {rule}, got {value}")
-
-
 def parse_options(
     weight_shape: Sequence[int],
     stride: Any,
@@ -56,13 +52,11 @@ def parse_options(
     pool = arguments.pair(NAME, "pool", pool)
     if pool_stride is None or (isinstance(pool_stride, (tuple, list)) and not pool_stride):
         pool_stride = pool
-    for name, flag in (("ceil_mode", ceil_mode), ("fast_math", fast_math)):
-        if not isinstance(flag, bool):
-            raise TypeError(f"{NAME}: {name} must be a bool, got {flag!r}")
+    arguments.require_bool(NAME, "ceil_mode", ceil_mode)
+    arguments.require_bool(NAME, "fast_math", fast_math)
     if torch.compiler.is_compiling() and activation != "leaky_relu":
         negative_slope = 0.01  # with dynamic=True, merely looking at a float restarts compilation
-    if not isinstance(negative_slope, (float, int, numbers.Real)):
-        raise TypeError(f"{NAME}: negative_slope must be a real number, got {negative_slope!r}")
+    negative_slope = arguments.real(NAME, "negative_slope", negative_slope)
     _check_activation(activation)
     return ConvOptions(
         stride,
@@ -74,7 +68,7 @@ def parse_options(
         arguments.pair(NAME, "pool_padding", pool_padding),
         ceil_mode,
         activation,
-        float(negative_slope),
+        negative_slope,
         fast_math,
     )
 
@@ -85,7 +79,7 @@ def options_from_schema(values: Sequence[Any]) -> ConvOptions:
     for name, value in zip(options._fields, options, strict=True):
         length = 4 if name == "padding" else 2
         if isinstance(value, tuple) and len(value) != length:
-            refuse(name, f"must have {length} values", value)
+            refuse(NAME, name, f"must have {length} values", value)
     return options
 
 
@@ -98,9 +92,9 @@ def _parse_padding(
     if padding == "valid":
         return 0, 0, 0, 0
     if padding != "same":
-        refuse("padding", "must be an int, a pair of ints, 'same' or 'valid'", repr(padding))
+        refuse(NAME, "padding", "must be an int, a pair of ints, 'same' or 'valid'", repr(padding))
     if stride != (1, 1):
-        refuse("stride", "must be 1 with padding='same'", stride)
+        refuse(NAME, "stride", "must be 1 with padding='same'", stride)
     _check_weight_rank(weight_shape)
     rows, columns = dilation[0] * (weight_shape[2] - 1), dilation[1] * (weight_shape[3] - 1)
     return rows // 2, rows - rows // 2, columns // 2, columns - columns // 2
@@ -116,20 +110,22 @@ def _check_activation(activation: Any) -> None:
 def _check_weight_rank(weight_shape: Sequence[int]) -> None:
     if len(weight_shape) != 4:
         rule = "must be 4-D (out_channels, in_channels / groups, height, width)"
-        refuse("weight", rule, f"shape {tuple(weight_shape)}")
+        refuse(NAME, "weight", rule, f"shape {tuple(weight_shape)}")
 
 
 def check_options(options: ConvOptions) -> None:
     for name in ("stride", "dilation", "pool", "pool_stride"):
         if min(getattr(options, name)) < 1:
-            refuse(name, "must be positive", getattr(options, name))
+            refuse(NAME, name, "must be positive", getattr(options, name))
     if options.groups < 1:
-        refuse("groups", "must be positive", options.groups)
+        refuse(NAME, "groups", "must be positive", options.groups)
     if min(options.padding) < 0:
-        refuse("padding", "must not be negative", f"{options.padding} (top, bottom, left, right)")
+        refuse(
+            NAME, "padding", "must not be negative", f"{options.padding} (top, bottom, left, right)"
+        )
     if not all(0 <= 2 * p <= k for p, k in zip(options.pool_padding, options.pool, strict=True)):
         rule = f"must be between 0 and half of pool {options.pool}"
-        refuse("pool_padding", rule, options.pool_padding)
+        refuse(NAME, "pool_padding", rule, options.pool_padding)
     _check_activation(options.activation)
 
 
@@ -140,7 +136,7 @@ def conv_size(x: Sequence[int], weight: Sequence[int], options: ConvOptions) -> 
     extent = tuple(options.dilation[i] * (weight[2 + i] - 1) + 1 for i in (0, 1))
     if extent[0] > padded[0] or extent[1] > padded[1]:
         rule = f"must fit in the padded x ({padded[0]}x{padded[1]})"
-        refuse("weight", rule, f"a filter that spans {extent[0]}x{extent[1]}")
+        refuse(NAME, "weight", rule, f"a filter that spans {extent[0]}x{extent[1]}")
     rows, columns = ((padded[i] - extent[i]) // options.stride[i] + 1 for i in (0, 1))
     return rows, columns
 
@@ -158,29 +154,31 @@ def output_shape(
 ) -> tuple[int, ...]:
     """Checks the options and the tensors' shapes against each other."""
     if len(x) not in (3, 4):
-        refuse("x", "must be 4-D (N, C, H, W) or 3-D (C, H, W)", f"shape {tuple(x)}")
+        refuse(NAME, "x", "must be 4-D (N, C, H, W) or 3-D (C, H, W)", f"shape {tuple(x)}")
     _check_weight_rank(weight)
     if any(size == 0 for size in weight):
-        refuse("weight", "must not be empty", f"shape {tuple(weight)}")
+        refuse(NAME, "weight", "must not be empty", f"shape {tuple(weight)}")
     check_options(options)
     if any(size == 0 for size in x[-3:]):
-        refuse("x", "may be empty only in its batch dimension", f"shape {tuple(x)}")
+        refuse(NAME, "x", "may be empty only in its batch dimension", f"shape {tuple(x)}")
     if weight[0] % options.groups != 0:
-        refuse("groups", f"must divide the {weight[0]} filters of weight", options.groups)
+        refuse(NAME, "groups", f"must divide the {weight[0]} filters of weight", options.groups)
     if x[-3] != weight[1] * options.groups:
         rule = (
             f"must have {weight[1] * options.groups} channels for weight of shape {tuple(weight)} "
             f"and groups={options.groups}"
         )
-        refuse("x", rule, f"shape {tuple(x)}")
+        refuse(NAME, "x", rule, f"shape {tuple(x)}")
     if bias is not None and (len(bias) != 1 or bias[0] != weight[0]):
-        refuse("bias", f"must have shape ({weight[0]},), one per filter", f"shape {tuple(bias)}")
+        refuse(
+            NAME, "bias", f"must have shape ({weight[0]},), one per filter", f"shape {tuple(bias)}"
+        )
     size = conv_size(x, weight, options)
     windows = zip(size, options.pool, options.pool_stride, options.pool_padding, strict=True)
     rows, columns = (_pooled(*window, options.ceil_mode) for window in windows)
     if rows < 1 or columns < 1:
         rule = f"must fit in the convolution's output ({size[0]}x{size[1]}) and pool_padding"
-        refuse("pool", rule, options.pool)
+        refuse(NAME, "pool", rule, options.pool)
     return (*x[:-3], weight[0], rows, columns)
 
 

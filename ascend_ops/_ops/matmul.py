@@ -3,15 +3,16 @@
 import math
 from collections.abc import Sequence
 from ctypes import Structure, byref, c_int32
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.utils.flop_counter import register_flop_formula
 
-from . import arguments, dispatch, routing
+from . import arguments, dispatch, routing, shortcut
 from .aclnn_call import ACTIVATIONS, FLOATS, AclnnCall, require_dtype
+from .arguments import refuse
 
 NAME = "matmul"
 
@@ -54,23 +55,19 @@ def matmul(
         RuntimeError: shapes, dtypes or devices do not fit together.
     """
     options = MatmulOptions(transpose_a, transpose_b, activation, out_dtype)
-    if dispatch.is_overridden(a, b, bias):
+    if shortcut.is_overridden(a, b, bias):
         tensors = (a, b, bias)
         return torch.overrides.handle_torch_function(matmul, tensors, *tensors, **options._asdict())
     _check_types(a, b, bias, options)
     if (
-        dispatch.nothing_intercepts()
-        and dispatch.is_plain(a)
-        and dispatch.is_plain(b)
-        and (bias is None or dispatch.is_plain(bias))
+        shortcut.nothing_intercepts()
+        and shortcut.is_plain(a)
+        and shortcut.is_plain(b)
+        and (bias is None or shortcut.is_plain(bias))
         and not torch.is_autocast_enabled("cpu")
     ):
         return _cpu(a, b, bias, *options)
     return dispatch.call(_OP, a, b, bias, *options)
-
-
-def _refuse(name: str, rule: str, value: object) -> NoReturn:
-    raise RuntimeError(f"{NAME}: {name} {rule}, got {value}")
 
 
 def _check_types(a: Any, b: Any, bias: Any, options: MatmulOptions) -> None:
@@ -78,9 +75,8 @@ def _check_types(a: Any, b: Any, bias: Any, options: MatmulOptions) -> None:
     arguments.require_tensor(NAME, "b", b)
     if bias is not None:
         arguments.require_tensor(NAME, "bias", bias)
-    for name, flag in (("transpose_a", options.transpose_a), ("transpose_b", options.transpose_b)):
-        if not isinstance(flag, bool):
-            raise TypeError(f"{NAME}: {name} must be a bool, got {flag!r}")
+    arguments.require_bool(NAME, "transpose_a", options.transpose_a)
+    arguments.require_bool(NAME, "transpose_b", options.transpose_b)
     if not (options.out_dtype is None or isinstance(options.out_dtype, torch.dtype)):
         raise TypeError(f"{NAME}: out_dtype must be a torch.dtype, got {options.out_dtype!r}")
     _check_activation(options.activation)
@@ -91,12 +87,6 @@ def _check_activation(activation: object) -> None:
         raise ValueError(f"{NAME}: activation must be None or 'relu', got {activation!r}")
 
 
-def _check_devices(a: Tensor, b: Tensor, bias: Tensor | None) -> None:
-    arguments.require_same_device(NAME, "b", b, "a", a)
-    if bias is not None:
-        arguments.require_same_device(NAME, "bias", bias, "a", a)
-
-
 def _sum_dtype(dtype: torch.dtype) -> torch.dtype:
     return torch.float32 if dtype in FLOATS else dtype
 
@@ -104,20 +94,20 @@ def _sum_dtype(dtype: torch.dtype) -> torch.dtype:
 def _result_dtype(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions) -> torch.dtype:
     dtype, wanted = a.dtype, options.out_dtype or a.dtype
     if b.dtype != dtype:
-        _refuse("b", f"must have the dtype of a ({dtype})", b.dtype)
+        refuse(NAME, "b", f"must have the dtype of a ({dtype})", b.dtype)
     if bias is not None and bias.dtype not in (dtype, _sum_dtype(dtype)):
         wider = "" if dtype == _sum_dtype(dtype) else " or be float32"
-        _refuse("bias", f"must have the dtype of a ({dtype}){wider}", bias.dtype)
+        refuse(NAME, "bias", f"must have the dtype of a ({dtype}){wider}", bias.dtype)
     if _sum_dtype(wanted) != _sum_dtype(dtype):
         allowed = "float16, bfloat16 or float32" if dtype in FLOATS else "the same"
-        _refuse("out_dtype", f"must be {allowed} for operands of {dtype}", wanted)
+        refuse(NAME, "out_dtype", f"must be {allowed} for operands of {dtype}", wanted)
     return wanted
 
 
 def _lines_and_k(name: str, shape: Sequence[int], k_is_last: bool) -> tuple[int, int]:
     """(M, K) of a, or (N, K) of b."""
     if len(shape) == 0:
-        _refuse(name, "must have at least one dimension", "shape ()")
+        refuse(NAME, name, "must have at least one dimension", "shape ()")
     if len(shape) == 1:
         return 1, shape[0]
     return (shape[-2], shape[-1]) if k_is_last else (shape[-1], shape[-2])
@@ -128,23 +118,25 @@ def _result_shape(a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOpti
     n, b_k = _lines_and_k("b", b.shape, options.transpose_b)
     if b_k != k:
         rule = f"must have K = {k} to match a of shape {tuple(a.shape)}"
-        _refuse("b", rule, f"shape {tuple(b.shape)} with K = {b_k}")
+        refuse(NAME, "b", rule, f"shape {tuple(b.shape)} with K = {b_k}")
     if bias is not None and (bias.dim() != 1 or bias.shape[0] != n):
-        _refuse("bias", f"must have shape ({n},), one per column", f"shape {tuple(bias.shape)}")
+        refuse(
+            NAME, "bias", f"must have shape ({n},), one per column", f"shape {tuple(bias.shape)}"
+        )
     batch: Sequence[int] = a.shape[:-2]
     if b.dim() > 2:
         try:
             batch = torch.broadcast_shapes(batch, b.shape[:-2])
         except RuntimeError:
             rule = "must have batch dimensions that broadcast with those of a of shape"
-            _refuse("b", f"{rule} {tuple(a.shape)}", f"shape {tuple(b.shape)}")
+            refuse(NAME, "b", f"{rule} {tuple(a.shape)}", f"shape {tuple(b.shape)}")
     return [*batch, *[m] * (a.dim() > 1), *[n] * (b.dim() > 1)]
 
 
 def _empty_output(a: Tensor, b: Tensor, bias: Tensor | None = None, *values: Any) -> Tensor:
     options = MatmulOptions(*values)
     _check_activation(options.activation)
-    _check_devices(a, b, bias)
+    arguments.require_same_device(NAME, "a", a, b=b, bias=bias)
     dtype = _result_dtype(a, b, bias, options)
     return a.new_empty(_result_shape(a, b, bias, options), dtype=dtype)
 

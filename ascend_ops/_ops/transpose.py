@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._cpu import calls
-from . import arguments, dispatch, routing
+from . import arguments, dispatch, routing, shortcut
 from .aclnn_call import AclnnCall, as_movable
 
 
@@ -20,10 +20,10 @@ def transpose(x: Tensor, dim0: int = -2, dim1: int = -1) -> Tensor:
     Raises:
         IndexError: a dimension is out of range.
     """
-    plain = dispatch.nothing_intercepts() and dispatch.is_plain(x)
+    plain = shortcut.nothing_intercepts() and shortcut.is_plain(x)
     if plain and type(dim0) is int and type(dim1) is int:
         return _cpu(x, dim0, dim1)
-    if dispatch.is_overridden(x):
+    if shortcut.is_overridden(x):
         return torch.overrides.handle_torch_function(transpose, (x,), x, dim0, dim1)
     arguments.require_tensor("transpose", "x", x)
     dim0 = arguments.integer("transpose", "dim0", dim0)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .._cpu import calls
-from . import arguments, dispatch, routing
+from . import arguments, dispatch, routing, shortcut
 from .aclnn_call import FLOATS, AclnnCall, require_dtype
 from .broadcast import Layout, broadcast_shape, result_strides
 
@@ -29,14 +29,14 @@ def vector_add(a: Tensor, b: Tensor | Number, *, alpha: Number = 1) -> Tensor:
     Raises:
         RuntimeError: the shapes do not broadcast, or `alpha` does not suit the result's dtype.
     """
-    if dispatch.nothing_intercepts() and dispatch.is_plain(a):
+    if shortcut.nothing_intercepts() and shortcut.is_plain(a):
         if type(alpha) is not int:
             alpha = _number("alpha", alpha)
-        if dispatch.is_plain(b):
+        if shortcut.is_plain(b):
             return _cpu(a, b, alpha)
         if type(b) in (int, float):
             return _cpu(a, _number("b", b), alpha)
-    if dispatch.is_overridden(a, b):
+    if shortcut.is_overridden(a, b):
         return torch.overrides.handle_torch_function(vector_add, (a, b), a, b, alpha=alpha)
     arguments.require_tensor("vector_add", "a", a)
     alpha = _number("alpha", alpha)
@@ -91,7 +91,7 @@ def _check(a: Tensor, b: Tensor | Number, alpha: Number) -> tuple[list[int], tor
     if not isinstance(b, Tensor):
         return list(a.shape), dtype
     if not _is_host_scalar(a) and not _is_host_scalar(b):
-        arguments.require_same_device("vector_add", "b", b, "a", a)
+        arguments.require_same_device("vector_add", "a", a, b=b)
     return broadcast_shape("vector_add", a.shape, b.shape), dtype
 
 
