@@ -19,6 +19,7 @@ import ascend_ops
 from ascend_ops.__main__ import main
 from ascend_ops._profiler.diagnosis import diagnose, limits
 from ascend_ops._profiler.profile import Profile
+from ascend_ops._simulator.run import _MOST_SLICES
 from ascend_ops.toolchain.program import build_program
 
 ROOT = Path(__file__).parents[1]
@@ -198,9 +199,16 @@ def test_bad_options_are_refused_before_anything_runs(tmp_path):
         ({"profile": tmp_path / "file"}, OSError, "profile must name a directory"),
         ({"profile": 3}, TypeError, "profile must be a bool or a directory, got 3"),
         ({"slices": -1}, ValueError, "slices must be an int in"),
+        ({"slices": 20_000_001}, ValueError, "slices must be an int in"),
     ]:
         with pytest.raises(kind, match=message), ascend_ops.simulate(**options):
             pytest.fail("the block ran")
+
+
+def test_the_simulator_takes_the_most_slices_that_simulate_does():
+    with ascend_ops.simulate(profile=True, slices=_MOST_SLICES) as run:
+        ascend_ops.transpose(torch.ones(2, 3))
+    assert run.profile.launches[0].slices
 
 
 @pytest.mark.parametrize(
