@@ -1,6 +1,7 @@
-"""Loads the torch_npu binding, which the first call on an NPU tensor asks for."""
+"""The NPU, if there is one, and the binding that the first call on its tensors loads."""
 
 import threading
+from typing import Any
 
 import torch
 
@@ -10,10 +11,19 @@ _lock = threading.Lock()
 _loaded = False
 
 
+def npu() -> Any:
+    """torch.npu, which exists only once torch_npu has loaded."""
+    return torch.get_device_module("npu")
+
+
+def has_npu() -> bool:
+    return hasattr(torch, "npu") and torch.npu.is_available()
+
+
 def chip_name() -> str:
     """The current NPU's chip, which must be one that we have kernels for."""
     try:
-        return chips.resolve(torch.get_device_module("npu").get_device_name())
+        return chips.resolve(npu().get_device_name())
     except ValueError as error:
         raise host.BuildError(f"this NPU is not supported: {error}") from None
 

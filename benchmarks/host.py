@@ -10,9 +10,9 @@ import torch
 
 from ascend_ops import _measure
 from ascend_ops._cases.data import label
-from ascend_ops._cases.npu import has_npu
 from ascend_ops._cases.workloads import CONVOLUTION, Workload
 from ascend_ops._commands import options
+from ascend_ops._npu import has_npu
 from ascend_ops._simulator.plan import plan
 from ascend_ops._text import table
 from ascend_ops.toolchain import chips, standins

@@ -17,9 +17,9 @@ from torch.utils import benchmark
 from ascend_ops import _cpu, _measure, _npu
 from ascend_ops._cases import workloads
 from ascend_ops._cases.data import label
-from ascend_ops._cases.npu import has_npu, npu
 from ascend_ops._cases.workloads import Workload
 from ascend_ops._commands import options
+from ascend_ops._npu import has_npu, npu
 from ascend_ops._text import progress, table
 from ascend_ops.toolchain import chips, standins
 

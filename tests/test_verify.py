@@ -17,7 +17,7 @@ import torch
 import ascend_ops
 from ascend_ops import _launcher
 from ascend_ops._cases import CASES, workloads
-from ascend_ops._cases.npu import has_npu
+from ascend_ops._npu import has_npu
 from ascend_ops._verify import jobs
 from ascend_ops._verify.assumptions import ASSUMPTIONS
 from ascend_ops._verify.privacy import scrubbed

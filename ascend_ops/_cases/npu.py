@@ -1,21 +1,10 @@
 """The back end that runs a case through torch_npu."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from .data import Call, whole_storage
 from .judge import require
-
-
-def npu() -> Any:
-    """torch.npu, which exists only once torch_npu has loaded."""
-    return torch.get_device_module("npu")
-
-
-def has_npu() -> bool:
-    return hasattr(torch, "npu") and torch.npu.is_available()
 
 
 def run_on_npu(call: Call) -> Tensor:

@@ -5,8 +5,6 @@ The first call on an NPU tensor does the same. Results are cached.
 
 import argparse
 
-import torch
-
 from .. import _autoload, _npu
 from ..toolchain import binding, cann, chips
 from ..toolchain.host import BuildError
@@ -28,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _installed_chip() -> str:
-    if not hasattr(torch, "npu") or not torch.npu.is_available():
+    if not _npu.has_npu():
         cause = _autoload.why_torch_npu_cannot_load() or "torch_npu finds no device"
         raise BuildError(f"name the chip with --soc, such as --soc {chips.DEFAULT} ({cause})")
     return _npu.chip_name()

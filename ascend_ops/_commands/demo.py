@@ -1,4 +1,4 @@
-"""Run the three operators on each back end present, and check them against torch.
+"""Run three of the operators on each back end present, and check them against torch.
 
 The main job is the stem of ResNet-18: convolution, BatchNorm, ReLU and max pool in one call.
 """
@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     torch.manual_seed(0)
     stem = _stem_parameters()
     jobs = _jobs(*stem)
-    has_npu = hasattr(torch, "npu") and torch.npu.is_available()
+    has_npu = _npu.has_npu()
     if has_npu:
         passed = _on_npu(jobs)
     else:

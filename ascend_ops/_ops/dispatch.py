@@ -81,7 +81,7 @@ def define(
 
     def fake(*args: Any, **kwargs: Any) -> Tensor:
         out = empty_output(*args, **kwargs)
-        if out.device.type == "npu" and torch.get_device_module("npu").is_available():
+        if out.device.type == "npu" and _npu.has_npu():
             _npu.load()  # torchair looks for the NPU's kernel as it compiles, before any call
         return out
 

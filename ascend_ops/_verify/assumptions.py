@@ -17,7 +17,8 @@ from .._cases import judge
 from .._cases.conv_cases import conv_call
 from .._cases.data import FLOATS, Call, normal, random_bits
 from .._cases.matmul_cases import TRANSPOSES, matmul_call
-from .._cases.npu import Npu, npu
+from .._cases.npu import Npu
+from .._npu import npu
 from ..toolchain import standins
 
 ASSUMPTIONS: dict[str, Callable[[], None]] = {}

@@ -13,7 +13,8 @@ import torch
 
 from .. import _autoload, _measure, _npu
 from .._cases import CASES, judge, workloads
-from .._cases.npu import Npu, has_npu, npu
+from .._cases.npu import Npu
+from .._npu import has_npu, npu
 from ..toolchain import cache, cann, host, layout, standins, wheels
 from .assumptions import ASSUMPTIONS
 

@@ -34,9 +34,7 @@ def build_program(
     debug: bool = False,
 ) -> Path:
     """Returns the executable, which is cached by its preprocessed text."""
-    library = layout.LIB / f"lib{_LIBRARY}.so"
-    if not library.exists():
-        raise host.BuildError(f"{library} is missing: install the package with pip to build it")
+    layout.built_library(_LIBRARY)
     flags = [*LANGUAGE_FLAGS, *(["-O0", "-g"] if debug else ["-O1", "-g1"])]
     # With this the checker sees plain pointers too: csrc/sim/core/pointer_access.h.
     compiling = [*host.compiler(), *flags, "-fsanitize=thread", "-c"]

@@ -5,7 +5,8 @@ import torch
 
 import ascend_ops
 from ascend_ops import _cpu
-from ascend_ops._cases.npu import Npu, has_npu, run_on_npu
+from ascend_ops._cases.npu import Npu, run_on_npu
+from ascend_ops._npu import has_npu
 from ascend_ops._ops import routing
 
 GUARD_BYTES = 1024

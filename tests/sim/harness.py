@@ -75,6 +75,11 @@ def as_bytes(tensor):
     return tensor.contiguous().flatten().view(torch.uint8)
 
 
+def whole_numbers(*shape, dtype=torch.float16):
+    """Their sums of products are exact in any order."""
+    return torch.randint(-20, 21, shape).to(dtype)
+
+
 def bits(number, dtype):
     return int.from_bytes(as_bytes(torch.tensor([number], dtype=dtype)).numpy().tobytes(), "little")
 

@@ -8,15 +8,10 @@ import torch.nn.functional as F
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from .harness import assert_same, run
+from .harness import assert_same, run, whole_numbers
 
 F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
 dtypes = st.sampled_from([F16, BF16, F32])
-
-
-def whole_numbers(*shape, dtype):
-    """Their sums of products are exact in any order."""
-    return torch.randint(-20, 21, shape).to(dtype)
 
 
 def matmul(a, b, out_dtype=F32, nz=False, relu=False, hf32=0, **settings):

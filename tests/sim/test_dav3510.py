@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from . import harness, test_reduce
-from .harness import assert_same
+from .harness import assert_same, whole_numbers
 
 SOC = "Ascend950PR_9579"
 I8, F16, BF16, F32 = torch.int8, torch.float16, torch.bfloat16, torch.float32
@@ -19,11 +19,6 @@ CALLS = ["Add", "Max", "Div", "Gather", "Cast", "ShiftLeft", "ShiftRight", "MulA
 KIB = 1024
 
 run = functools.partial(harness.run, "dav3510", soc=SOC)
-
-
-def whole_numbers(*shape, dtype=F16):
-    """Their sums of products are exact in any order."""
-    return torch.randint(-20, 21, shape).to(dtype)
 
 
 def factors(m, n):
