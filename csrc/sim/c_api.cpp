@@ -55,8 +55,4 @@ const char* ascend_sim_listed_mutants() {
   lines = ascend_sim::ListedMutants();
   return lines.c_str();
 }
-
-void ascend_sim_mark_uninitialized(void* device, uint64_t bytes) {
-  ascend_sim::MarkUninitialized(device, bytes);
-}
 }

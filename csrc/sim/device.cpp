@@ -112,11 +112,6 @@ bool IsDeviceMemory(const void* address, uint64_t bytes) {
   return static_cast<bool>(DeviceRange(address, bytes));
 }
 
-void MarkUninitialized(void* device, uint64_t bytes) {
-  std::lock_guard lock(device_mutex);
-  SetShadow(DeviceRange(device, bytes).memory, kNeverWritten, bytes);
-}
-
 bool CopyToDevice(void* device, const void* host, uint64_t bytes, Stream& stream) {
   std::lock_guard lock(device_mutex);
   const DeviceRange to(device, bytes);

@@ -42,8 +42,6 @@ void* Allocate(uint64_t bytes);
 // False unless `device` came from Allocate and is still live.
 bool Free(void* device);
 bool IsDeviceMemory(const void* address, uint64_t bytes = 1);
-// Makes the range count as never written, e.g. a workspace that a caching allocator reuses.
-void MarkUninitialized(void* device, uint64_t bytes);
 
 // Each returns false, and does nothing, if a device range is not inside one allocation.
 bool CopyToDevice(void* device, const void* host, uint64_t bytes, Stream& stream);

@@ -8,7 +8,6 @@ namespace ascend_sim {
 namespace {
 
 constexpr uint64_t kListSize = AscendC::NCHW_CONV_ADDR_LIST_SIZE;
-constexpr uint64_t kBlocksPerRepeat = kRepeatBytes / kBlockBytes;
 
 // Sixteen rows of `kColumns` become `kColumns` rows of sixteen.
 template <typename T, int kColumns>
@@ -247,9 +246,7 @@ void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& o
       rounds{repeats, stride.repeat * kBlockBytes};
   const Memory to = call.Write({"dst", dst}, {0, kBlockBytes, blocks, rounds});
   const Memory table = call.Read({"offset", offsets}, {0, count * sizeof(uint32_t)});
-  call.instruction.vector = {repeats,
-                             count * kBlockBytes / BytesPerElement(src.dtype),
-                             {{true, dst.address, stride.block, stride.repeat}}};
+  call.instruction.vector = {repeats, count * kBlockBytes / BytesPerElement(src.dtype)};
   if (!call.settings.compute) {
     call.Issue(InstructionKind::kGather, PIPE_V);
     return;
@@ -300,9 +297,7 @@ void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repea
   const Memory to = call.Write({"dst", dst}, {0, kBlockBytes, blocks, rounds});
   const Memory from = call.Read({"src", src}, {0, count * elem_bytes});
   if (call.settings.check) RequireApart(call, 1);
-  call.instruction.vector = {repeats,
-                             count * kBlockBytes / elem_bytes,
-                             {{true, dst.address, stride.block, stride.repeat}}};
+  call.instruction.vector = {repeats, count * kBlockBytes / elem_bytes};
   if (!call.Issue(InstructionKind::kBroadcast, PIPE_V)) return;
 
   MoveWithShadow(to, from, [&](uint8_t* a, const uint8_t* b) {

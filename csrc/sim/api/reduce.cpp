@@ -11,8 +11,6 @@ namespace {
 using AscendC::ReduceOrder;
 using AscendC::ReduceType;
 
-constexpr uint64_t kBlocksPerRepeat = kRepeatBytes / kBlockBytes;
-
 // How the repeats of one reduction are joined, which decides the rounding of a sum.
 enum class Joining { kTree, kInOrder, kLaneByLane };
 

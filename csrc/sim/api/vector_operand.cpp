@@ -112,8 +112,6 @@ VectorOperand::VectorOperand(Call& call, Argument argument, int slot, const Pass
       elem_bytes_(BytesPerElement(argument.tensor.dtype)),
       repeats_(pass.repeats),
       repeat_bytes_(stride.repeat * kBlockBytes) {
-  call.instruction.vector.operands[slot] = {true, argument.tensor.address, stride.block,
-                                            stride.repeat};
   for (const Span& run : pass.lanes) {
     for (uint64_t byte = run.begin * elem_bytes_, end = run.end * elem_bytes_; byte < end;) {
       const uint64_t block = byte / kBlockBytes;

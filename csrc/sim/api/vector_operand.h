@@ -8,8 +8,6 @@
 
 namespace ascend_sim {
 
-inline constexpr uint64_t kRepeatBytes = 256;
-
 // Repeats that all have the same lanes switched on. Counting makes a second one for the tail.
 struct Pass {
   uint64_t first_repeat;

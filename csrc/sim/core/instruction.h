@@ -70,13 +70,6 @@ enum class InstructionKind : uint8_t {
 struct VectorDetail {
   uint64_t repeats = 0;
   uint64_t elems = 0;
-  // Of dst, src0 and src1, in blocks. They decide bank conflicts.
-  struct {
-    bool is_used = false;
-    uint64_t address = 0;
-    uint32_t block_stride = 0;
-    uint32_t repeat_stride = 0;
-  } operands[3];
 };
 
 // For Mmad; Fixpipe (m, n); and Load3D (m, k, and the feature map's geometry).

@@ -9,6 +9,8 @@
 namespace ascend_sim {
 
 inline constexpr uint64_t kBlockBytes = 32;
+inline constexpr uint64_t kRepeatBytes = 256;
+inline constexpr uint64_t kBlocksPerRepeat = kRepeatBytes / kBlockBytes;
 inline constexpr uint64_t kFractalBytes = 512;
 inline constexpr uint64_t kFractalRows = 16;
 

@@ -8,7 +8,6 @@
 namespace ascend_sim::timing {
 namespace {
 
-constexpr uint64_t kRepeatBytes = 256;
 // Blocks that are this many apart share a bank group, so conflicts recur with this period.
 constexpr uint64_t kPeriod = 16;
 constexpr uint64_t kBlocksPerBankLayer = 64 * 1024 / kBlockBytes;
