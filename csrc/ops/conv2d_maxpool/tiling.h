@@ -21,6 +21,9 @@ constexpr uint32_t kPackTaps = 64;
 constexpr uint32_t kPackBiases = 4096;
 constexpr uint32_t kZerosBytes = kPackPixels * sizeof(float);
 
+// One repeat of the depthwise kernel takes this many pixels, and the last may run over.
+constexpr uint32_t kRepeatPixels = kRepeatBytes / kBlockBytes;
+
 struct PackAxis {
   int64_t size;
   int64_t pad_before;

@@ -11,8 +11,6 @@ constexpr double kRequestCycles = 8;
 constexpr double kTileCycles = 100;
 constexpr double kCoreStartCycles = 110;
 
-// One repeat of the depthwise kernel takes this many pixels, and the last may run over.
-constexpr int64_t kRepeatPixels = kRepeatBytes / kBlockBytes;
 constexpr int64_t kPixelBytes = kFractalRows * sizeof(float);
 
 bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1; }
@@ -96,13 +94,13 @@ std::optional<double> FitDepthwiseTile(ConvTiling& t, const TileShape& shape, co
   const bool one_run = t.rows.stride == 1 && t.cols.stride == 1;
   const int64_t pitch = one_run ? x_cols : AlignUp(shape.conv_cols, kRepeatPixels);
   const int64_t summed = AlignUp(shape.conv_rows * pitch, kRepeatPixels);
-  const int64_t loaded = taps + x_pixels + kRepeatPixels * t.cols.stride;
+  const int64_t loaded = taps + x_pixels + int64_t{kRepeatPixels} * t.cols.stride;
 
   const int64_t in_bytes = kPixelBytes + loaded * kFractalRows * shape.elem_bytes;
   const int64_t work_bytes = std::max({shape.SumsBytes(kFractalRows), summed * kPixelBytes,
                                        shape.elem_bytes == 2 ? loaded * kPixelBytes : 0});
   const int64_t out_bytes = shape.OutSlotBytes(kFractalRows);
-  const int64_t repeat_stride = kRepeatPixels * t.cols.stride * kPixelBytes / kBlockBytes;
+  const int64_t repeat_stride = int64_t{kRepeatPixels} * t.cols.stride * kPixelBytes / kBlockBytes;
   if (!shape.CanFinish(kFractalRows) || repeat_stride > kMaxRepeats ||
       summed > kMaxRepeats * kRepeatPixels ||
       2 * (in_bytes + work_bytes + out_bytes) > chip.arch.ub_bytes - kReservedUbBytes) {

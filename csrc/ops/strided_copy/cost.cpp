@@ -29,7 +29,7 @@ double Bursts(const Traffic& traffic) { return traffic.rows / traffic.rows_per_b
 
 // How many ends of lines a burst crosses, on average over the places where it may start.
 double Crossings(double bytes, int64_t align_bytes) {
-  return (std::ceil(bytes / align_bytes) - 1) * align_bytes / kLineBytes;
+  return (std::ceil(bytes / align_bytes) - 1) * align_bytes / kL2LineBytes;
 }
 
 double Crossings(const Traffic& traffic) {
@@ -51,7 +51,7 @@ double LinesTouched(const CopyView& view) {
   double runs = 1;
   int64_t run_bytes = view.elem_bytes, address_bits = view.src_align_bytes;
   for (const auto& [step_bytes, count] : steps) {
-    if (step_bytes < run_bytes + kLineBytes) {
+    if (step_bytes < run_bytes + kL2LineBytes) {
       run_bytes += (count - 1) * step_bytes;
     } else {
       runs *= count;
@@ -73,7 +73,7 @@ CopyEstimator::CopyEstimator(const CopyView& view, const Chip& chip)
 // L2 fetches whole lines, once each, and they crowd out the result's. A load that bypasses it
 // fetches just its bytes, every time.
 double CopyEstimator::HbmBytes(const Traffic& loads, bool bypass_l2) const {
-  const double cached_bytes = bypass_l2 ? 0 : src_lines_ * kLineBytes;
+  const double cached_bytes = bypass_l2 ? 0 : src_lines_ * kL2LineBytes;
   const double overflow_bytes = std::max(0.0, cached_bytes + dst_bytes_ - chip_.l2_bytes);
   double bytes = kWriteBackCost * overflow_bytes * dst_bytes_ / (cached_bytes + dst_bytes_);
   bytes += bypass_l2 ? std::max(loads.rows * loads.row_bytes, Requests(loads) * kLeastHbmBytes)
@@ -82,8 +82,8 @@ double CopyEstimator::HbmBytes(const Traffic& loads, bool bypass_l2) const {
 
   // There, a burst that starts inside a line and misses the next costs about one line more.
   const double straddles =
-      Bursts(loads) * std::min(Crossings(loads), 1 - 1.0 * loads.align_bytes / kLineBytes);
-  return bytes + (bypass_l2 ? straddles : std::min(straddles, src_lines_)) * kLineBytes;
+      Bursts(loads) * std::min(Crossings(loads), 1 - 1.0 * loads.align_bytes / kL2LineBytes);
+  return bytes + (bypass_l2 ? straddles : std::min(straddles, src_lines_)) * kL2LineBytes;
 }
 
 CopyCost CopyEstimator::operator()(const CopyWork& work) const {
@@ -109,14 +109,14 @@ CopyCost CopyEstimator::operator()(const CopyWork& work) const {
   // Nothing overlaps what each core does with its last tile once that has arrived. Where several
   // tiles share their lines, they all arrive with the first.
   const double burst_bytes = work.loads.row_bytes * work.loads.rows_per_burst;
-  const double sharers = std::min(kLineBytes / burst_bytes, Requests(work.loads) / src_lines_);
+  const double sharers = std::min(kL2LineBytes / burst_bytes, Requests(work.loads) / src_lines_);
   const double last_tiles =
       bypass_l2 ? 1 : std::clamp<double>(sharers, 1, CeilDiv(work.tiles, cores) + 1);
   const double stores = std::max(store, cores * Requests(work.stores) / l2_requests_per_cycle_);
   const double drain = (std::max(work.vector_cycles, issue) + stores / 2) * last_tiles / work.tiles;
   const double cycles = std::max({hbm, l2, core}) + kOverlapLoss * (hbm + l2 + core) + drain +
                         cores * CoreStartCycles(chip_) / 2;
-  const bool outgrows_l2 = src_lines_ * kLineBytes + dst_bytes_ > chip_.l2_bytes;
+  const bool outgrows_l2 = src_lines_ * kL2LineBytes + dst_bytes_ > chip_.l2_bytes;
   return {cycles, cores, bypass_l2, bypass_l2 || outgrows_l2};
 }
 

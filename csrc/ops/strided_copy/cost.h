@@ -6,11 +6,10 @@
 
 namespace ascend_ops {
 
-// The unit of L2, and of the requests that a copy makes.
-inline constexpr int64_t kLineBytes = 512;
-
 // The largest power of two, up to a line, that divides every number whose bits are in `bits`.
-constexpr int64_t LineAlignment(int64_t bits) { return (bits | kLineBytes) & -(bits | kLineBytes); }
+constexpr int64_t LineAlignment(int64_t bits) {
+  return (bits | kL2LineBytes) & -(bits | kL2LineBytes);
+}
 
 // A copy's merged loops. Their strides are the source's and then the destination's.
 struct CopyView {

@@ -77,7 +77,7 @@ class Search {
   Planned<GatherTiling> Best() {
     for (int64_t lane_dim = 0; lane_dim < rank_; ++lane_dim) {
       // Reading through a gap takes UB, and skipping it takes another burst.
-      for (const int64_t gap_bytes : {int64_t{kBlockBytes}, kLineBytes}) {
+      for (const int64_t gap_bytes : {kBlockBytes, kL2LineBytes}) {
         Trim(GrowFromSeeds({{}, lane_dim, 0, gap_bytes}));
       }
     }
