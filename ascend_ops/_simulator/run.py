@@ -20,7 +20,7 @@ from .aclnn import Executor
 from .memory import Mirrors
 from .report import Report, joined, without_profile
 
-_MOST_SLICES = 20_000_000  # kMostSlices in csrc/sim/run.cpp
+_MOST_SLICES = 20_000_000  # kMostSlices in csrc/sim/options.cpp
 
 
 class Finding(NamedTuple):
