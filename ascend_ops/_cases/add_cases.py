@@ -91,6 +91,12 @@ def _promotions() -> Iterator[Case]:
         yield _pair(label("promote-0d", other), (70,), (), torch.float32, other=other)
         yield _pair(label("promote-0d-first", torch.float32), (), (70,), other, other=torch.float32)
 
+    def expanded() -> Call:
+        a = normal((9, 1), torch.float16).expand(9, 4)
+        return Call("vector_add", a, normal((4, 9), torch.float32).T)
+
+    yield Case("add-promote-expanded", expanded)
+
 
 def _scalars() -> Iterator[Case]:
     def number(dtype: torch.dtype, b: float, **kwargs: Any) -> Case:

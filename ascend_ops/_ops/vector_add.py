@@ -95,13 +95,18 @@ def _check(a: Tensor, b: Tensor | Number, alpha: Number) -> tuple[list[int], tor
     return broadcast_shape("vector_add", a.shape, b.shape), dtype
 
 
+def _promoted_layout(x: Tensor, dtype: torch.dtype) -> Layout:
+    """torch first converts an operand of another dtype, and lays out the result by that copy."""
+    return x.shape, (x if x.dtype is dtype else torch.empty_like(x)).stride()
+
+
 def _empty_output(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
     shape, dtype = _check(a, b, alpha)
     operands = (a, b) if isinstance(b, Tensor) else (a,)
     placed = operands[-1] if _is_host_scalar(a) else a
     if placed.device.type == "npu":
         return placed.new_empty(shape, dtype=dtype)
-    strides = result_strides(shape, [(x.shape, x.stride()) for x in operands])
+    strides = result_strides(shape, [_promoted_layout(x, dtype) for x in operands])
     return placed.new_empty_strided(shape, strides, dtype=dtype)
 
 
@@ -145,10 +150,10 @@ def _cpu(a: Tensor, b: Tensor | Number, alpha: Number = 1) -> Tensor:
         if unscaled and (out := routing.add_alike(a, b)) is not None:
             return out
         dtype = a.dtype if a.dtype is b.dtype else torch.result_type(a, b)
-        layout = _result_layout((a.shape, a.stride()), (b.shape, b.stride()))
+        layout = _result_layout(_promoted_layout(a, dtype), _promoted_layout(b, dtype))
     else:
         dtype = torch.result_type(a, b)
-        layout = _result_layout((a.shape, a.stride()))
+        layout = _result_layout(_promoted_layout(a, dtype))
     if not unscaled:
         _check_alpha(alpha, dtype)
     out = torch.empty_strided(*layout, dtype=dtype, device=a.device)
