@@ -1,6 +1,7 @@
 #include "sim/core/global_memory.h"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "sim/text.h"

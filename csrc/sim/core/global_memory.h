@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
-#include "sim/check/global_history.h"
+#include "sim/core/global_history.h"
 #include "sim/core/mapping.h"
 #include "sim/core/memory.h"
 

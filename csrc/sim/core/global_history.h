@@ -1,6 +1,7 @@
 // Who last wrote each byte of one GM allocation, and who has read it since.
 //
 // It keeps one entry per burst and page, so it is exact to the byte and grows with the tensor.
+// It lasts as long as its allocation. Whether two accesses are ordered is the checker's to say.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "sim/check/global_history.h"
+#include "sim/core/global_history.h"
 
 #include <algorithm>
 #include <deque>
