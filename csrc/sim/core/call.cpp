@@ -1,10 +1,9 @@
 #include "sim/core/call.h"
 
-#include <cstdio>
 #include <cstdlib>
 
 #include "sim/core/global_memory.h"
-#include "sim/math/convert.h"
+#include "sim/math/arithmetic.h"
 
 namespace ascend_sim {
 namespace {
@@ -28,21 +27,6 @@ std::string ListOf(EnumSet<Enum> set, Enum end) {
 }
 
 const char* Verb(Access access) { return access == Access::kRead ? " reads " : " writes "; }
-
-template <typename T>
-void AddElements(uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates) {
-  for (uint64_t i = 0; i < bytes; i += sizeof(T)) {
-    T a, b;
-    std::memcpy(&a, to + i, sizeof a);
-    std::memcpy(&b, from + i, sizeof b);
-    a += b;
-    if constexpr (std::is_class_v<T>) {
-      const float sum = a;
-      Narrow(DTypeOf<T>(), &sum, &a, 1, saturates);
-    }
-    std::memcpy(to + i, &a, sizeof a);
-  }
-}
 
 }  // namespace
 
@@ -236,7 +220,8 @@ Memory Call::WriteGlobal(Argument argument, const Region& region) {
 
 void Call::Store(Memory to, Memory from, uint64_t bytes) {
   if (core.registers.atomic_add) {
-    AddAtomically(to, from, bytes);
+    AddInPlace(*core.registers.atomic_add, to.data, from.data, bytes, core.registers.saturates);
+    for (uint64_t i = 0; to.shadow && i < bytes; ++i) to.shadow[i] &= from.shadow[i];
   } else {
     CopyBytes(to, from, bytes);
   }
@@ -250,24 +235,6 @@ void Call::Store(Memory to, Memory from, uint64_t bytes) {
   const uint8_t mark = store_shadow_;
   for (uint64_t i = 0; i < bytes; ++i)
     to.shadow[i] = to.shadow[i] == kInitialized ? kInitialized : mark;
-}
-
-void Call::AddAtomically(Memory to, Memory from, uint64_t bytes) {
-  const bool saturates = core.registers.saturates;
-  switch (*core.registers.atomic_add) {
-    case DType::kHalf:
-      AddElements<Half>(to.data, from.data, bytes, saturates);
-      break;
-    case DType::kBFloat16:
-      AddElements<BFloat16>(to.data, from.data, bytes, saturates);
-      break;
-    case DType::kFloat:
-      AddElements<float>(to.data, from.data, bytes, saturates);
-      break;
-    default:
-      AddElements<uint32_t>(to.data, from.data, bytes, saturates);
-  }
-  for (uint64_t i = 0; to.shadow && i < bytes; ++i) to.shadow[i] &= from.shadow[i];
 }
 
 bool Call::Issue(InstructionKind kind, pipe_t pipe) {

@@ -106,7 +106,6 @@ class Call {
   Memory Touch(Argument argument, Region region, Access access);
   Memory TouchGlobal(Argument argument, Region region, Access access);
   void RequireInsideTensor(Argument argument, const Region& region, uint64_t slack_bytes);
-  void AddAtomically(Memory to, Memory from, uint64_t bytes);
 
   std::optional<pipe_t> pipe_;  // for messages
   bool was_in_call_;

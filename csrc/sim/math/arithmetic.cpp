@@ -2,9 +2,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+
+#include "sim/math/convert.h"
+#include "sim/math/visit_type.h"
 
 namespace ascend_sim {
 namespace {
+
+// NaN wins, and +0 is greater than -0.
+float Greater(float a, float b) {
+  const float both = BitCast<float>(BitCast<uint32_t>(a) & BitCast<uint32_t>(b));
+  const float ordered = a == b ? both : a > b ? a : b;
+  return a != a ? a : ordered;
+}
+
+template <typename T>
+void AddElements(uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates) {
+  for (uint64_t i = 0; i < bytes; i += sizeof(T)) {
+    T a, b;
+    std::memcpy(&a, to + i, sizeof a);
+    std::memcpy(&b, from + i, sizeof b);
+    a += b;
+    if constexpr (std::is_class_v<T>) {
+      const float sum = a;
+      Narrow(DTypeOf<T>(), &sum, &a, 1, saturates);
+    }
+    std::memcpy(to + i, &a, sizeof a);
+  }
+}
 
 template <typename T>
 void ApplyToType(VectorOp op, const void* first, const void* second, void* result, uint64_t count) {
@@ -95,22 +121,21 @@ void ApplyToFloats(VectorOp op, const float* first, const float* second, float* 
 
 void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
                      uint64_t count) {
-  switch (dtype) {
-    case DType::kInt8:
-      return ApplyToType<int8_t>(op, a, b, out, count);
-    case DType::kUInt8:
-      return ApplyToType<uint8_t>(op, a, b, out, count);
-    case DType::kInt64:
-      return ApplyToType<int64_t>(op, a, b, out, count);
-    case DType::kInt16:
-      return ApplyToType<int16_t>(op, a, b, out, count);
-    case DType::kUInt16:
-      return ApplyToType<uint16_t>(op, a, b, out, count);
-    case DType::kInt32:
-      return ApplyToType<int32_t>(op, a, b, out, count);
-    default:
-      return ApplyToType<uint32_t>(op, a, b, out, count);
-  }
+  VisitType(dtype, [&](auto type) {
+    using T = decltype(type);
+    if constexpr (std::is_integral_v<T>) ApplyToType<T>(op, a, b, out, count);
+  });
+}
+
+void AddInPlace(DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates) {
+  VisitType(dtype, [&](auto type) {
+    using T = decltype(type);
+    if constexpr (std::is_integral_v<T>) {
+      AddElements<std::make_unsigned_t<T>>(to, from, bytes, saturates);  // so that it wraps
+    } else {
+      AddElements<T>(to, from, bytes, saturates);
+    }
+  });
 }
 
 }  // namespace ascend_sim

@@ -7,18 +7,14 @@
 
 namespace ascend_sim {
 
-// Each `op` but kMultiplyAdd and kCast, with `b` ignored by those of one operand. `out` may be `a`
-// or `b`.
+// These take the operations that compute from `a` and `b` alone; those of one operand ignore `b`.
+// `out` may be `a` or `b`.
 void ApplyToFloats(VectorOp op, const float* a, const float* b, float* out, uint64_t count);
 // Sums, differences and products wrap.
 void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
                      uint64_t count);
 
-// NaN wins, and +0 is greater than -0.
-inline float Greater(float a, float b) {
-  const float both = BitCast<float>(BitCast<uint32_t>(a) & BitCast<uint32_t>(b));
-  const float ordered = a == b ? both : a > b ? a : b;
-  return a != a ? a : ordered;
-}
+// `to += from`, as an atomic store does it. Neither need be aligned.
+void AddInPlace(DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates);
 
 }  // namespace ascend_sim

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "sim/math/host_isa.h"
+#include "sim/math/visit_type.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -97,32 +98,6 @@ float RoundToFormat(Exact value, FloatFormat format, RoundMode mode) {
   const bool stays_finite =
       mode == toward_zero || mode == RoundMode::CAST_TRUNC || mode == RoundMode::CAST_ODD;
   return std::copysign(stays_finite ? format.largest : INFINITY, value);
-}
-
-template <typename Visitor>
-void VisitType(DType dtype, Visitor visit) {
-  switch (dtype) {
-    case DType::kInt8:
-      return visit(int8_t{});
-    case DType::kUInt8:
-      return visit(uint8_t{});
-    case DType::kInt16:
-      return visit(int16_t{});
-    case DType::kUInt16:
-      return visit(uint16_t{});
-    case DType::kUInt32:
-      return visit(uint32_t{});
-    case DType::kInt32:
-      return visit(int32_t{});
-    case DType::kInt64:
-      return visit(int64_t{});
-    case DType::kHalf:
-      return visit(Half{});
-    case DType::kBFloat16:
-      return visit(BFloat16{});
-    default:
-      return visit(float{});
-  }
 }
 
 bool IsFloat(DType dtype) {
