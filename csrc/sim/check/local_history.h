@@ -75,6 +75,15 @@ class AccessLog {
 };
 
 struct LocalHistory {
+  // Visits the accesses of `pipe` after `time` that one of this kind conflicts with, wherever they
+  // lie. The visitor may raise `time`.
+  template <typename Visitor>
+  void ForEachRival(Access kind, pipe_t pipe, const uint32_t& time, Visitor visit) {
+    writes[pipe].ForEachAfter(time, [&](LocalAccess& access) { visit(access, Access::kWrite); });
+    if (kind == Access::kRead) return;
+    reads[pipe].ForEachAfter(time, [&](LocalAccess& access) { visit(access, Access::kRead); });
+  }
+
   std::array<AccessLog, kPipeCount> reads;
   std::array<AccessLog, kPipeCount> writes;
 };

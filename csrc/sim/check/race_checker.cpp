@@ -191,6 +191,16 @@ class RaceChecker final : public Observer {
     return earlier == PIPE_S || later == PIPE_S || (earlier == PIPE_V && later == PIPE_V);
   }
 
+  // A message up to its cure. `runner` is what ran the earlier access.
+  static std::string DescribeRace(const Instruction& now, const Pending& group, Span shared,
+                                  const LocalAccess& earlier, Access earlier_kind,
+                                  const std::string& runner) {
+    return Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
+                Verb(group.kind), " bytes ", shared, " of ", Name(group.buffer), " while ",
+                earlier.site, ": ", earlier.name, " on ", runner, " still ", Verb(earlier_kind),
+                " them (", Hazard(group.kind, earlier_kind), "). ");
+  }
+
   void CheckLocal(const Instruction& now, Pending& group, CoreClocks& clocks) {
     LocalHistory& history = HistoryOf(now.core, group);
     for (int index = 0; index < kPipeCount; ++index) {
@@ -206,18 +216,13 @@ class RaceChecker final : public Observer {
         if (CompilerOrders(now.core, pipe, now.pipe)) {
           known = earlier.time;
         } else if (findings_.IsNew(Text(now.site, earlier.site))) {
-          findings_.Add(
-              FindingKind::kRace,
-              Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
-                   Verb(group.kind), " bytes ", *shared, " of ", Name(group.buffer), " while ",
-                   earlier.site, ": ", earlier.name, " on pipe ", Name(pipe), " still ",
-                   Verb(earlier_kind), " them (", Hazard(group.kind, earlier_kind), "). ",
-                   CureWithinCore(now.core.is_cube, pipe, now.pipe)));
+          findings_.Add(FindingKind::kRace,
+                        Text(DescribeRace(now, group, *shared, earlier, earlier_kind,
+                                          Text("pipe ", Name(pipe))),
+                             CureWithinCore(now.core.is_cube, pipe, now.pipe)));
         }
       };
-      history.writes[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kWrite); });
-      if (group.kind == Access::kRead) continue;
-      history.reads[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kRead); });
+      history.ForEachRival(group.kind, pipe, known, check);
     }
   }
 
@@ -236,13 +241,10 @@ class RaceChecker final : public Observer {
           const std::optional<Span> shared = group.access.Overlap(earlier);
           if (!shared) return;
           const std::string key = Text(now.site, earlier.site);
-          const std::string message =
-              Text(now.site, ": ", now.name, " on ", now.core, ", pipe ", Name(now.pipe), ", ",
-                   Verb(group.kind), " bytes ", *shared, " of ", Name(group.buffer), " while ",
-                   earlier.site, ": ", earlier.name, " on ", other, ", pipe ", Name(pipe),
-                   ", still ", Verb(earlier_kind), " them (", Hazard(group.kind, earlier_kind),
-                   "). Order them with CrossCoreSetFlag on PIPE_", Name(pipe),
-                   " and CrossCoreWaitFlag on PIPE_", Name(now.pipe));
+          const std::string message = Text(DescribeRace(now, group, *shared, earlier, earlier_kind,
+                                                        Text(other, ", pipe ", Name(pipe), ",")),
+                                           "Order them with CrossCoreSetFlag on PIPE_", Name(pipe),
+                                           " and CrossCoreWaitFlag on PIPE_", Name(now.pipe));
           const auto report = [this, key, message] {
             if (findings_.IsNew(key)) findings_.Add(FindingKind::kRace, message);
           };
@@ -250,10 +252,7 @@ class RaceChecker final : public Observer {
           if (strict_ || now.core.is_cube || other.is_cube || is_own) return report();
           ReportIfChanged(group.buffer_data, group.access.bounds, report);
         };
-        history->writes[pipe].ForEachAfter(known,
-                                           [&](LocalAccess& a) { check(a, Access::kWrite); });
-        if (group.kind == Access::kRead) continue;
-        history->reads[pipe].ForEachAfter(known, [&](LocalAccess& a) { check(a, Access::kRead); });
+        history->ForEachRival(group.kind, pipe, known, check);
       }
     }
   }
