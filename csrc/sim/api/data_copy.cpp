@@ -71,7 +71,7 @@ const Route* FindUnalignedRoute(Call& call, const TensorRef& dst, const TensorRe
                                 const UnalignedBursts& bursts) {
   const bool is_load = src.buffer == Buffer::GM;
   call.RequireBuffer(is_load ? Argument{"dst", dst} : Argument{"src", src},
-                     {Buffer::UB, is_load && call.Is3510() ? Buffer::L1 : Buffer::UB});
+                     Buffers{Buffer::UB} | Buffers{Buffer::L1}.If(is_load && call.Is3510()));
   const Route* route = FindRoute(call, dst, src);
   if (!route) return nullptr;
   if (bursts.is_compact) call.Require3510("PaddingMode::Compact");
@@ -155,7 +155,7 @@ void CopyBias(Call& call, const Route& route, const TensorRef& dst, const Tensor
     return CopyBursts(call, route, dst, src, 1, bytes, 0, 0);
   }
   call.RequireDType(dst.dtype, {DType::kFloat});
-  call.RequireDType(src.dtype, {DType::kHalf, call.Is3510() ? DType::kBFloat16 : DType::kHalf});
+  call.RequireDType(src.dtype, DTypes{DType::kHalf} | DTypes{DType::kBFloat16}.If(call.Is3510()));
   if (bytes == 0) return;
   IssueCopy(call, route, dst, src, {0, 2 * bytes}, {0, bytes}, [&](Memory to, Memory from) {
     Widen(src.dtype, from.data, reinterpret_cast<float*>(to.data), bytes / 2);

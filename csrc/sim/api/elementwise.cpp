@@ -52,8 +52,8 @@ DTypes TypesOn2201(VectorOp op) {
 DTypes MoreTypesOn3510(const ElementwiseCall& op, bool is_count_form) {
   constexpr DTypes kBytes = {DType::kInt8, DType::kUInt8}, kLong = {DType::kInt64};
   constexpr DTypes kBFloat = {DType::kBFloat16}, kWords = {DType::kInt32, DType::kUInt32};
-  const DTypes unsigned_types = op.src1 ? DTypes{DType::kUInt16, DType::kUInt32} : DTypes{};
-  const auto counted = [&](DTypes types) { return is_count_form ? types : DTypes{}; };
+  const DTypes unsigned_types = DTypes{DType::kUInt16, DType::kUInt32}.If(op.src1);
+  const auto counted = [&](DTypes types) { return types.If(is_count_form); };
   switch (op.op) {
     case VectorOp::kAdd:
     case VectorOp::kSub:
@@ -63,7 +63,7 @@ DTypes MoreTypesOn3510(const ElementwiseCall& op, bool is_count_form) {
     case VectorOp::kMul:
       return kBFloat | unsigned_types | counted(kLong);
     case VectorOp::kMultiplyAdd:
-      return op.src1 ? DTypes{} : kBFloat;
+      return kBFloat.If(!op.src1);
     case VectorOp::kAbs:
       return DTypes{DType::kInt16, DType::kInt32} | counted({DType::kInt8, DType::kInt64});
     case VectorOp::kRelu:
@@ -150,10 +150,10 @@ void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
   if (op.src1) call.RequirePlace({"src1", *op.src1}, {Buffer::UB});
   if (op.op == VectorOp::kCast) return CheckCast(call, dtype, op.src0->dtype, op.rounding);
   call.RequireDType(
-      dtype,
-      TypesOn2201(op.op) | (call.Is3510() ? MoreTypesOn3510(op, lanes.is_count_form) : DTypes{}));
+      dtype, TypesOn2201(op.op) | MoreTypesOn3510(op, lanes.is_count_form).If(call.Is3510()));
   if (op.op == VectorOp::kMultiplyAdd) {
-    call.RequireDType(op.src0->dtype, {dtype == DType::kFloat ? DType::kHalf : dtype, dtype});
+    call.RequireDType(op.src0->dtype,
+                      DTypes{dtype} | DTypes{DType::kHalf}.If(dtype == DType::kFloat));
   } else if (op.op == VectorOp::kShiftLeft || op.op == VectorOp::kShiftRight) {
     const int64_t bits = BytesPerElement(dtype) * 8;
     call.RequireRange("scalarValue", op.scalar, 0,

@@ -38,8 +38,8 @@ void MoveTile(Call& call, const TensorRef& dst, const TensorRef& src,
               const AscendC::LoadData2DParamsV2& params) {
   const bool is_from_gm = src.buffer == Buffer::GM, transposes = params.ifTranspose;
   call.RequirePlace({"src", src}, {Buffer::GM, Buffer::L1});
-  call.RequirePlace({"dst", dst}, is_from_gm ? EnumSet<Buffer>{Buffer::L1}
-                                             : EnumSet<Buffer>{Buffer::L0A, Buffer::L0B});
+  call.RequirePlace({"dst", dst},
+                    is_from_gm ? Buffers{Buffer::L1} : Buffers{Buffer::L0A, Buffer::L0B});
   call.Require(!transposes || !is_from_gm, "ifTranspose works only from L1");
   call.RequireRange("mStep", params.mStep, 0, kMostStep);
   call.RequireRange("kStep", params.kStep, 0, kMostStep);
@@ -130,7 +130,7 @@ void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2
   call.RequireDType(src.dtype, kTypesTo32Bits);
   call.RequirePlace({"src", src}, {Buffer::GM, Buffer::L1});
   call.RequirePlace({"dst", dst},
-                    {is_from_gm ? Buffer::L1 : Buffer::L0A, Buffer::L0A, Buffer::L0B});
+                    Buffers{Buffer::L0A, Buffer::L0B} | Buffers{Buffer::L1}.If(is_from_gm));
   if (call.Is3510() && is_from_gm) call.RequireBuffer({"dst", dst}, {Buffer::L1});
   if (call.Is3510()) RequirePortable(call, dst, params);
   call.Require(!params.ifTranspose || (!is_from_gm && BytesPerElement(src.dtype) == 2),
@@ -170,7 +170,7 @@ void LoadSquares(const TensorRef& dst, const TensorRef& src,
   if (!call.RunsOnCube(PIPE_MTE1)) return;
   call.RequireDType(src.dtype, kCubeOperandTypes);
   call.RequirePlace({"src", src}, {Buffer::L1});
-  call.RequirePlace({"dst", dst}, {call.Is3510() ? Buffer::L0B : Buffer::L0A, Buffer::L0B});
+  call.RequirePlace({"dst", dst}, Buffers{Buffer::L0B} | Buffers{Buffer::L0A}.If(!call.Is3510()));
   RequireAscending(call, params.addrMode);
   if (params.repeatTimes == 0) return;
   const uint64_t elem_bytes = BytesPerElement(src.dtype), fractals = elem_bytes == 2 ? 1 : 2;

@@ -80,14 +80,11 @@ class Im2Col {
     const Memory memory =
         call.Read({"src", src}, {least * cell_bytes_, (most - least + 1) * cell_bytes_});
     if (!call.settings.check) return memory;
-    call.instruction.operands.pop_back();
     CellSet cells(most - least + 1);
     for (const int32_t source : sources_) {
       if (source != kPadding) cells.Add(source - least);
     }
-    cells.ForEachRegion(src.address + least * cell_bytes_, cell_bytes_, [&](const Region& region) {
-      call.instruction.operands.push_back({Buffer::L1, Access::kRead, false, nullptr, region});
-    });
+    call.KeepCells(cells, src.address + least * cell_bytes_, cell_bytes_);
     return memory;
   }
 
@@ -205,10 +202,10 @@ void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& para
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, {Buffer::L0A, Buffer::L0B});
   const bool transposes = params.enTranspose || dst.buffer == Buffer::L0B;
-  const bool lacks_bytes = transposes && !call.Is3510();
-  call.RequireDType(src.dtype, {lacks_bytes ? DType::kHalf : DType::kInt8,
-                                lacks_bytes ? DType::kHalf : DType::kUInt8, DType::kHalf,
-                                DType::kBFloat16, DType::kInt32, DType::kUInt32, DType::kFloat});
+  constexpr DTypes kBytes = {DType::kInt8, DType::kUInt8};
+  constexpr DTypes kWider = {DType::kHalf, DType::kBFloat16, DType::kInt32, DType::kUInt32,
+                             DType::kFloat};
+  call.RequireDType(src.dtype, kWider | kBytes.If(!transposes || call.Is3510()));
   call.Require(!params.enSmallK && !params.fMatrixCtrl, "enSmallK and fMatrixCtrl must be false");
   call.RequireRange("mStartPt", params.mStartPt, 0, kMostExtent);
   call.RequireRange("strideW", params.strideW, 0, kMostStride);

@@ -19,8 +19,7 @@ inline void UseUnitFlags(Call& call, bool is_mmad, uint8_t mode, const Region& r
         call.Fail(FindingKind::kDeadlock, "pipe M waits for the unit flag at byte ",
                   unit * kUnitFlagBytes, " of L0C, which the Mmad at ", *flags[unit],
                   " set and no Fixpipe has cleared. Use unitFlag 2 on every K step but the last, "
-                  "and 3 on "
-                  "the last and on a Fixpipe of the whole result");
+                  "and 3 on the last and on a Fixpipe of the whole result");
       }
       if (!is_mmad && !flags[unit]) {
         call.Fail(FindingKind::kDeadlock, "pipe FIX waits for the unit flag at byte ",

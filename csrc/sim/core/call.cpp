@@ -103,7 +103,7 @@ void Call::RequireDType(DType dtype, DTypes allowed) {
        arch.name, ", only for ", ListOf(allowed, DType::kOther));
 }
 
-void Call::RequireBuffer(Argument argument, EnumSet<Buffer> allowed) {
+void Call::RequireBuffer(Argument argument, Buffers allowed) {
   const Buffer buffer = argument.tensor.buffer;
   if (allowed.Has(buffer)) return;
   Require(buffer != Buffer::MAX, argument.name, " is a LocalTensor that was never given a buffer");
@@ -121,7 +121,7 @@ void Call::RequireAlignment(Argument argument, uint64_t bytes) {
        allocation ? "'s allocation" : "", ", which is not a multiple of ", bytes, " B");
 }
 
-void Call::RequirePlace(Argument argument, EnumSet<Buffer> allowed) {
+void Call::RequirePlace(Argument argument, Buffers allowed) {
   RequireBuffer(argument, allowed);
   RequireAlignment(argument, UsualAlignment(argument.tensor.buffer));
 }
@@ -207,6 +207,15 @@ void Call::RequireInsideTensor(Argument argument, const Region& region, uint64_t
        Span{region.offset - tensor.begin, region.End() - tensor.begin}, " of a tensor of ",
        tensor.end - tensor.begin, " B in ", Name(tensor.buffer),
        ". Check the counts, strides and their units");
+}
+
+void Call::KeepCells(const CellSet& cells, uint64_t address, uint64_t cell_bytes) {
+  Operand operand = instruction.operands.back();
+  instruction.operands.pop_back();
+  cells.ForEachRegion(address, cell_bytes, [&](const Region& region) {
+    operand.region = region;
+    instruction.operands.push_back(operand);
+  });
 }
 
 Memory Call::WriteGlobal(Argument argument, const Region& region) {

@@ -20,11 +20,14 @@ class EnumSet {
     other.bits_ |= bits_;
     return other;
   }
+  // Empty unless `condition` holds.
+  constexpr EnumSet If(bool condition) const { return condition ? *this : EnumSet{}; }
 
  private:
   uint32_t bits_ = 0;
 };
 
+using Buffers = EnumSet<Buffer>;
 using DTypes = EnumSet<DType>;
 
 inline constexpr DTypes k16And32BitTypes = {DType::kInt16,    DType::kUInt16, DType::kHalf,
@@ -71,10 +74,10 @@ class Call {
   }
   void Require3510(const char* feature);
   void RequireDType(DType dtype, DTypes allowed);
-  void RequireBuffer(Argument argument, EnumSet<Buffer> allowed);
+  void RequireBuffer(Argument argument, Buffers allowed);
   void RequireAlignment(Argument argument, uint64_t bytes);
   // Both of the above, with the alignment that is usual for that buffer.
-  void RequirePlace(Argument argument, EnumSet<Buffer> allowed);
+  void RequirePlace(Argument argument, Buffers allowed);
   // That a reservation ending at `end` fits the buffer.
   void RequireCapacity(Buffer buffer, uint64_t end, bool is_static = false);
 
@@ -85,6 +88,9 @@ class Call {
   Memory Write(Argument argument, const Region& region) {
     return Touch(argument, region, Access::kWrite);
   }
+  // Narrows the latest operand, which has passed the bounds checks, to the cells that are really
+  // touched. Cell 0 is at `address` in its buffer.
+  void KeepCells(const CellSet& cells, uint64_t address, uint64_t cell_bytes);
   // A write to GM by DMA, which SetAtomicAdd affects. Its bytes must go through Store.
   Memory WriteGlobal(Argument argument, const Region& region);
   void Store(Memory to, Memory from, uint64_t bytes);

@@ -1,0 +1,63 @@
+// Static tensors, and the scalar unit's loads and stores.
+#include "sim/include/ascendc/tensor.h"
+
+#include "sim/core/call.h"
+
+namespace ascend_sim {
+namespace {
+
+// False if the access is skipped.
+bool CheckScalarAccess(Call& call, const TensorRef& tensor) {
+  call.RequireBuffer({"the tensor", tensor}, {Buffer::GM, Buffer::UB});
+  if (tensor.dtype == DType::kOther)
+    call.Fail(FindingKind::kUnsupported, "the simulator lacks this element type");
+  call.RequireAlignment({"the element", tensor}, BytesPerElement(tensor.dtype));
+  call.instruction.dtype = tensor.dtype;
+  return tensor.buffer == Buffer::GM || call.RunsOnVector(PIPE_S);
+}
+
+}  // namespace
+
+void DeclareStaticTensor(const TensorRef& tensor, Site site) {
+  Call call("LocalTensor", site);
+  call.Require(tensor.buffer != Buffer::GM && tensor.buffer != Buffer::MAX,
+               "pos is not on the chip");
+  call.RequireAlignment({"the tensor", tensor}, kBlockBytes);
+  call.RequireCapacity(tensor.buffer, tensor.end, true);
+  call.Require(!call.settings.strict || !call.core.pipe,
+               "a kernel with a TPipe must not have static tensors too");
+  call.core.has_static_tensors = true;
+}
+
+uint64_t LoadScalar(const TensorRef& tensor, Site site) {
+  Call call("GetValue", site);
+  if (!CheckScalarAccess(call, tensor)) return 0;
+  const uint64_t bytes = BytesPerElement(tensor.dtype);
+  const Memory memory = call.Read({"the element", tensor}, {0, bytes});
+  call.Issue(InstructionKind::kScalarAccess, PIPE_S);
+  // The shadow cannot follow a value through the kernel's own variables.
+  if (memory.shadow && !AllInitialized(memory.shadow, bytes)) {
+    const Region& region = call.instruction.operands[0].region;
+    call.core.execution->findings().AddOnce(
+        FindingKind::kUninitialized, call.instruction, "bytes ", Span{region.offset, region.End()},
+        " of ", Name(tensor.buffer), " are uninitialised. Write them first");
+  }
+  uint64_t bits = 0;
+  std::memcpy(&bits, memory.data, bytes);
+  return bits;
+}
+
+void StoreScalar(const TensorRef& tensor, uint64_t bits, Site site) {
+  Call call("SetValue", site);
+  if (!CheckScalarAccess(call, tensor)) return;
+  const uint64_t bytes = BytesPerElement(tensor.dtype);
+  const Memory memory = call.Write({"the element", tensor}, {0, bytes});
+  call.Issue(InstructionKind::kScalarAccess, PIPE_S);
+  FillElements(memory, bits, bytes, bytes);
+}
+
+void CleanDataCache(Site site) {
+  Call("DataCacheCleanAndInvalid", site).Issue(InstructionKind::kCleanDataCache, PIPE_S);
+}
+
+}  // namespace ascend_sim
