@@ -28,7 +28,7 @@ KINDS = {
     "bad-parameter": """too_many_bursts mask_beyond_a_repeat bfloat16_without_rounding
         dst_overlaps_src repeat_reads_an_earlier_result transposed_float_fractals
         transpose_over_its_source failed_assertion""",
-    "unsupported": "l0c_to_ub mmad_on_a_vector_core",
+    "unsupported": "l0c_to_ub mmad_on_a_vector_core gatherb_over_its_offsets",
 }
 STRICT_KINDS = {
     "race": "no_vector_barrier no_scalar_event blocks_store_one_constant no_final_barrier",

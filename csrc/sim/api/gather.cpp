@@ -147,6 +147,12 @@ void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& o
   const Region written = StridedBlocks(repeats, stride);
   const Memory to = call.Write({"dst", dst}, written);
   const Memory table = call.Read({"offset", offsets}, {0, count * sizeof(uint32_t)});
+  const std::vector<Operand>& operands = call.instruction.operands;
+  if (const auto shared =
+          FirstOverlap(SortedSpans({operands[0].region}), SortedSpans({operands[1].region}))) {
+    call.Fail(FindingKind::kUnsupported, "dst and offset share bytes ", *shared,
+              " of UB, and the vendor does not say when offsets are read. Use a separate dst");
+  }
   call.instruction.vector = {repeats, count * kBlockBytes / BytesPerElement(src.dtype)};
   if (!call.settings.compute) {
     call.Issue(InstructionKind::kGather, PIPE_V);
