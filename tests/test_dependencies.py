@@ -12,6 +12,13 @@ ROOT = Path(__file__).resolve().parents[1]
     ("files", "forbidden"),
     [
         ("csrc/sim/**/*.*", r'#include "(ops/|cpu/|npu/|aclnn/(?!acl_meta))|aclnnAscendOps'),
+        ("csrc/sim/include/**/*.*", r'#include "(sim|chip)/'),
+        ("csrc/sim/math/*.*", r'#include "sim/(?!math/|include/)'),
+        ("csrc/sim/core/*.*", r'#include "sim/(check|timing|api|acl)/'),
+        ("csrc/sim/check/*.*", r'#include "sim/(timing|api|acl)/'),
+        ("csrc/sim/timing/*.*", r'#include "sim/(check|api|acl)/'),
+        ("csrc/sim/api/*.*", r'#include "sim/acl/'),
+        ("csrc/sim/acl/**/*.*", r'#include "sim/(core|check|timing|api)/'),
         ("csrc/ops/**/*.*", r'#include "(sim|npu)/|(?i:ascend_sim)'),
         ("csrc/aclnn/*.*", r'#include "(sim/|npu/|cpu/|ops/(?!common/))|(?i:ascend_sim)'),
         ("csrc/ops/common/*.*", r'#include "ops/(?!common/)'),
