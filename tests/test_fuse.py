@@ -71,6 +71,11 @@ FUSABLE = {
     "pool's attribute read": (1, lambda m, x: m.pool(m.conv(x)) * m.pool.kernel_size),
     "methods": (1, lambda m, x: torch.max_pool2d(m.conv(x).relu_(), 3, [], 1)),
     "keywords": (1, lambda m, x: F.max_pool2d(input=m.conv(x), kernel_size=3, ceil_mode=True)),
+    "modules called by keyword": (1, lambda m, x: m.pool(input=m.conv(input=x))),
+    "filter made by another block": (
+        2,
+        lambda m, x: F.max_pool2d(F.conv2d(x, F.max_pool2d(m.conv(x), 4)), 2),
+    ),
     "functional leaky": (1, lambda m, x: F.leaky_relu(m.pool(m.conv(x)), 0.2)),
     "decreasing activation after": (1, lambda m, x: F.leaky_relu(m.pool(m.conv(x)), -1.0)),
     "functional conv": (1, lambda m, x: m.pool(m.bn(F.conv2d(x, 2 * m.conv.weight, None, 2)))),

@@ -45,7 +45,6 @@ class Step:
     node: fx.Node
     role: str
     module: Any  # None for a functional call
-    given: dict[str, Any]  # a functional call's arguments, by name
 
     @classmethod
     def of(cls, node: Any, root: nn.Module) -> "Step | None":
@@ -54,12 +53,17 @@ class Step:
         if node.op == "call_module":
             module = root.get_submodule(str(node.target))
             roles = [role for kind, role in _MODULE_ROLES.items() if isinstance(module, kind)]
-            return cls(node, roles[0], module, {}) if roles else None
+            return cls(node, roles[0], module) if roles else None
         if node.op not in ("call_function", "call_method") or node.target not in _CALLS:
             return None
-        role, defaults = _CALLS[node.target]
-        given = defaults | dict(zip(defaults, node.args[1:], strict=False)) | dict(node.kwargs)
-        return cls(node, role, None, given)
+        return cls(node, _CALLS[node.target][0], None)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """A functional call's arguments, by name. Fusing another block may replace one of them."""
+        defaults = _CALLS[self.node.target][1]
+        positional = dict(zip(defaults, self.node.args[1:], strict=False))
+        return defaults | positional | dict(self.node.kwargs)
 
     @property
     def input(self) -> Any:
@@ -68,9 +72,9 @@ class Step:
     @property
     def options(self) -> dict[str, Any]:
         """The keyword arguments of fused_conv2d_maxpool that stand for this step."""
-        given = self.given
         if self.module is not None:
             return _layers.options_of(self.module)
+        given = self.given
         if self.role == "conv":
             return {name: given[name] for name in ("stride", "padding", "dilation", "groups")}
         if self.role == "pool":

@@ -71,8 +71,11 @@ class Part:
     def _can_go(self, step: Step, signatures: dict[fx.Node, Any]) -> bool:
         if step.module is None or step.module in self._held_elsewhere:
             return False
-        found = {signatures.get(node) for node in self._uses[step.module]}
-        return None not in found and (step.role != "conv" or len(found) == 1)
+        uses = self._uses[step.module]
+        found = {signatures.get(node) for node in uses}
+        if step.role == "conv" and (len(found) > 1 or any(node.kwargs for node in uses)):
+            return False  # the fused module has one set of options, and no argument named `input`
+        return None not in found
 
     def runs_the_same_with(self, replacements: dict[nn.Module, nn.Module]) -> bool:
         """False if forward looks at the layers themselves, at their types or their attributes."""
