@@ -14,6 +14,7 @@ import re
 import sys
 import weakref
 from collections.abc import Callable, Collection, Iterator
+from types import FrameType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,8 +106,7 @@ class _Proxy(fx.Proxy):
     def __class__(self) -> type:
         # isinstance() looks here after a mismatch. For a tensor it might have said yes.
         caller = sys._getframe(1)
-        in_torch = caller.f_globals.get("__name__", "").startswith(("torch.", "ascend_ops."))
-        if "isinstance" in caller.f_code.co_names and not in_torch:
+        if "isinstance" in caller.f_code.co_names and _is_models_code(caller):
             raise fx.proxy.TraceError("it tests the type of a value")
         return type(self)
 
@@ -117,19 +117,8 @@ def _record_in_place(function: Callable[..., Any]) -> Callable[..., Any]:
     )
 
 
-for _name in (
-    "iadd",
-    "isub",
-    "imul",
-    "itruediv",
-    "ifloordiv",
-    "imod",
-    "ipow",
-    "iand",
-    "ior",
-    "ixor",
-):
-    setattr(_Proxy, f"__{_name}__", _record_in_place(getattr(operator, _name)))
+for _name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor"):
+    setattr(_Proxy, f"__i{_name}__", _record_in_place(getattr(operator, f"i{_name}")))
 
 
 class _Tracer(fx.Tracer):
@@ -263,9 +252,9 @@ def _raised_by_model(error: Exception) -> bool:
     last: Any = error.__traceback__
     while last.tb_next:
         last = last.tb_next
-    frame = last.tb_frame
-    return dis.opname[
-        frame.f_code.co_code[last.tb_lasti]
-    ] == "RAISE_VARARGS" and not frame.f_globals.get("__name__", "").startswith(
-        ("torch.", "ascend_ops.")
-    )
+    instruction = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]
+    return instruction == "RAISE_VARARGS" and _is_models_code(last.tb_frame)
+
+
+def _is_models_code(frame: FrameType) -> bool:
+    return not frame.f_globals.get("__name__", "").startswith(("torch.", "ascend_ops."))

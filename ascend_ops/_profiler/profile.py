@@ -10,6 +10,7 @@ from .record import Chip, launches_of
 from .sources import Sources
 
 PAGE = "report.html"
+TRACE = "trace.json"
 
 
 class Profile:
@@ -27,7 +28,7 @@ class Profile:
         """Writes msprof's tables, trace.json and report.html, and returns the last one's path."""
         directory, sources = prepare(directory), Sources()
         tables.write(self.launches, self.chip, directory)
-        trace.write(self.launches, self.chip, sources, directory / "trace.json")
+        trace.write(self.launches, self.chip, sources, directory / TRACE)
         html = page.render(self.launches, self.chip, sources, self._findings)
         (directory / PAGE).write_text(html, encoding="utf-8")
         return directory / PAGE
@@ -42,6 +43,6 @@ def prepare(directory: str | os.PathLike[str]) -> Path:
     except OSError as error:
         rule = "profile must name a directory that can be written"
         raise type(error)(f"{rule}, got {os.fspath(directory)!r}: {error.strerror}") from None
-    for name in (PAGE, "trace.json", *(f"{table}.csv" for table in tables.NAMES)):
+    for name in (PAGE, TRACE, *(f"{table}.csv" for table in tables.NAMES)):
         (path / name).unlink(missing_ok=True)
     return path

@@ -77,7 +77,6 @@ class Core:
     block: int = 0
     sub_block: int = 0
     blocks: int = 1
-    start_us: float = 0
     time_us: float = 0
     busy_us: Mapping[str, float] = _counter()
     stall_us: Mapping[str, float] = _counter()  # the part of busy_us spent on a unit flag
