@@ -1,6 +1,7 @@
 // The cube core's share of tile_fit.h.
 #include <numeric>
 
+#include "aclnn/capacity.h"
 #include "ops/conv2d_maxpool/tile_fit.h"
 
 namespace ascend_ops {
@@ -45,8 +46,10 @@ class CubeTile {
       const int64_t lanes = CeilDiv(filter_fractals_, pieces) * kFractalRows;
       if (Pieces(lanes) != pieces || !FitUb(lanes)) continue;
       ++tried;
-      if (const double cycles = Cycles(); !best || cycles < *best)
-        best = cycles, best_lanes = lanes;
+      if (const double cycles = Cycles(); !best || cycles < *best) {
+        best = cycles;
+        best_lanes = lanes;
+      }
     }
     if (best) FitUb(best_lanes);
     return best;
@@ -116,7 +119,7 @@ class CubeTile {
     const int64_t in_bytes = piece_bytes * (arch_.has_l0c_to_ub ? CeilDiv(Pieces(lanes), 2) : 1);
     const int64_t out_bytes = shape_.OutSlotBytes(lanes);
     if (!shape_.CanFinish(lanes) ||
-        2 * (in_bytes + out_bytes) + piece_bytes > arch_.ub_bytes - kReservedUbBytes) {
+        2 * (in_bytes + out_bytes) + piece_bytes > UsableUbBytes(arch_)) {
       return false;
     }
     t_.piece_filters = lanes;

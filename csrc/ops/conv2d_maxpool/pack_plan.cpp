@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 
 namespace ascend_ops {
 namespace {
@@ -102,8 +103,8 @@ PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling&
   pack.filters = conv.depthwise ? 1 : conv.filters;
   pack.biases = conv.filters;
   pack.dtype = conv.dtype;
-  pack.slot_bytes = AlignDown((chip.arch.ub_bytes - kReservedUbBytes - kZerosBytes) / kPackUbSlots,
-                              kFractalBytes);
+  pack.slot_bytes =
+      AlignDown((UsableUbBytes(chip.arch) - kZerosBytes) / kPackUbSlots, kFractalBytes);
   PlanX(pack, call, conv, chip);
   PlanWeight(pack, conv, chip);
   pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, chip.vector_cores);

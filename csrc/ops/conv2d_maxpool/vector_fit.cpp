@@ -1,4 +1,5 @@
 // The vector cores' share of tile_fit.h.
+#include "aclnn/capacity.h"
 #include "ops/conv2d_maxpool/tile_fit.h"
 
 namespace ascend_ops {
@@ -19,7 +20,7 @@ bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1;
 
 TileShape::TileShape(const ConvTiling& tiling)
     : t(tiling),
-      elem_bytes(t.dtype == DType::kFloat32 ? 4 : 2),
+      elem_bytes(ElemBytes(t.dtype)),
       sum_bytes(t.rounds_first ? 2 : 4),
       conv_rows((t.tile_images - 1) * int64_t{t.image_conv_rows} +
                 ConvSpan(t.rows, t.rows.tile_pooled)),
@@ -103,7 +104,7 @@ std::optional<double> FitDepthwiseTile(ConvTiling& t, const TileShape& shape, co
   const int64_t repeat_stride = int64_t{kRepeatPixels} * t.cols.stride * kPixelBytes / kBlockBytes;
   if (!shape.CanFinish(kFractalRows) || repeat_stride > kMaxRepeats ||
       summed > kMaxRepeats * kRepeatPixels ||
-      2 * (in_bytes + work_bytes + out_bytes) > chip.arch.ub_bytes - kReservedUbBytes) {
+      2 * (in_bytes + work_bytes + out_bytes) > UsableUbBytes(chip.arch)) {
     return std::nullopt;
   }
   t.piece_filters = kFractalRows;

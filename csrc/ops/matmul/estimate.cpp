@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 
 namespace ascend_ops {
 namespace {
@@ -65,7 +66,7 @@ class Estimator {
   Estimator(const MatmulTiling& tiling, const Chip& chip)
       : t_(tiling),
         chip_(chip),
-        costs_(chip.arch.number == 2201 ? k2201 : k3510),
+        costs_(chip.arch.number == kDav2201.number ? k2201 : k3510),
         elem_bytes_(ElemBytes(t_.dtype)),
         rows_(std::min<int64_t>(t_.m, t_.tile_m)),
         cols_(std::min<int64_t>(t_.n, t_.tile_n)),

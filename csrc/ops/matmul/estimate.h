@@ -18,8 +18,6 @@ struct MatmulEstimate {
 
 MatmulEstimate Estimate(const MatmulTiling& tiling, const Chip& chip);
 
-inline int64_t ElemBytes(DType dtype) { return dtype == DType::kFloat32 ? 4 : 2; }
-
 inline bool PitchFitsNd2Nz(int64_t pitch) { return pitch > 0 && pitch <= kMaxNdPitchElems; }
 
 // How many bytes of an operand of `lines` lines there are, counting a broadcast matrix once.

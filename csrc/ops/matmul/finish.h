@@ -36,9 +36,7 @@ class MatmulFinisher {
                                 uint32_t slices = 1, int64_t slice_bytes = 0) {
     const uint32_t row_bytes = piece.cols * sizeof(float);
     const uint32_t lane_bytes = piece.Lanes() * sizeof(float);
-    const bool is_gapless = row_bytes == lane_bytes && pitch_bytes == row_bytes;
-    const Rows rows = is_gapless ? Rows{1, piece.rows * row_bytes, 0, 0}
-                                 : Rows{piece.rows, row_bytes, pitch_bytes, lane_bytes};
+    const Rows rows = Joined({piece.rows, row_bytes, pitch_bytes, lane_bytes});
     const uint32_t slot = input_.BeginFill();
     const Ub loaded = UbIn(kFinishSumsAddress + slot * kFinishSlotBytes, kFinishSlotBytes);
     for (uint32_t slice = 0; slice < slices; ++slice) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 #include "aclnn/loop_nest.h"
 #include "aclnn/remembered.h"
 #include "ops/matmul/estimate.h"

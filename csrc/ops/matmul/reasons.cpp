@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 #include "ops/matmul/estimate.h"
 #include "ops/matmul/tile_search.h"
 

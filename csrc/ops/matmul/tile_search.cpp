@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 #include "ops/matmul/estimate.h"
 
 namespace ascend_ops {
@@ -118,7 +119,7 @@ class Search {
       cores = std::min<int64_t>(cores, chip_.vector_cores / 2);
     }
     if (route == MatmulRoute::kThroughUb) {
-      const uint32_t room_bytes = chip_.arch.ub_bytes - kReservedUbBytes - kFinishSumsAddress;
+      const uint32_t room_bytes = UsableUbBytes(chip_.arch) - kFinishSumsAddress;
       t_.hand_over_slots = std::min(2u, room_bytes / (t_.buffers.l0c_slot_bytes / 2));
       if (!chip_.arch.has_l0c_to_ub || t_.hand_over_slots == 0) return;
     }
@@ -143,7 +144,7 @@ class Search {
 
   // The platform keeps the last bytes of dav-2201's L1.
   uint32_t L1Bytes() const {
-    return chip_.arch.l1_bytes - (chip_.arch.number == 2201 ? kFractalBytes : 0);
+    return chip_.arch.l1_bytes - (chip_.arch.number == kDav2201.number ? kFractalBytes : 0);
   }
 
   // False if L1 cannot hold two such stages.

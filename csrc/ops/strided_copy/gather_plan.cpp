@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 #include "ops/strided_copy/gather_layout.h"
 
 namespace ascend_ops {
@@ -71,7 +72,7 @@ class Search {
       : view_(view),
         loops_(view.loops),
         rank_(loops_.size()),
-        ub_bytes_(chip.arch.ub_bytes - kReservedUbBytes),
+        ub_bytes_(UsableUbBytes(chip.arch)),
         estimate_(view, chip) {}
 
   Planned<GatherTiling> Best() {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 
 namespace ascend_ops {
 namespace {
@@ -63,7 +64,7 @@ class Search {
       : planes_(FindPlanes(view.loops)),
         transposes_(planes_.mode == CopyMode::kTranspose),
         elem_bytes_(view.elem_bytes),
-        ub_bytes_(chip.arch.ub_bytes - kReservedUbBytes),
+        ub_bytes_(UsableUbBytes(chip.arch)),
         estimate_(view, chip) {
     const int64_t block_elems = kBlockBytes / elem_bytes_;
     unit_ =

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "aclnn/arithmetic.h"
+#include "aclnn/capacity.h"
 #include "aclnn/cores.h"
 #include "aclnn/loop_nest.h"
 #include "ops/strided_copy/plan.h"
@@ -118,7 +119,7 @@ int64_t LayOutUb(VectorAddTiling& tiling, int64_t tile_elems, int64_t out_elem_b
 int64_t LargestTileElems(VectorAddTiling tiling, int64_t out_elem_bytes, const Chip& chip) {
   const int64_t fixed_bytes = LayOutUb(tiling, 0, out_elem_bytes);
   const int64_t unit_bytes = LayOutUb(tiling, kCutUnitElems, out_elem_bytes) - fixed_bytes;
-  return (chip.arch.ub_bytes - kReservedUbBytes - fixed_bytes) / unit_bytes * kCutUnitElems;
+  return (UsableUbBytes(chip.arch) - fixed_bytes) / unit_bytes * kCutUnitElems;
 }
 
 // Whether broadcasting or gaps would leave so many small tiles that it pays to copy the operands
