@@ -50,7 +50,8 @@ def test_a_finding_fails_a_program_that_returns_zero(simulate, scenario, kind):
 def test_arguments_and_status_pass_through(simulate, capfd):
     arguments = ["--soc", "-D", "two words", "--", "$HOME"]
     status, report = simulate("--soc", "910b4", *RUNTIME, "echo", *arguments)
-    assert (status, report) == (42, {"soc": "Ascend910B4", "launches": [], "findings": []})
+    assert status == 42
+    assert (report["soc"], report["launches"], report["findings"]) == ("Ascend910B4", [], [])
     assert capfd.readouterr().out.splitlines() == [*arguments, "Ascend910B4"]
 
 

@@ -2,12 +2,21 @@
 
 from unittest import mock
 
+import npu_worker
 import pytest
 import torch
 
 import ascend_ops
 
 from .test_binding import block, block_inputs, reference_block, to
+
+
+@pytest.fixture(scope="module")
+def device():
+    """A process of its own: torch_npu's torchair fails to load after its npugraph_ex back end."""
+    worker = npu_worker.Worker()
+    yield worker
+    worker.close()
 
 
 def compile_block(mode, function=block, decompositions=None):
