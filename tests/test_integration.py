@@ -245,6 +245,11 @@ def test_subclasses_default_device_and_lazy_views():
         assert torch.equal(ascend_ops.vector_add(view, view), view + view)
 
 
+def test_a_sparse_tensor_is_refused_through_torch_ops():
+    with pytest.raises(NotImplementedError, match="vector_add: b must be a dense tensor"):
+        torch.ops.ascend_ops.vector_add(torch.ones(3), torch.ones(3).to_sparse())
+
+
 def test_the_kernel_for_other_devices():
     """No such device is here, so its kernel is called on CPU tensors."""
     key = torch._C.DispatchKey.CompositeExplicitAutograd

@@ -11,6 +11,7 @@ from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 
 from .. import _npu
+from . import arguments
 
 LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
@@ -70,6 +71,10 @@ def define(
     CPU_KERNELS[op], _SHAPE_FUNCTIONS[op], _ATEN_EQUIVALENTS[op] = cpu, empty_output, aten
 
     def any_device(*args: Any) -> Tensor:
+        # Sparse and quantized tensors arrive here too, having no kernel of their own.
+        for each, arg in zip(op._schema.arguments, args, strict=False):
+            if isinstance(arg, Tensor):
+                arguments.require_tensor(packet, each.name, arg)
         if not _any_on_npu(args):
             out = empty_output(*args)
             return laid_out_as(out, aten(*args))
