@@ -12,8 +12,9 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
 constexpr int64_t kGrainBytes = 64 << 10;
-// Prefetching speeds up tensors that come from memory, and slows down those in a cache.
-constexpr int64_t kLeastPrefetchedBytes = 16 << 20, kAheadBytes = 1024;
+// From this size malloc always maps new pages, and operands come from memory. Below it, huge pages
+// and prefetching cost more than they save.
+constexpr int64_t kLargeBytes = 32 << 20, kAheadBytes = 1024;
 constexpr int64_t kShortRowElems = 32, kGatherElems = 512;
 
 int64_t BroadcastStride(const PackedTensor& operand, int64_t dim_from_end) {
@@ -163,14 +164,14 @@ void AddAs(const AddCall& call) {
   const T* a = static_cast<const T*>(call.a().data);
   const T* b = call.b().data ? static_cast<const T*>(call.b().data) : &number;
   T* out = static_cast<T*>(call.out().data);
-  AdviseHugePages(out, elems * sizeof(T));
+  const bool is_large = elems * int64_t{sizeof(T)} >= kLargeBytes;
+  if (is_large) AdviseHugePages(out, elems * sizeof(T));
 
   const bool strided = columns.strides[0] > 1 || columns.strides[1] > 1;
   const bool short_rows = columns.size < kShortRowElems;
   const int64_t block_rows = short_rows ? kGatherElems / columns.size : 1;
   const int64_t block_columns = strided ? kGatherElems : columns.size;
   const int64_t grain_elems = short_rows ? columns.size : kCacheLineBytes / sizeof(T);
-  const bool prefetch = elems * int64_t{sizeof(T)} >= kLeastPrefetchedBytes;
   const int workers = WorkersFor(call.threads, elems * sizeof(T), kGrainBytes);
   ParallelFor(call.threads, workers, workers, [&](int64_t part, int) {
     const Range grains = EvenPart(CeilDiv(elems, grain_elems), workers, part);
@@ -188,7 +189,7 @@ void AddAs(const AddCall& call) {
       const int64_t down =
           short_rows ? std::min({block_rows, rows.size - row, (end - at) / across}) : 1;
       AddRuns(a_run(a + offset(0), down, across), b_run(b + offset(1), down, across), &alpha,
-              out + at, down * across, prefetch);
+              out + at, down * across, is_large);
       at += down * across;
       if ((column += across) < columns.size) continue;
       column = 0;
