@@ -228,3 +228,17 @@ def test_accepts_exactly_the_geometry_that_torch_does(data):
                 fused_conv2d_maxpool(x, w, **options)
         else:
             assert torch.equal(fused_conv2d_maxpool(x, w, **options), expected)
+
+
+@pytest.mark.parametrize(
+    ("padding", "rule"),
+    [
+        (2**62 - 1, "padding must be at most 2147483647"),
+        (2**31 - 1, "pool must be at most 2147483647"),
+        (2**20, "padding must add at most 1073741824 outputs"),
+    ],
+)
+def test_a_huge_pool_cannot_hide_a_huge_padding(padding, rule):
+    x, weight = torch.ones(1, 2, 6, 6), torch.ones(4, 2, 3, 3)
+    with pytest.raises(RuntimeError, match=rule):
+        fused_conv2d_maxpool(x, weight, pool=padding + 1, padding=padding)

@@ -23,6 +23,7 @@ _ADD_DTYPES = {**_FLOAT_DTYPES, torch.int32: 3}
 _ACTIVATIONS = {None: 0, "relu": 1, "leaky_relu": 2}
 
 _EXACT_IN_A_DOUBLE = 2**53
+_MAX_PADDED_PIXELS = 2**30
 
 # Three tensors of rank 1, each as (address, rank, size, stride).
 _pack_flat_add = struct.Struct("qqdd" + "Pqqq" * 3).pack
@@ -134,6 +135,7 @@ def _conv_problem(
 ) -> bytes:
     x, weight, out = shapes
     axes: list[int] = []
+    conv_pixels = 1
     for i in (0, 1):
         size, taps, stride, dilation = (
             x[2 + i],
@@ -143,8 +145,15 @@ def _conv_problem(
         )
         before, after = options.padding[2 * i : 2 * i + 2]
         conv_size = (size + before + after - dilation * (taps - 1) - 1) // stride + 1
+        conv_pixels *= conv_size
         axes += (size, taps, stride, dilation, before, conv_size)
         axes += (options.pool[i], options.pool_stride[i], options.pool_padding[i], out[2 + i])
+    # No allocation would stop such a call, as a huge pool leaves a small result.
+    if conv_pixels - x[2] * x[3] > _MAX_PADDED_PIXELS:
+        raise RuntimeError(
+            f"fused_conv2d_maxpool: padding must add at most {_MAX_PADDED_PIXELS} outputs to an "
+            f"image on the CPU, got {options.padding} (top, bottom, left, right)"
+        )
     return struct.pack(
         "41qd",
         *(

@@ -11,6 +11,9 @@ from .arguments import refuse
 
 NAME = "fused_conv2d_maxpool"
 
+# A huge pool can leave a small result of a huge padded image, whose size would overflow.
+_MAX_INT32 = 2**31 - 1
+
 
 class ConvOptions(NamedTuple):
     """The operator's arguments after its tensors. Pairs are (height, width)."""
@@ -123,6 +126,9 @@ def check_options(options: ConvOptions) -> None:
         refuse(
             NAME, "padding", "must not be negative", f"{options.padding} (top, bottom, left, right)"
         )
+    for name in ("padding", "pool"):
+        if max(getattr(options, name)) > _MAX_INT32:
+            refuse(NAME, name, f"must be at most {_MAX_INT32}", getattr(options, name))
     if not all(0 <= 2 * p <= k for p, k in zip(options.pool_padding, options.pool, strict=True)):
         rule = f"must be between 0 and half of pool {options.pool}"
         refuse(NAME, "pool_padding", rule, options.pool_padding)
