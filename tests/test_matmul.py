@@ -285,3 +285,12 @@ def test_tracing_and_other_devices():
     assert len(traced.graph.nodes) == 5 and torch.equal(traced(*args), expected)
     key, op = torch._C.DispatchKey.CompositeExplicitAutograd, torch.ops.ascend_ops.matmul.default
     assert torch.equal(op._op_dk(key, *args, False, True, "relu"), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_equal_terms_of_expanded_operands_lose_no_digits_on_the_cpu(dtype):
+    a, b = (torch.randn(rows, 1).to(dtype).expand(rows, 4230) for rows in (7, 33))
+    bias = torch.randn(33)
+    result = matmul(a, b, bias, transpose_b=True, out_dtype=torch.float32)
+    exact = a.double() @ b.double().T + bias
+    torch.testing.assert_close(result.double(), exact, rtol=3e-7, atol=1e-6)

@@ -157,9 +157,14 @@ def _with_aten(
     a: Tensor, b: Tensor, bias: Tensor | None, options: MatmulOptions, out: Tensor
 ) -> Tensor:
     wide = _sum_dtype(a.dtype)
-    left, right = _as_matrices(a.to(wide), b.to(wide), options)
+    left, right = _as_matrices(a, b, options)
+    # If both are expanded along K, a sum's terms are equal, and its roundings would all go one way.
+    repeats = max(left.shape[-1], 1) if left.stride(-1) == right.stride(-2) == 0 else 1
+    if repeats > 1:
+        left, right = left[..., :1], right[..., :1, :]
+    left, right = left.to(wide), right.to(wide)
     sums = out if out.dtype == wide else torch.empty_like(out, dtype=wide)
-    if left.dim() == right.dim() == 2:
+    if left.dim() == right.dim() == 2 and repeats == 1:
         matrix = sums.view(left.shape[0], right.shape[1])
         if bias is None:
             torch.mm(left, right, out=matrix)
@@ -168,6 +173,8 @@ def _with_aten(
     else:
         matrices = sums.view(_product_shape(left, right))
         torch.matmul(left.detach(), right.detach(), out=matrices)
+        if repeats > 1:
+            matrices.mul_(repeats)
         if bias is not None:
             matrices.add_(bias)
     if options.activation:
