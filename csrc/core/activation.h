@@ -5,9 +5,20 @@
 
 namespace ascend_ops {
 
-enum class Activation : uint32_t { kNone, kRelu, kLeakyRelu };
+enum class Activation : uint32_t {
+  kNone,
+  kRelu,
+  kLeakyRelu,
+  kRelu6,
+  kSilu,
+  kGelu,
+  kHardswish,
+  kSigmoid,
+  kHardsigmoid
+};
 
 // In the same order. Calls give an activation by its name.
-constexpr const char* kActivationNames[] = {nullptr, "relu", "leaky_relu"};
+constexpr const char* kActivationNames[] = {
+    nullptr, "relu", "leaky_relu", "relu6", "silu", "gelu", "hardswish", "sigmoid", "hardsigmoid"};
 
 }  // namespace ascend_ops

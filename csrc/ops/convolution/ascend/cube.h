@@ -1,0 +1,136 @@
+// The cube core's half of the kernel: the convolution as a product of pixels by filters.
+//
+//   packed x      -> L1 -> Load3D     -> L0A -+
+//   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> sums.h
+#pragma once
+
+#include "ascend/device/cube_load.h"
+#include "ascend/device/cube_pipeline.h"
+#include "ops/convolution/ascend/stage.h"
+
+namespace ascend_ops::device {
+
+// The cube pipeline's operands, from the packed inputs.
+template <typename T>
+class ConvOperands {
+ public:
+  __aicore__ inline ConvOperands(const ConvTiling& tiling, GM_ADDR x, GM_ADDR weight, GM_ADDR bias)
+      : tiling_(tiling), x_(x), weight_(weight), bias_(bias) {}
+
+  __aicore__ inline void CopyIn(const ConvStageCursor& stages, uint32_t slot) {
+    const ConvStage& stage = stages.Stage();
+    const ConvTile& tile = stage.tile;
+    const ConvAxis& down = tiling_.rows;
+    const ConvAxis& across = tiling_.cols;
+    const int64_t block = tile.group * tiling_.blocks + stage.first_block;
+
+    const int64_t plane_pixels = tiling_.images * down.padded * across.padded;
+    const int64_t row = tile.first_image * down.padded + tile.rows.first_conv * down.stride +
+                        stage.first_filter_row * down.dilation;
+    const int64_t pitch_pixels = across.padded * (OneFilterRow(tiling_) ? down.stride : 1);
+    const uint32_t stage_pixels = stage.x_rows * stage.x_cols;
+    GM_ADDR x =
+        x_ + (block * plane_pixels + row * across.padded + tile.cols.first_conv * across.stride) *
+                 kBlockBytes;
+    if (stage.x_cols == pitch_pixels || stage.x_rows == 1) {
+      CopyGmToL1(XInL1(slot), x, stage.blocks, stage_pixels, plane_pixels);
+    } else {
+      for (uint32_t i = 0; i < stage.blocks; ++i) {
+        CopyGmToL1(XInL1(slot)[i * stage_pixels * kBlockElems], x + i * plane_pixels * kBlockBytes,
+                   stage.x_rows, stage.x_cols, pitch_pixels);
+      }
+    }
+
+    // With a slot for each stage of a tile, it often holds the right weights already.
+    const int64_t padded_filters =
+        (tiling_.filters + kFractalRows - 1) / kFractalRows * kFractalRows;
+    const int64_t tap = (block * down.filter + stage.first_filter_row) * across.filter;
+    const int64_t weight_block = tap * padded_filters + tile.first_filter;
+    if (weight_in_l1_[slot] != weight_block) {
+      CopyGmToL1(WeightInL1(slot), weight_ + weight_block * kBlockBytes, stage.fractals,
+                 RoundUp<kFractalRows>(tile.filters), padded_filters);
+      if (stage.first && tiling_.has_bias != 0) {
+        AscendC::DataCopy(
+            OnChip<Accumulator<T>>(AscendC::TPosition::C1, BiasAddress(slot), kStageBiasBytes),
+            InGm<Accumulator<T>>(bias_)[tile.group * padded_filters + tile.first_filter],
+            RoundUp<kFractalRows>(tile.filters));
+      }
+      weight_in_l1_[slot] = weight_block;
+    }
+  }
+
+  __aicore__ inline CubeStage Select(const ConvStageCursor& stages, uint32_t slot) {
+    const ConvStage& stage = stages.Stage();
+    slot_ = slot;
+    filters_ = RoundUp<kFractalRows>(stage.tile.filters);
+    window_.l1H = stage.x_rows;
+    window_.l1W = stage.x_cols;
+    window_.channelSize = stage.blocks * kBlockElems;
+    window_.mExtension = stage.tile.pixels;
+    window_.strideH = OneFilterRow(tiling_) ? 1 : tiling_.rows.stride;
+    window_.strideW = tiling_.cols.stride;
+    window_.filterH = tiling_.stage_filter_rows;
+    window_.filterW = tiling_.cols.filter;
+    window_.dilationFilterH = tiling_.rows.dilation;
+    window_.dilationFilterW = tiling_.cols.dilation;
+    // Mmad takes a single row as 16, and under the unit flag Fixpipe should read as many.
+    const uint32_t rows = stage.tile.pixels == 1 ? kFractalRows : stage.tile.pixels;
+    const uint32_t k = stage.fractals * kBlockElems;
+    return {rows, filters_, k, stage.first, stage.last, tiling_.has_bias != 0, BiasAddress(slot)};
+  }
+
+  __aicore__ inline void Load(const AscendC::LocalTensor<T>& left,
+                              const AscendC::LocalTensor<T>& right, uint32_t first_k, uint32_t k) {
+    window_.kStartPt = first_k;
+    window_.kExtension = k;
+    LoadWindow(left, XInL1(slot_), window_);
+    LoadFractals(right, WeightInL1(slot_)[first_k * filters_], filters_ / kFractalRows,
+                 k / kBlockElems);
+  }
+
+ private:
+  static constexpr uint32_t kBlockElems = kBlockBytes / sizeof(T);
+
+  __aicore__ inline AscendC::LocalTensor<T> XInL1(uint32_t slot) const {
+    return OnChip<T>(AscendC::TPosition::A1, slot * tiling_.stage_bytes, tiling_.stage_x_bytes);
+  }
+
+  __aicore__ inline uint32_t BiasAddress(uint32_t slot) const {
+    return slot * tiling_.stage_bytes + tiling_.stage_x_bytes;
+  }
+
+  __aicore__ inline AscendC::LocalTensor<T> WeightInL1(uint32_t slot) const {
+    return OnChip<T>(AscendC::TPosition::B1, BiasAddress(slot) + kStageBiasBytes,
+                     tiling_.stage_bytes - tiling_.stage_x_bytes - kStageBiasBytes);
+  }
+
+  // Rows of GM, to lie without gaps in L1. All sizes are in blocks.
+  __aicore__ static inline void CopyGmToL1(const AscendC::LocalTensor<T>& dst, GM_ADDR src,
+                                           uint32_t rows, uint32_t length, int64_t pitch) {
+    const AscendC::GlobalTensor<T> gm = InGm<T>(src);
+    const int64_t gap = pitch - length;
+    if (gap == 0) {
+      AscendC::DataCopy(dst, gm, AscendC::DataCopyParams(1, rows * length, 0, 0));
+      return;
+    }
+    const uint32_t at_once = gap <= 0xffff ? kMaxCopyRows : 1;
+    for (uint32_t row = 0; row < rows; row += at_once) {
+      AscendC::DataCopy(
+          dst[row * length * kBlockElems], gm[row * pitch * kBlockElems],
+          AscendC::DataCopyParams(Least(at_once, rows - row), length, at_once > 1 ? gap : 0, 0));
+    }
+  }
+
+  const ConvTiling& tiling_;
+  GM_ADDR x_;
+  GM_ADDR weight_;
+  GM_ADDR bias_;
+  // Of the selected stage.
+  AscendC::LoadData3DParamsV2<T> window_;
+  uint32_t slot_;
+  uint32_t filters_;  // padded
+
+  int64_t weight_in_l1_[kMaxSlots] = {-1, -1, -1, -1, -1, -1};  // offsets in packed weight
+};
+
+}  // namespace ascend_ops::device

@@ -1,0 +1,115 @@
+// How the first launch cuts x, the weight and the bias.
+#include "ops/convolution/ascend/plan.h"
+
+namespace ascend_ops {
+namespace {
+
+// Packing fewer pixels at once costs more in instructions than a further core saves.
+constexpr int64_t kMinPackPixels = 128;
+// A slot holds the rows under such a filter for all of a block's channels, one patch wide.
+constexpr int64_t kMaxFoldedSpan = 64;
+constexpr int64_t kPatchCols = 16;
+
+int64_t WindowRows(const RowFold& fold, int64_t rows) {
+  return (rows - 1) * fold.stride + (fold.filter_rows - 1) * int64_t{fold.dilation} + 1;
+}
+
+void CutRuns(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
+  const int64_t plane = pack.rows.size * pack.cols.size;
+  pack.part_rows = 1;
+  pack.part_pixels = std::min(plane, AlignUp(EvenPart(plane, pixels), kL2LineBytes / elem_bytes));
+  pack.x_counts[3] = 1;
+  pack.x_counts[4] = CeilDiv(plane, pack.part_pixels);
+}
+
+// Rows are padded to whole patches, and the in slot holds a window of each channel of x.
+void CutFolded(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
+  const RowFold& fold = pack.fold;
+  const int64_t sources = std::min(pack.channels / fold.filter_rows,
+                                   CeilDiv(kBlockBytes / elem_bytes - 1, fold.filter_rows) + 1);
+  const int64_t window_pixels = pack.slot_bytes / elem_bytes / sources;
+  pack.part_pixels = EvenPart(
+      pack.cols.size, AlignDown(std::min(pixels, window_pixels / WindowRows(fold, 1)), kPatchCols));
+  const int64_t row_pixels = AlignUp(pack.part_pixels, kPatchCols);
+  const int64_t fitting = (window_pixels / row_pixels - WindowRows(fold, 1)) / fold.stride + 1;
+  const bool whole_rows = pack.part_pixels == pack.cols.size;
+  pack.part_rows =
+      whole_rows ? EvenPart(pack.rows.size, std::min(pixels / row_pixels, fitting)) : 1;
+  pack.x_counts[3] = CeilDiv(pack.rows.size, pack.part_rows);
+  pack.x_counts[4] = CeilDiv(pack.cols.size, pack.part_pixels);
+}
+
+void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const Chip& chip) {
+  const TensorView& x = call.x;
+  const bool folds = pack.fold.filter_rows > 1;
+  pack.rows = {folds ? conv.rows.padded : x.sizes[2], folds ? 0 : call.padding[0],
+               conv.rows.padded};
+  pack.cols = {x.sizes[3], call.padding[2], conv.cols.padded};
+  pack.image_pitch_bytes = x.strides[0] * x.elem_bytes;
+  pack.channel_pitch_bytes = x.strides[1] * x.elem_bytes;
+  pack.group_pitch_bytes = pack.channel_pitch_bytes * call.weight.sizes[1];
+
+  const int64_t planes = conv.images * conv.counts[0] * conv.blocks;
+  const int64_t core_pixels = CeilDiv(planes * pack.rows.size * pack.cols.size, chip.vector_cores);
+  const int64_t pixels = std::clamp<int64_t>(core_pixels, kMinPackPixels, kPackPixels);
+  (folds ? CutFolded : CutRuns)(pack, pixels, x.elem_bytes);
+  pack.x_counts[0] = conv.images;
+  pack.x_counts[1] = conv.counts[0];
+  pack.x_counts[2] = conv.blocks;
+  pack.x_items = planes * pack.x_counts[3] * pack.x_counts[4];
+}
+
+void PlanWeight(PackTiling& pack, const ConvTiling& conv, const Chip& chip) {
+  const int64_t groups = conv.counts[0];
+  const int64_t sixteens = CeilDiv(pack.filters, kFractalRows);
+  const int64_t blocks_per_core = CeilDiv(groups * sixteens * conv.blocks, chip.vector_cores);
+  pack.taps = conv.rows.filter * conv.cols.filter;
+  pack.part_taps = std::min(pack.taps, kPackTaps);
+  pack.part_blocks =
+      EvenPart(conv.blocks, std::min<int64_t>(kPackTaps / pack.part_taps, blocks_per_core));
+  const int64_t counts[] = {groups, sixteens, CeilDiv(conv.blocks, pack.part_blocks),
+                            CeilDiv(pack.taps, pack.part_taps)};
+  std::copy(std::begin(counts), std::end(counts), pack.weight_counts);
+  pack.weight_items = groups * sixteens * counts[2] * counts[3];
+
+  pack.bias_counts[0] = groups;
+  pack.bias_counts[1] = CeilDiv(pack.biases, kPackBiases);
+  pack.bias_items = conv.has_bias ? groups * pack.bias_counts[1] : 0;
+}
+
+}  // namespace
+
+RowFold ChooseRowFold(const ConvCall& call) {
+  const RowFold fold = {
+      call.x.sizes[2], call.padding[0], static_cast<uint32_t>(call.weight.sizes[2]),
+      static_cast<uint32_t>(call.stride[0]), static_cast<uint32_t>(call.dilation[0])};
+  const int64_t pixel_bytes = call.weight.sizes[1] * call.x.elem_bytes;
+  const int64_t plain = CeilDiv(pixel_bytes, kBlockBytes) * fold.filter_rows;
+  const int64_t folded = CeilDiv(pixel_bytes * fold.filter_rows, kBlockBytes);
+  return 2 * folded <= plain && WindowRows(fold, 1) <= kMaxFoldedSpan ? fold : kNoRowFold;
+}
+
+PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
+                    const Chip& chip) {
+  PackTiling pack{};
+  pack.fold = fold;
+  // A depthwise weight has the bytes of a single filter over all channels.
+  pack.channels = conv.depthwise ? conv.filters : call.weight.sizes[1] * fold.filter_rows;
+  pack.filters = conv.depthwise ? 1 : conv.filters;
+  pack.biases = conv.filters;
+  pack.dtype = conv.dtype;
+  pack.slot_bytes =
+      AlignDown((UsableUbBytes(chip.arch) - kZerosBytes) / kPackUbSlots, kFractalBytes);
+  PlanX(pack, call, conv, chip);
+  PlanWeight(pack, conv, chip);
+  pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, chip.vector_cores);
+  return pack;
+}
+
+std::string Describe(const PackTiling& pack) {
+  return Text("conv_pack: ", pack.x_items, " parts of x (", pack.part_rows, "x", pack.part_pixels,
+              " pixels) and ", pack.weight_items, " of weight on ", pack.cores, " vector cores",
+              pack.fold.filter_rows > 1 ? "\n  the filter's rows become channels" : "");
+}
+
+}  // namespace ascend_ops

@@ -1,0 +1,96 @@
+// How a convolution is computed, and how it is cut into units of work.
+//
+// A unit is a box of the output and a range of filter blocks. One thread convolves it into a tile
+// in its own scratch memory, a block at a time, pools the tile and stores the result.
+#pragma once
+
+#include <string>
+
+#include "ops/convolution/cpu/geometry.h"
+
+namespace ascend_ops::cpu {
+
+enum class Method { kDirect, kDepthwise, kWinograd, kPlanar };
+
+// Winograd's channels are padded with zeros to a multiple of this.
+constexpr int kDepthGrain = 4;
+
+struct Machine {
+  int64_t lanes;
+  int64_t block_vectors;  // the widest block that the matrix kernel keeps in registers
+  int64_t block_rows;     // and its rows at that width
+  int64_t l2_bytes;
+};
+
+// Filters computed together. Buffers give them `width` floats a pixel: a whole number of vectors,
+// except in the planar method.
+struct FilterBlock {
+  int64_t group;
+  Range filters;
+  int64_t width;
+};
+
+// Cuts an output axis into boxes of whole grains.
+struct AxisSplit {
+  int64_t grain, parts;
+
+  Range Part(int64_t size, int64_t index) const {
+    const Range grains = EvenPart(CeilDiv(size, grain), parts, index);
+    return Intersect({grains.begin * grain, grains.size * grain}, {0, size});
+  }
+};
+
+// A box of the output, the convolution's outputs under it, and a range of blocks.
+struct Unit {
+  Box out, conv;
+  Range blocks;
+};
+
+struct Plan {
+  // What decides the order of the arithmetic. None of it depends on the thread count.
+  Method method;
+  WinogradAxis tile_rows, tile_columns;
+  int64_t slab_channels;  // input channels summed in registers before joining the total
+  int64_t chain_terms;    // and the most products, where one channel has more
+
+  int64_t lanes, vector_filters;              // a planar vector holds pixels of one filter
+  int64_t block_groups, block_group_filters;  // a depthwise block spans groups, so it sees one
+  int64_t blocks_per_group, max_width;
+
+  AxisSplit images, rows, columns;
+  int64_t block_parts;
+  int workers;
+  Extent max_out, max_conv;
+  bool splits_windows;          // one pool window is larger than max_conv
+  Extent max_tiles, max_chunk;  // Winograd tiles in a unit, and those transformed together
+  bool single_chunk;            // every unit is one chunk
+  bool shares_weights;          // packed once for all units, rather than by each as it goes
+  double cycles;                // the estimate that chose this plan
+
+  int64_t blocks() const { return block_groups * blocks_per_group; }
+  int64_t units() const { return images.parts * rows.parts * columns.parts * block_parts; }
+  int64_t slots() const { return tile_rows.slot_count * tile_columns.slot_count; }
+  int64_t positions() const { return (tile_rows.outputs + 2) * (tile_columns.outputs + 2); }
+  // The most blocks of one group in a unit.
+  int64_t max_run() const { return std::min(blocks_per_group, CeilDiv(blocks(), block_parts)); }
+
+  Unit UnitAt(const ConvProblem& problem, int64_t index) const;
+  // The multiply-adds of vectors that one block takes over a box, roughly.
+  double BlockWork(const ConvProblem& problem, const Box& conv) const;
+
+  FilterBlock Block(int64_t index) const {
+    const int64_t group = index / blocks_per_group;
+    const Range vectors = EvenPart(CeilDiv(block_group_filters, vector_filters), blocks_per_group,
+                                   index % blocks_per_group);
+    const Range filters = Intersect({vectors.begin * vector_filters, vectors.size * vector_filters},
+                                    {0, block_group_filters});
+    return {group,
+            {group * block_group_filters + filters.begin, filters.size},
+            vectors.size * vector_filters};
+  }
+};
+
+// As JSON, for tests and benchmarks.
+std::string Describe(const Plan& plan, int64_t scratch_bytes);
+
+}  // namespace ascend_ops::cpu

@@ -1,0 +1,129 @@
+// A filter's plane -> a vector of windows at a time: their maxima -> bias and activation -> rounded
+// once and stored.
+#include "ops/convolution/cpu/epilogue.h"
+#include "ops/convolution/cpu/pool.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+namespace {
+
+ASCEND_OPS_INLINE Words LaneNumbers() {
+  Words numbers;
+  ASCEND_OPS_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
+// The ways to reduce a row of windows. Each takes the windows' top row in the tile and their
+// height, and returns the maxima of those from `window` on.
+struct NoWindows {
+  ASCEND_OPS_INLINE Floats operator()(const float* top, int64_t, int64_t window) const {
+    return Load(top + window);
+  }
+};
+
+struct WholeSquares {  // 2x2, side by side
+  int64_t row_pitch;
+
+  ASCEND_OPS_INLINE Floats operator()(const float* top, int64_t, int64_t window) const {
+    const float* from = top + 2 * window;
+    const Floats left = Max(Load(from), Load(from + row_pitch));
+    const Floats right = Max(Load(from + kLanes), Load(from + row_pitch + kLanes));
+    return Max(EveryOther<0>(left, right), EveryOther<1>(left, right));
+  }
+};
+
+struct AnyWindows {
+  int64_t row_pitch, width, stride;
+  int64_t first, columns;  // the first window's first column, which may be padding, and the tile's
+
+  ASCEND_OPS_INLINE Floats operator()(const float* top, int64_t height, int64_t window) const {
+    const auto down = [&](int64_t column) {
+      Floats largest = Load(top + column);
+      for (int64_t row = 1; row < height; ++row) {
+        largest = Max(largest, Load(top + row * row_pitch + column));
+      }
+      return largest;
+    };
+    Floats largest = Splat(-kInfinity);
+    const auto take = [&](Floats values, int64_t column) {
+      // Columns left of the tile wrap round to large numbers.
+      const Words at =
+          LaneNumbers() * static_cast<uint32_t>(stride) + static_cast<uint32_t>(column);
+      largest = at < static_cast<uint32_t>(columns) ? Max(largest, values) : largest;
+    };
+    const int64_t begin = first + window * stride, end = begin + width;
+    for (int64_t column = begin; column < end; column += stride) {
+      if (stride == 1) {
+        take(down(column), column);
+      } else {
+        const Floats left = down(column), right = down(column + kLanes);
+        take(EveryOther<0>(left, right), column);
+        if (column + 1 < end) take(EveryOther<1>(left, right), column + 1);
+      }
+    }
+    return largest;
+  }
+};
+
+template <typename T, typename Windows>
+void StorePlane(const ConvProblem& problem, const TilePlace& place, const float* plane,
+                int64_t row_pitch, const Windows windows, const PlaneEpilogue epilogue, T* to) {
+  const Axis down = problem.rows;
+  const Range out_rows = place.out.rows;
+  const int64_t count = place.out.columns.size, top_row = place.conv.rows.begin;
+  const int64_t out_pitch = problem.out.row;
+  for (int64_t row = out_rows.begin; row < out_rows.end(); ++row, to += out_pitch) {
+    const Range rows = ConvRange(down, {row, 1});
+    const float* top = plane + (rows.begin - top_row) * row_pitch;
+    int64_t i = 0;
+    for (; i + kLanes <= count; i += kLanes) Store(to + i, epilogue(windows(top, rows.size, i), 0));
+    if (i < count) StoreFirst(to + i, epilogue(windows(top, rows.size, i), 0), count - i);
+  }
+}
+
+template <typename T>
+void PoolPlane(const ConvProblem& problem, const TilePlace& place, float* plane, int64_t row_pitch,
+               PlaneEpilogue epilogue, T* to) {
+  if (!problem.pools())
+    return StorePlane(problem, place, plane, row_pitch, NoWindows{}, epilogue, to);
+  const Box &out = place.out, &conv = place.conv;
+  if (!epilogue.CommutesWithMax()) {
+    const int64_t floats = conv.rows.size * row_pitch;
+    for (int64_t i = 0; i < floats; i += kLanes) Store(plane + i, epilogue(Load(plane + i), 0));
+    epilogue = {};
+  }
+  if (IsWholeSquares(problem, place)) {
+    return StorePlane(problem, place, plane, row_pitch, WholeSquares{row_pitch}, epilogue, to);
+  }
+  const Axis& across = problem.columns;
+  const int64_t first =
+      out.columns.begin * across.pool_stride - across.pool_padding - conv.columns.begin;
+  const AnyWindows windows{row_pitch, across.pool, across.pool_stride, first, conv.columns.size};
+  StorePlane(problem, place, plane, row_pitch, windows, epilogue, to);
+}
+
+}  // namespace
+
+void PlanePool::Consume(const TilePlace& place, int64_t block, const PlaneTile& tile) {
+  const ConvProblem& problem = call_.problem;
+  const Range filters = plan_.Block(block).filters, images = place.out.images;
+  PlaneEpilogue epilogue(problem);
+  WithFloatType(problem.dtype, [&](auto element) {
+    using T = decltype(element);
+    const T* const bias = static_cast<const T*>(call_.bias);
+    T* const corner = static_cast<T*>(call_.out) + place.out.rows.begin * problem.out.row +
+                      place.out.columns.begin;
+    float* plane = tile.data;
+    for (int64_t image = images.begin; image < images.end(); ++image) {
+      for (int64_t filter = filters.begin; filter < filters.end(); ++filter) {
+        if (bias) epilogue.bias[0] = Splat(LoadFirst(bias + filter * problem.bias_stride, 1)[0]);
+        if (call_.scales) epilogue.unscale[0] = Splat(1 / call_.scales[filter]);
+        PoolPlane(problem, place, plane, tile.row_pitch, epilogue,
+                  corner + image * problem.out.image + filter * problem.out.channel);
+        plane += tile.plane_pitch;
+      }
+    }
+  });
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -1,0 +1,199 @@
+// tile -> maxima down each window's rows -> maxima across its columns -> bias and activation ->
+// transposed if the output is NCHW -> rounded once and stored.
+#include "ops/convolution/cpu/pool.h"
+
+#include "cpu/shuffle.h"
+#include "ops/convolution/cpu/epilogue.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+namespace {
+
+Epilogue MakeEpilogue(const ConvCall& call, const FilterBlock& block) {
+  const ConvProblem& problem = call.problem;
+  Epilogue epilogue(problem);
+  for (int64_t i = 0; call.scales && i < block.filters.size; ++i) {
+    epilogue.unscale[i / kLanes][i % kLanes] /= call.scales[block.filters.begin + i];
+  }
+  if (call.bias == nullptr) return epilogue;
+  WithFloatType(problem.dtype, [&](auto element) {
+    const auto* bias = static_cast<const decltype(element)*>(call.bias);
+    for (int64_t lane = 0; lane < block.width; lane += kLanes) {
+      const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
+      epilogue.bias[lane / kLanes] = LoadStrided(bias + filters.begin * problem.bias_stride,
+                                                 problem.bias_stride, filters.size);
+    }
+  });
+  return epilogue;
+}
+
+// `count` windows of `size` items. Items are `item_pitch` floats apart and `floats` long, windows
+// are `window_pitch` apart, and their maxima are written side by side.
+struct Windows {
+  int64_t count, size, item_pitch, window_pitch, floats;
+};
+
+// kSize is the windows' size, or 0 for any.
+template <int kSize>
+void MaximaOfSize(const float* from, Windows windows, float* to) {
+  const int64_t size = kSize ? kSize : windows.size;
+  for (int64_t window = 0; window < windows.count; ++window) {
+    for (int64_t i = 0; i < windows.floats; i += kLanes, to += kLanes) {
+      const float* first = from + window * windows.window_pitch + i;
+      Floats largest = Load(first);
+      _Pragma("GCC unroll 2") for (int64_t item = 1; item < size; ++item) {
+        largest = Max(largest, Load(first + item * windows.item_pitch));
+      }
+      Store(to, largest);
+    }
+  }
+}
+
+void Maxima(const float* from, const Windows& windows, float* to) {
+  if (windows.size == 2) return MaximaOfSize<2>(from, windows, to);
+  if (windows.size == 3) return MaximaOfSize<3>(from, windows, to);
+  MaximaOfSize<0>(from, windows, to);
+}
+
+// The commonest pool in one pass: `rows` by `columns` windows of 2x2 that cover the tile.
+void SquareMaxima(const float* from, int64_t rows, int64_t columns, int64_t width, float* to) {
+  const int64_t row_pitch = 2 * columns * width;
+  for (int64_t row = 0; row < rows; ++row, from += row_pitch) {
+    for (int64_t column = 0; column < columns; ++column, from += width) {
+      for (const float* end = from + width; from < end; from += kLanes, to += kLanes) {
+        Store(to, Max(Max(Load(from), Load(from + row_pitch)),
+                      Max(Load(from + width), Load(from + row_pitch + width))));
+      }
+    }
+  }
+}
+
+template <typename T>
+void StoreChannelsLast(const float* from, int64_t pixels, const FilterBlock& block,
+                       const Epilogue epilogue, T* to, int64_t pixel_stride) {
+  const int64_t filters = block.filters.size;
+  for (int64_t pixel = 0; pixel < pixels; ++pixel, to += pixel_stride) {
+    for (int64_t lane = 0; lane < filters; lane += kLanes, from += kLanes) {
+      StoreFirst(to + lane, epilogue(Load(from), lane / kLanes),
+                 std::min<int64_t>(kLanes, filters - lane));
+    }
+  }
+}
+
+template <typename T>
+void StorePlanes(const float* from, int64_t pixels, const FilterBlock& block,
+                 const Epilogue& epilogue, T* to, int64_t plane_stride) {
+  const int64_t width = block.width;
+  for (int64_t lane = 0; lane < width; lane += kLanes) {
+    const int64_t filters = block.filters.size - lane;
+    for (int64_t pixel = 0; pixel < pixels; pixel += kLanes) {
+      const int64_t run = std::min<int64_t>(kLanes, pixels - pixel);
+      const float* source = from + pixel * width + lane;
+      Floats square[kLanes];
+      ASCEND_OPS_UNROLL
+      for (int i = 0; i < kLanes; ++i) square[i] = i < run ? Load(source + i * width) : Floats{};
+      epilogue.Apply(square, lane / kLanes);
+      TransposeSquare(square);
+      ASCEND_OPS_UNROLL
+      for (int i = 0; i < kLanes; ++i) {
+        if (i >= filters) break;
+        T* start = to + (lane + i) * plane_stride + pixel;
+        PrefetchToL1(start, 2 * kCacheLineBytes);
+        StoreFirst(start, square[i], run);
+      }
+    }
+  }
+}
+
+template <typename T>
+void StoreBox(const ConvCall& call, const Box& box, const FilterBlock& block,
+              const Epilogue& epilogue, const float* from) {
+  const Strides& strides = call.problem.out;
+  // Whole rows follow one another in the output too.
+  const int64_t run_rows = box.columns.size == call.problem.columns.out_size ? box.rows.size : 1;
+  const int64_t pixels = run_rows * box.columns.size;
+  for (int64_t image = box.images.begin; image < box.images.end(); ++image) {
+    for (int64_t row = box.rows.begin; row < box.rows.end(); row += run_rows) {
+      T* to = static_cast<T*>(call.out) + image * strides.image +
+              block.filters.begin * strides.channel + row * strides.row +
+              box.columns.begin * strides.column;
+      if (strides.column == 1 && call.problem.rows.out_size * call.problem.columns.out_size > 1) {
+        StorePlanes(from, pixels, block, epilogue, to, strides.channel);
+      } else {
+        StoreChannelsLast(from, pixels, block, epilogue, to, strides.column);
+      }
+      from += pixels * block.width;
+    }
+  }
+}
+
+}  // namespace
+
+Pool::Pool(const ConvCall& call, const Plan& plan, Arena& arena)
+    : call_(call), plan_(plan), pools_(call.problem.pools()) {
+  row_maxima_ = arena.Take<float>(pools_ ? plan.max_conv.columns * plan.max_width : 0);
+  pooled_ = arena.Take<float>(pools_ ? plan.max_out.count() * plan.max_width : 0);
+  running_maxima_ = arena.Take<float>(plan.splits_windows ? plan.blocks() * plan.max_width : 0);
+}
+
+void Pool::Reduce(const TilePlace& place, int64_t width, const float* tile, float* pooled) {
+  const Axis &down = call_.problem.rows, &across = call_.problem.columns;
+  const Box &out = place.out, &conv = place.conv;
+  const int64_t row_pitch = conv.columns.size * width;
+  if (IsWholeSquares(call_.problem, place)) {
+    return SquareMaxima(tile, out.images.size * out.rows.size, out.columns.size, width, pooled);
+  }
+  // Windows that the edge cuts short are taken one by one, and those between them together.
+  const auto columns_of = [&](int64_t column) {
+    return Intersect(ConvRange(across, {column, 1}), conv.columns);
+  };
+  int64_t whole_end = out.columns.end();
+  while (whole_end > out.columns.begin && columns_of(whole_end - 1).size < across.pool) --whole_end;
+
+  for (int64_t image = 0; image < out.images.size; ++image) {
+    for (int64_t row = out.rows.begin; row < out.rows.end(); ++row) {
+      const Range rows = Intersect(ConvRange(down, {row, 1}), conv.rows);
+      const float* top = tile + (image * conv.rows.size + rows.begin - conv.rows.begin) * row_pitch;
+      Maxima(top, {1, rows.size, row_pitch, 0, row_pitch}, row_maxima_);
+      for (int64_t column = out.columns.begin; column < out.columns.end();) {
+        const Range columns = columns_of(column);
+        const int64_t count = columns.size == across.pool ? whole_end - column : 1;
+        Maxima(row_maxima_ + (columns.begin - conv.columns.begin) * width,
+               {count, columns.size, width, across.pool_stride * width, width}, pooled);
+        column += count;
+        pooled += count * width;
+      }
+    }
+  }
+}
+
+void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
+  const FilterBlock block = plan_.Block(index);
+  const int64_t width = block.width;
+  Epilogue epilogue = MakeEpilogue(call_, block);
+  const float* result = tile;
+  if (pools_) {
+    if (!epilogue.CommutesWithMax()) {
+      for (float *pixel = tile, *end = tile + place.conv.count() * width; pixel < end;
+           pixel += width) {
+        for (int64_t i = 0; i < width; i += kLanes)
+          Store(pixel + i, epilogue(Load(pixel + i), i / kLanes));
+      }
+      epilogue = {};
+    }
+    Reduce(place, width, tile, pooled_);
+    result = pooled_;
+  }
+  if (plan_.splits_windows) {
+    float* running = running_maxima_ + index * plan_.max_width;
+    for (int64_t i = 0; i < width; i += kLanes) {
+      Store(running + i, place.first ? Load(result + i) : Max(Load(running + i), Load(result + i)));
+    }
+    if (!place.last) return;
+    result = running;
+  }
+  WithFloatType(call_.problem.dtype, [&](auto element) {
+    StoreBox<decltype(element)>(call_, place.out, block, epilogue, result);
+  });
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

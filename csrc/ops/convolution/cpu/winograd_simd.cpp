@@ -1,0 +1,352 @@
+// For a chunk of tiles:
+//
+//   x -> patch (one vector of channels, L1) -> inputs[slot][channel vector][tile][lane] (L2)
+//   for each block:  inputs * weights[slab][slot][channel][filter] ->
+//   products[position][tile][filter]
+//                    products -> the tile of the unit's box
+//
+// Each stage notes its peaks, by which headroom.h then judges the result.
+#include "ops/convolution/cpu/methods.h"
+#include "ops/convolution/cpu/multiply.h"
+#include "ops/convolution/cpu/winograd_transforms.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+namespace {
+
+// Raises `peak`, and passes the value on.
+ASCEND_OPS_INLINE Floats Noted(Floats& peak, Floats value) {
+  peak = Peak(peak, value);
+  return value;
+}
+
+// Steps through the first outputs of consecutive tiles without dividing.
+class TileCursor {
+ public:
+  TileCursor(const WinogradAxis& axis, int64_t tile)
+      : step_(axis.out_step),
+        period_(axis.period()),
+        phase_(tile % step_),
+        output_(axis.FirstOutput(tile)) {}
+  int64_t output() const { return output_; }
+  void Next() {
+    ++output_;
+    if (++phase_ < step_) return;
+    phase_ = 0;
+    output_ += period_ - step_;
+  }
+
+ private:
+  int64_t step_, period_, phase_, output_;
+};
+
+PatchAxis PatchOver(const Axis& axis, const WinogradAxis& tiling, Range tiles) {
+  const int64_t first = tiling.FirstOutput(tiles.begin), last = tiling.FirstOutput(tiles.end() - 1);
+  return PatchAxis::Dense(first * axis.stride - axis.padding_before + tiling.first_input,
+                          (last - first) * axis.stride + tiling.input_span);
+}
+
+// Where one pair of pieces keeps each position, in floats; negative for those it leaves out.
+template <int kSize>
+struct SlotOffsets {
+  int64_t offsets[kSize][kSize];
+
+  SlotOffsets(const Plan& plan, int row_piece, int column_piece, int64_t slot_pitch) {
+    for (int row = 0; row < kSize; ++row) {
+      for (int column = 0; column < kSize; ++column) {
+        const int64_t row_slot = plan.tile_rows.pieces[row_piece].slots[row];
+        const int64_t column_slot = plan.tile_columns.pieces[column_piece].slots[column];
+        const int64_t slot = row_slot * plan.tile_columns.slot_count + column_slot;
+        offsets[row][column] = row_slot < 0 || column_slot < 0 ? -1 : slot * slot_pitch;
+      }
+    }
+  }
+
+  // Prefetches two steps of `step` floats ahead.
+  ASCEND_OPS_INLINE void Write(float* to, int64_t step, int row, int column, Floats value) const {
+    // Only outer positions are ever left out.
+    const bool inner = row % (kSize - 1) != 0 && column % (kSize - 1) != 0;
+    if (!inner && offsets[row][column] < 0) return;
+    PrefetchToL1(to + offsets[row][column], 2 * step * sizeof(float));
+    Store(to + offsets[row][column], value);
+  }
+};
+
+// Transforms one vector of filters, packed by (channel, tap), into its columns of a slab.
+// Returns their peak.
+template <int kOutputs>
+Floats TransformFilters(const ConvProblem& problem, const Plan& plan, const float* filters,
+                        int64_t channels, float* slab, int64_t width) {
+  constexpr int kSize = kOutputs + 2;
+  const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
+  const int64_t channel_pitch = problem.taps() * kLanes;
+  Floats peak{};
+  for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
+    for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
+      const SlotOffsets<kSize> slots(plan, row_piece, column_piece, channels * width);
+      int64_t taps[3][3];
+      for (int i = 0; i < 9; ++i) {
+        const int64_t row = down.pieces[row_piece].first_tap + i / 3 * down.tap_step;
+        const int64_t column = across.pieces[column_piece].first_tap + i % 3 * across.tap_step;
+        // A lone tap's left neighbour belongs to the piece before it.
+        const bool exists = row < problem.rows.taps && column < problem.columns.taps &&
+                            (i / 3 > 0 || down.pieces[row_piece].slots[0] >= 0) &&
+                            (i % 3 > 0 || across.pieces[column_piece].slots[0] >= 0);
+        taps[i / 3][i % 3] = exists ? (row * problem.columns.taps + column) * kLanes : -1;
+      }
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        const float* from = filters + channel * channel_pitch;
+        float* to = slab + channel * width;
+        Transform2d<3, kSize, Transforms<kOutputs>::Filter>(
+            [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
+              return Noted(peak, taps[row][column] < 0 ? Floats{} : Load(from + taps[row][column]));
+            },
+            [&](int row, int column, Floats value)
+                ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, width, row, column, value); });
+      }
+    }
+  }
+  return peak;
+}
+
+// Transforms the tiles of one image and one vector of channels.
+template <int kOutputs>
+void TransformPatch(const ConvProblem& problem, const Plan& plan, const Box& chunk,
+                    const float* patch, int64_t row_pitch, float* inputs, int64_t slot_pitch) {
+  constexpr int kSize = kOutputs + 2;
+  const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
+  const int64_t row_step = down.in_step * row_pitch, column_step = across.in_step * kLanes;
+  const int64_t out_row_pitch = problem.rows.stride * row_pitch;
+  const int64_t out_column_pitch = problem.columns.stride * kLanes;
+  const TileCursor top(down, chunk.rows.begin), left(across, chunk.columns.begin);
+  for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
+    for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
+      const SlotOffsets<kSize> slots(plan, row_piece, column_piece, slot_pitch);
+      const float* corner =
+          patch +
+          (down.pieces[row_piece].first_tap * problem.rows.dilation - down.first_input) *
+              row_pitch +
+          (across.pieces[column_piece].first_tap * problem.columns.dilation - across.first_input) *
+              kLanes;
+      float* to = inputs;
+      TileCursor y = top;
+      for (int64_t i = 0; i < chunk.rows.size; ++i, y.Next()) {
+        const float* row_start = corner + (y.output() - top.output()) * out_row_pitch;
+        TileCursor x = left;
+        for (int64_t j = chunk.columns.size; j > 0; --j, x.Next(), to += kLanes) {
+          const float* from = row_start + (x.output() - left.output()) * out_column_pitch;
+          Transform2d<kSize, kSize, Transforms<kOutputs>::Input>(
+              [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
+                return Load(from + row * row_step + column * column_step);
+              },
+              [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
+                slots.Write(to, kCacheLineBytes / sizeof(float), row, column, value);
+              });
+        }
+      }
+    }
+  }
+}
+
+// Writes a chunk's outputs that lie in `conv`.
+template <int kOutputs>
+void TransformProducts(const Plan& plan, const Box& chunk, const Box& conv, const float* products,
+                       int64_t position_pitch, const FilterBlock& block, float* tile,
+                       Peaks& peaks) {
+  using Transform = Transforms<kOutputs>;
+  const int64_t width = block.width;
+  constexpr int kSize = kOutputs + 2;
+  const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
+  const int64_t row_pitch = conv.columns.size * width;
+  const TileCursor top(down, chunk.rows.begin), left(across, chunk.columns.begin);
+  // Offsets of a tile's outputs along one axis; so negative outside the box that sums are too.
+  const auto place = [](int64_t first, int64_t step, Range box, int64_t pitch,
+                        int64_t (&offsets)[kOutputs]) ASCEND_OPS_INLINE_LAMBDA {
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kOutputs; ++i) {
+      const int64_t at = first + i * step - box.begin;
+      offsets[i] = at >= 0 && at < box.size ? at * pitch : INT64_MIN / 2;
+    }
+  };
+  for (int64_t image = chunk.images.begin; image < chunk.images.end(); ++image) {
+    // For each vector of filters: products by the number of axes where they are heavy, and outputs.
+    Floats seen[kBlockVectors][4] = {};
+    float* image_tile = tile + (image - conv.images.begin) * conv.rows.size * row_pitch;
+    TileCursor y = top;
+    for (int64_t i = 0; i < chunk.rows.size; ++i, y.Next()) {
+      int64_t rows[kOutputs], columns[kOutputs];
+      place(y.output(), down.out_step, conv.rows, row_pitch, rows);
+      TileCursor x = left;
+      for (int64_t j = 0; j < chunk.columns.size; ++j, x.Next()) {
+        place(x.output(), across.out_step, conv.columns, width, columns);
+        for (int64_t lane = 0; lane < width; lane += kLanes, products += kLanes) {
+          Floats* const kept = seen[lane / kLanes];
+          Floats peak[4] = {kept[0], kept[1], kept[2], kept[3]};
+          Transform2d<kSize, kOutputs, Transform::Output>(
+              [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
+                const int heavy = Transform::IsHeavy(row) + Transform::IsHeavy(column);
+                return Noted(peak[heavy], Load(products + (row * kSize + column) * position_pitch));
+              },
+              [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
+                if (rows[row] + columns[column] < 0) return;
+                value *= Transform::kOutputScale;
+                if (row == 0 && column == 0) Noted(peak[3], value);  // any output is at most S
+                Store(image_tile + rows[row] + columns[column] + lane, value);
+              });
+          ASCEND_OPS_UNROLL
+          for (int k = 0; k < 4; ++k) kept[k] = peak[k];
+        }
+      }
+    }
+    for (int64_t lane = 0; lane < width; lane += kLanes) {
+      const Range filters{block.filters.begin + lane, block.filters.size - lane};
+      const Floats* const kept = seen[lane / kLanes];
+      const auto [light, heavy] = Transform::kGains;
+      peaks.Raise(Peaks::kProduct, image, filters,
+                  Peak(Peak(kept[0] * (light * light), kept[1] * (light * heavy)),
+                       kept[2] * (heavy * heavy)));
+      peaks.Raise(Peaks::kOutput, image, filters, kept[3]);
+    }
+  }
+}
+
+}  // namespace
+
+Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
+                   Lookahead& lookahead, Arena& arena)
+    : call_(call), plan_(plan), shared_(shared), lookahead_(lookahead), peaks_(call.problem) {
+  const ConvProblem& problem = call.problem;
+  const Extent& chunk = plan.max_chunk;
+  slot_pitch_ = OddLinesFloats(RoundUp(problem.group_channels, kLanes) * chunk.count());
+  position_pitch_ = OddLinesFloats(chunk.count() * plan.max_width);
+  patch_ =
+      arena.Take<float>(plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows) *
+                        plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns) * kLanes);
+  inputs_ = arena.Take<float>(plan.slots() * slot_pitch_);
+  products_ = arena.Take<float>(plan.positions() * position_pitch_);
+  tiles_ = arena.Take<float>(plan.max_conv.count() * plan.max_width *
+                             (plan.single_chunk ? 1 : plan.max_run()));
+  const int64_t slab_depth = RoundUp(plan.slab_channels, kDepthGrain);
+  filters_ = arena.Take<float>(slab_depth * problem.taps() * kLanes);
+  slab_ = arena.Take<float>(shared.slab_rows ? 0 : plan.slots() * slab_depth * plan.max_width);
+}
+
+void Winograd::PackSlab(const FilterBlock& block, Range channels, float* to) {
+  const auto transform = plan_.tile_rows.outputs == 2 ? TransformFilters<2> : TransformFilters<4>;
+  const int64_t depth = RoundUp(channels.size, kDepthGrain),
+                channel_pitch = call_.problem.taps() * kLanes;
+  for (int64_t lane = 0; lane < block.width; lane += kLanes) {
+    const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
+    PackFilters(call_, filters, channels, filters_, kLanes);
+    std::fill(filters_ + channels.size * channel_pitch, filters_ + depth * channel_pitch, 0.0f);
+    peaks_.Raise(Peaks::kWeight, 0, filters,
+                 transform(call_.problem, plan_, filters_, depth, to + lane, block.width));
+  }
+}
+
+void Winograd::Prepare(const Box& conv, Range run) {
+  conv_ = conv;
+  run_ = run;
+  const Box tiles{conv.images, plan_.tile_rows.TilesOver(conv.rows),
+                  plan_.tile_columns.TilesOver(conv.columns)};
+  if (plan_.single_chunk) return TransformInput(tiles);
+  const BoxGrid chunks(tiles, plan_.max_chunk);
+  for (int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
+    TransformInput(chunks[chunk]);
+    for (int64_t block = run.begin; block < run.end(); ++block) ConvolveChunk(block, TileOf(block));
+  }
+}
+
+float* Winograd::Convolve(int64_t block) {
+  float* tile = TileOf(block);
+  if (plan_.single_chunk) ConvolveChunk(block, tile);
+  return tile;
+}
+
+float* Winograd::TileOf(int64_t block) const {
+  return tiles_ + (plan_.single_chunk ? 0 : (block - run_.begin) * conv_.count() * plan_.max_width);
+}
+
+void Winograd::TransformInput(const Box& chunk) {
+  const ConvProblem& problem = call_.problem;
+  const auto transform = plan_.tile_rows.outputs == 2 ? TransformPatch<2> : TransformPatch<4>;
+  const int64_t tiles = chunk.count(), image_tiles = chunk.rows.size * chunk.columns.size;
+  const int64_t group_start = plan_.Block(run_.begin).group * problem.group_channels;
+  chunk_ = chunk;
+
+  Patch patch{0, PatchOver(problem.rows, plan_.tile_rows, chunk.rows),
+              PatchOver(problem.columns, plan_.tile_columns, chunk.columns)};
+  for (int64_t image = 0; image < chunk.images.size; ++image) {
+    patch.image = chunk.images.begin + image;
+    for (int64_t first = 0; first < problem.group_channels; first += kLanes) {
+      const int64_t count = std::min<int64_t>(kLanes, problem.group_channels - first);
+      PackLanes(call_, patch, LaneChannels::Of({group_start + first, count}), patch_);
+      transform(problem, plan_, chunk, patch_, patch.columns.size() * kLanes,
+                inputs_ + first * tiles + image * image_tiles * kLanes, slot_pitch_);
+      peaks_.Raise(Peaks::kInput, patch.image, {group_start + first, count},
+                   PeakOf(patch_, patch.pixels() * kLanes));
+    }
+  }
+}
+
+// A unit that packs its own weights has few tiles, so they matter more than the next input.
+void Winograd::FetchSlabAfter(int64_t block, Range channels) {
+  const ConvProblem& problem = call_.problem;
+  const bool last = channels.end() == problem.group_channels;
+  if (last && ++block == plan_.blocks()) return;
+  const FilterBlock next = plan_.Block(block);
+  lookahead_.Start(
+      {call_.weight,
+       problem.element_bytes(),
+       problem.weight,
+       {next.filters, {0, problem.rows.taps}, {0, problem.columns.taps}},
+       Intersect({last ? 0 : channels.end(), plan_.slab_channels}, {0, problem.group_channels})},
+      1.0 * plan_.slots() * channels.size * chunk_.count() * next.width / kLanes);
+}
+
+void Winograd::MultiplySlots(int64_t index) {
+  const ConvProblem& problem = call_.problem;
+  const WinogradAxis &down = plan_.tile_rows, &across = plan_.tile_columns;
+  const FilterBlock block = plan_.Block(index);
+  const int64_t tiles = chunk_.count();
+  const bool inputs_spill = plan_.slots() * slot_pitch_ * int64_t{sizeof(float)} > L2Bytes() / 2;
+  const int64_t next_bytes = inputs_spill ? slot_pitch_ * sizeof(float) : 0;
+  for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
+    const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
+    float* panel = shared_.data ? shared_.Slab(index, block.width, first) : slab_;
+    if (!shared_.data) {
+      PackSlab(block, channels, panel);
+      FetchSlabAfter(index, channels);
+    }
+    const float* inputs = inputs_ + first * tiles;
+    const int64_t depth = RoundUp(channels.size, kDepthGrain);
+    for (int i = 0; i < down.slot_count; ++i) {
+      for (int j = 0; j < across.slot_count; ++j) {
+        const WinogradAxis::Slot &row = down.slots[i], &column = across.slots[j];
+        const int64_t position = row.position * (across.outputs + 2) + column.position;
+        const bool opens = first == 0 && row.opens_position && column.opens_position;
+        Multiply(BlockedMatrix{inputs, tiles, depth, next_bytes}, panel, block.width,
+                 products_ + position * position_pitch_, !opens, shared_.data != nullptr,
+                 lookahead_);
+        inputs += slot_pitch_;
+        panel += depth * block.width;
+      }
+    }
+  }
+}
+
+void Winograd::ConvolveChunk(int64_t block, float* tile) {
+  const int64_t width = plan_.Block(block).width;
+  // The first piece is the longest: positions that it leaves out have no slot at all.
+  const int size = plan_.tile_rows.outputs + 2;
+  for (int position = 0; position < size * size; ++position) {
+    if (plan_.tile_rows.pieces[0].slots[position / size] < 0 ||
+        plan_.tile_columns.pieces[0].slots[position % size] < 0) {
+      std::fill_n(products_ + position * position_pitch_, chunk_.count() * width, 0.0f);
+    }
+  }
+  MultiplySlots(block);
+  const auto transform = size == 4 ? TransformProducts<2> : TransformProducts<4>;
+  transform(plan_, chunk_, conv_, products_, position_pitch_, plan_.Block(block), tile, peaks_);
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
