@@ -4,6 +4,7 @@ import pytest
 from torch import nn
 
 from ascend_ops._testing.weights import WeightsUnavailable, download
+from benchmarks.networks import ResNet
 
 
 def checkpoint(repository):
@@ -13,43 +14,11 @@ def checkpoint(repository):
         pytest.skip(str(error))
 
 
-class BasicBlock(nn.Module):
-    def __init__(self, channels, filters):
-        super().__init__()
-        stride = filters // channels
-        self.conv1 = nn.Conv2d(channels, filters, 3, stride, 1, bias=False)
-        self.conv2 = nn.Conv2d(filters, filters, 3, 1, 1, bias=False)
-        self.bn1, self.bn2 = nn.BatchNorm2d(filters), nn.BatchNorm2d(filters)
-        self.downsample = None
-        if stride > 1:
-            projection = nn.Conv2d(channels, filters, 1, stride, bias=False)
-            self.downsample = nn.Sequential(projection, nn.BatchNorm2d(filters))
-
-    def forward(self, x):
-        y = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu()))
-        y += x if self.downsample is None else self.downsample(x)
-        return y.relu()
-
-
-class ResNet18(nn.Module):
+class ResNet18(ResNet):
     REPOSITORY = "timm/resnet18.a1_in1k"
 
     def __init__(self):
-        super().__init__()
-        self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        self.act1, self.maxpool = nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)
-        self.layer1, self.layer2, self.layer3, self.layer4 = (
-            nn.Sequential(BasicBlock(max(size // 2, 64), size), BasicBlock(size, size))
-            for size in (64, 128, 256, 512)
-        )
-        self.fc = nn.Linear(512, 1000)
-
-    def stem(self, x):
-        return self.maxpool(self.act1(self.bn1(self.conv1(x))))
-
-    def forward(self, x):
-        x = self.layer4(self.layer3(self.layer2(self.layer1(self.stem(x)))))
-        return self.fc(x.mean((2, 3)))
+        super().__init__((2, 2, 2, 2), 64)
 
 
 def _chain(**layers):

@@ -1,7 +1,4 @@
-"""Well-known networks, written from their papers, for the model benchmarks and tests.
-
-`width` scales the channel counts down, and `hidden` the classifier.
-"""
+"""Networks that are mostly convolutions and max pools in a row."""
 
 import torch
 import torch.nn.functional as F
