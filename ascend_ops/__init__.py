@@ -6,6 +6,7 @@ from ._backends import autoload as _autoload  # noqa: F401  (must import torch b
 from . import _ops, nn
 from ._fuse.model import FusionReport, Skipped, fuse
 from ._ops.as_strided import as_strided
+from ._ops.conv2d import conv2d
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
 from ._ops.definition import decompositions
 from ._ops.matmul import matmul
@@ -28,6 +29,7 @@ __all__ = [
     "Skipped",
     "as_strided",
     "compare",
+    "conv2d",
     "decompositions",
     "fuse",
     "fused_conv2d_maxpool",

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ._fuse import layers
 from ._ops import arguments
-from ._ops.conv2d_maxpool import OP, ConvOptions, check_options, fused_conv2d_maxpool
+from ._ops.conv2d_maxpool import OP, ConvOptions, fused_conv2d_maxpool
+from ._ops.conv_definition import check_options
 
 __all__ = ["FusedConv2dMaxPool"]
 

@@ -80,7 +80,11 @@ class Operator:
         compiling = torch.compiler.is_compiling()
         if not compiling and has_torch_function((*tensors, *given)):  # as torch.fx's proxies have
             keywords = dict(zip(self.options._fields, given, strict=True))
-            return handle_torch_function(self.function, (*tensors, *given), *tensors, **keywords)
+            named = [(name, x) for (name, _), x in zip(self._tensors, tensors, strict=True)]
+            keyword_only = self.function.__kwdefaults__ or {}
+            leading = [x for name, x in named if name not in keyword_only]
+            keywords.update(named[len(leading) :])
+            return handle_torch_function(self.function, (*tensors, *given), *leading, **keywords)
         values = self.parse(tensors, given)
         if dispatcher.exports_to_onnx():
             return self.aten(*tensors, self.options(*values))

@@ -1,0 +1,199 @@
+"""What conv2d and fused_conv2d_maxpool share: options, checks, shapes, and the vmap rule."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import torch
+from torch import Tensor
+
+from . import arguments
+from .arguments import Kind, one_of, refuse
+from .conv_aten import ACTIVATIONS, Options
+
+# A huge pool can leave a small result of a huge padded image, whose size would overflow.
+_MAX_INT32 = 2**31 - 1
+
+IntOrPair = int | Sequence[int]
+Shape = Sequence[int]
+
+
+def _padding(op: str, name: str, value: Any) -> tuple[int, ...] | str:
+    if not isinstance(value, str):
+        rows, columns = arguments.pair(op, name, value)
+        return rows, rows, columns, columns
+    if value not in ("same", "valid"):
+        refuse(op, name, "must be an int, a pair of ints, 'same' or 'valid'", repr(value))
+    return (0, 0, 0, 0) if value == "valid" else value
+
+
+Padding = Annotated[tuple[int, ...], Kind("int[4]", _padding)]  # top, bottom, left, right
+Activation = Annotated[str | None, one_of(None, *ACTIVATIONS)]
+Algorithm = Annotated[str, one_of("auto", "direct")]
+
+
+def settle_padding(op: str, weight: Tensor, given: dict[str, Any]) -> dict[str, Any]:
+    if given["padding"] != "same":
+        return given
+    if given["stride"] != (1, 1):
+        refuse(op, "stride", "must be 1 with padding='same'", given["stride"])
+    _check_weight_rank(op, weight.shape)
+    rows, columns = (given["dilation"][i] * (weight.shape[2 + i] - 1) for i in (0, 1))
+    return {**given, "padding": (rows // 2, rows - rows // 2, columns // 2, columns - columns // 2)}
+
+
+def _check_weight_rank(op: str, weight: Shape) -> None:
+    if len(weight) != 4:
+        rule = "must be 4-D (out_channels, in_channels / groups, height, width)"
+        refuse(op, "weight", rule, f"shape {tuple(weight)}")
+
+
+def check_options(options: Options) -> None:
+    op = options.op
+    pooling = ("pool", "pool_stride") if "pool" in options._fields else ()
+    for name in ("stride", "dilation", *pooling):
+        if min(getattr(options, name)) < 1:
+            refuse(op, name, "must be positive", getattr(options, name))
+    if options.groups < 1:
+        refuse(op, "groups", "must be positive", options.groups)
+    if min(options.padding) < 0:
+        refuse(
+            op, "padding", "must not be negative", f"{options.padding} (top, bottom, left, right)"
+        )
+    for name in ("padding", *pooling[:1]):
+        if max(getattr(options, name)) > _MAX_INT32:
+            refuse(op, name, f"must be at most {_MAX_INT32}", getattr(options, name))
+    if pooling and not all(0 <= 2 * options.pool_padding[i] <= options.pool[i] for i in (0, 1)):
+        rule = f"must be between 0 and half of pool {options.pool}"
+        refuse(op, "pool_padding", rule, options.pool_padding)
+
+
+def _conv_size(x: Shape, weight: Shape, options: Options) -> tuple[int, int]:
+    """The height and width of the convolution, before the pool."""
+    top, bottom, left, right = options.padding
+    padded = (x[-2] + top + bottom, x[-1] + left + right)
+    extent = tuple(options.dilation[i] * (weight[2 + i] - 1) + 1 for i in (0, 1))
+    if extent[0] > padded[0] or extent[1] > padded[1]:
+        rule = f"must fit in the padded x ({padded[0]}x{padded[1]})"
+        refuse(options.op, "weight", rule, f"a filter that spans {extent[0]}x{extent[1]}")
+    rows, columns = ((padded[i] - extent[i]) // options.stride[i] + 1 for i in (0, 1))
+    return rows, columns
+
+
+def _pooled(size: int, window: int, stride: int, padding: int, ceil_mode: bool) -> int:
+    # With ceil_mode the last window may overhang, but must start before the trailing padding.
+    slack = 2 * padding - window
+    if ceil_mode:
+        slack = min(slack + stride - 1, padding - 1)
+    return (size + slack) // stride + 1
+
+
+def _output_shape(
+    x: Shape, weight: Shape, bias: Shape | None, residual: Shape | None, options: Options
+) -> tuple[int, ...]:
+    """Checks the options and the tensors' shapes against each other."""
+    op = options.op
+    if len(x) not in (3, 4):
+        refuse(op, "x", "must be 4-D (N, C, H, W) or 3-D (C, H, W)", f"shape {tuple(x)}")
+    _check_weight_rank(op, weight)
+    if any(size == 0 for size in weight):
+        refuse(op, "weight", "must not be empty", f"shape {tuple(weight)}")
+    check_options(options)
+    if any(size == 0 for size in x[-3:]):
+        refuse(op, "x", "may be empty only in its batch dimension", f"shape {tuple(x)}")
+    if weight[0] % options.groups != 0:
+        refuse(op, "groups", f"must divide the {weight[0]} filters of weight", options.groups)
+    if x[-3] != weight[1] * options.groups:
+        rule = (
+            f"must have {weight[1] * options.groups} channels for weight of shape {tuple(weight)} "
+            f"and groups={options.groups}"
+        )
+        refuse(op, "x", rule, f"shape {tuple(x)}")
+    if bias is not None and (len(bias) != 1 or bias[0] != weight[0]):
+        refuse(
+            op, "bias", f"must have shape ({weight[0]},), one per filter", f"shape {tuple(bias)}"
+        )
+    size = _conv_size(x, weight, options)
+    shape = (*x[:-3], weight[0], *(_pooled_size(size, options) if options.pools else size))
+    if residual is not None and tuple(residual) != shape:
+        refuse(op, "residual", f"must have the result's shape {shape}", f"shape {tuple(residual)}")
+    return shape
+
+
+def _pooled_size(size: tuple[int, int], options: Options) -> tuple[int, int]:
+    windows = zip(size, options.pool, options.pool_stride, options.pool_padding, strict=True)
+    rows, columns = (_pooled(*window, options.ceil_mode) for window in windows)
+    if rows < 1 or columns < 1:
+        rule = f"must fit in the convolution's output ({size[0]}x{size[1]}) and pool_padding"
+        refuse(options.op, "pool", rule, options.pool)
+    return rows, columns
+
+
+def _looks_channels_last(x: Tensor) -> bool:
+    """torch's test of a 4-D tensor's layout: strides grow from C through W and H to N."""
+    shape, strides = x.shape, x.stride()
+    least = strides[1]
+    if least == 0 or strides[3] < least:
+        return False
+    for dim in (1, 3, 2, 0):
+        if shape[dim] == 0 or strides[dim] < least or (dim == 0 and least == strides[1]):
+            return False
+        least = strides[dim] * shape[dim]
+    return True
+
+
+def empty_output(
+    x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, options: Options
+) -> Tensor:
+    others = {"weight": weight, "bias": bias, "residual": residual}
+    arguments.require_same_device(options.op, "x", x, **others)
+    for name, other in others.items():
+        if other is not None and other.dtype != x.dtype:
+            refuse(options.op, name, f"must have the dtype of x ({x.dtype})", other.dtype)
+    addends = [None if each is None else each.shape for each in (bias, residual)]
+    shape = _output_shape(x.shape, weight.shape, addends[0], addends[1], options)
+    if len(shape) == 4 and x.device.type != "npu" and any(map(_looks_channels_last, (x, weight))):
+        _, channels, rows, columns = shape
+        strides = (rows * columns * channels, 1, columns * channels, channels)
+        return x.new_empty_strided(shape, strides)
+    return x.new_empty(shape)
+
+
+def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> tuple[Tensor, int]:
+    """Mapped images join the batch. Mapped filters become more groups, with their own images."""
+    *tensors, options = args
+    count, overload = info.batch_size, getattr(torch.ops.ascend_ops, options.op).default
+
+    def mapped_first(tensor: Any, dim: int | None) -> Any:
+        if tensor is None:
+            return None
+        return tensor.expand(count, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
+
+    # `residuals` has one item, or none if the operator takes none.
+    x, filters, biases, *residuals = map(mapped_first, tensors, in_dims)
+    addends = [None if each is None else each.shape[1:] for each in (biases, *residuals, None)]
+    shape = _output_shape(x.shape[1:], filters.shape[1:], addends[0], addends[1], options)
+    if in_dims[1] is None and in_dims[2] is None:
+        images = [None if each is None else each.flatten(0, -4) for each in (x, *residuals)]
+        return overload(images[0], *tensors[1:3], *images[1:], *options).unflatten(
+            0, x.shape[:-3]
+        ), 0
+    if count == 0:
+        return x.new_empty((0, *shape)), 0
+    images = [
+        None if each is None else each.movedim(0, -4).flatten(-4, -3) for each in (x, *residuals)
+    ]
+    y = overload(
+        images[0],
+        filters.flatten(0, 1),
+        None if biases is None else biases.flatten(),
+        *images[1:],
+        *options._replace(groups=options.groups * count),
+    )
+    return y.unflatten(-3, (count, shape[-3])), len(shape) - 3
+
+
+def flops(x: Shape, weight: Shape, options: Options) -> int:
+    """As torch counts conv2d: two per product, and nothing for what follows the sums."""
+    rows, columns = _conv_size(x, weight, options)
+    images = x[0] if len(x) == 4 else 1
+    return 2 * images * rows * columns * weight[0] * weight[1] * weight[2] * weight[3]
