@@ -40,7 +40,7 @@ class _PlanEachCall(TorchDispatchMode):
             return next(addresses)
 
         with _device.held_by(self._run), acl.Resources() as resources:
-            self._run._record(Executor(call, resources, place, place))
+            self._run._record(Executor.of_call(call, resources, place, place))
 
 
 def plan(work: Callable[[], object], soc: str = chips.DEFAULT) -> Run:

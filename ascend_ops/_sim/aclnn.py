@@ -1,14 +1,15 @@
 """Runs the two stages that csrc/include/aclnn_ascend_ops.h declares, through ctypes."""
 
 import time
-from collections.abc import Callable
-from ctypes import byref, c_char_p, c_int32, c_uint64, c_void_p
+from collections.abc import Callable, Sequence
+from ctypes import byref, c_char_p, c_int32, c_int64, c_uint64, c_void_p
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._backends.call import DATA_TYPES, Call, Kind, failure, fields_of, pack
+from .._backends.chain import Chain
 from .._build import chips
 from .._build.simulator import operators_library
 from . import acl
@@ -22,13 +23,23 @@ _NUMBERS = DATA_TYPES | dict.fromkeys(
 class Executor:
     """A planned call. Stage one runs on construction, and raises if it refuses."""
 
-    def __init__(
-        self,
+    def __init__(self, resources: acl.Resources, stage: str, *args: Any) -> None:
+        self._handle, size = c_void_p(), c_uint64()
+        start = time.perf_counter()
+        _call(f"{stage}GetWorkspaceSize", *args, byref(size), byref(self._handle))
+        self.planning_us = 1e6 * (time.perf_counter() - start)
+        resources.callback(self._discard)
+        self.workspace_bytes = size.value
+        self.plan: str = _function("DescribePlan", c_char_p)(self._handle).decode()
+
+    @classmethod
+    def of_call(
+        cls,
         call: Call,
         resources: acl.Resources,
         place_input: Callable[[Tensor], int | None],
         place_output: Callable[[Tensor], int | None],
-    ) -> None:
+    ) -> "Executor":
         """The two functions give the device's allocation for a tensor."""
 
         def describe(x: Tensor) -> dict[str, Any]:
@@ -41,14 +52,26 @@ class Executor:
         arguments = pack(call, describe)
         outs = [resources.describe(out, place_output(out)) for out in call.outputs]
         lists = (arguments, c_uint64(len(arguments)), (c_void_p * len(outs))(*outs))
-        self._handle, size = c_void_p(), c_uint64()
-        results = (c_uint64(len(outs)), byref(size), byref(self._handle))
-        start = time.perf_counter()
-        _call("CallGetWorkspaceSize", call.name.encode(), *lists, *results)
-        self.planning_us = 1e6 * (time.perf_counter() - start)
-        resources.callback(self._discard)
-        self.workspace_bytes = size.value
-        self.plan: str = _function("DescribePlan", c_char_p)(self._handle).decode()
+        return cls(resources, "Call", call.name.encode(), *lists, c_uint64(len(outs)))
+
+    @classmethod
+    def of_chain(
+        cls,
+        chain: Chain,
+        resources: acl.Resources,
+        inputs: Sequence[tuple[Tensor, int | None]],
+        outputs: Sequence[tuple[Tensor, int | None]],
+    ) -> "Executor":
+        """Each tensor comes with the device's allocation for it."""
+        slots = [
+            ((base or 0) + acl.offset_elems(x) * x.itemsize, acl.span_elems(x) * x.itemsize)
+            for x, base in (*inputs, *outputs)
+        ]
+        lists = ((c_int64 * 2 * len(slots))(*slots), c_uint64(len(slots)), c_uint64(len(inputs)))
+        return cls(resources, "Chain", chain.text.encode(), *lists)
+
+    def launch_count(self, step: int) -> int:
+        return int(_function("ChainLaunchCount", c_uint64)(self._handle, c_uint64(step)))
 
     def launch(self, workspace: int | None) -> None:
         """Runs stage two on the default stream, and waits for it."""

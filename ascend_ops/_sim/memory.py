@@ -80,7 +80,8 @@ class Mirrors:
 
     def download(self, out: Tensor) -> None:
         if self._with_values and (base := self.place(out)):
-            acl.copy(out.data_ptr(), base, out.nbytes, acl.DEVICE_TO_HOST)
+            first = base + acl.offset_elems(out) * out.itemsize
+            acl.copy(out.data_ptr(), first, out.nbytes, acl.DEVICE_TO_HOST)
 
     def trim(self) -> None:
         """Frees the copies of dead tensors, and those beyond the limits."""

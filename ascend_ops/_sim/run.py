@@ -5,12 +5,14 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from types import SimpleNamespace
 from typing import NamedTuple
 
+from torch import Tensor
+
 from .._backends import diversion
 from .._backends.call import Call
+from .._backends.chain import Chain, ChainRunner, Step
 from .._build import chips
 from . import acl
 from .aclnn import Executor
@@ -46,6 +48,7 @@ class Launch(SimpleNamespace):
     time_us: float | None  # modelled; None if a finding stopped the launch
     sustained_us: float | None
     pipes: dict[str, dict[str, float]]  # each pipe's mean busy time in µs, by kind of core
+    step: Step | None = None  # the layer of an optimised model that made it
 
 
 class Run:
@@ -93,10 +96,12 @@ class Run:
             raise RuntimeError("simulate: profile must be True or a directory to get a profile")
         return Profile(joined([self._report]))
 
-    def _add(self, part: Report) -> None:
+    def _add(self, part: Report, steps: Sequence[Step]) -> None:
         extend(self._report, part)
-        for fields in part["launches"]:
-            self._launches.append(Launch(**without_profile(fields)))
+        for index, fields in enumerate(part["launches"]):
+            self._launches.append(launch := Launch(**without_profile(fields)))
+            if index < len(steps):
+                launch.step, fields["layer"] = steps[index], steps[index].label
             self._time_us += fields["time_us"] or 0.0
 
     def _record(self, executor: Executor) -> None:
@@ -124,8 +129,11 @@ class _Device:
         )
 
     @contextmanager
-    def held_by(self, run: Run) -> Iterator[Mirrors]:
-        """Raises the findings made meanwhile, in place of the failed ACL call they lead to."""
+    def held_by(self, run: Run, steps: Sequence[Step] = ()) -> Iterator[Mirrors]:
+        """Raises the findings made meanwhile, in place of the failed ACL call they lead to.
+
+        By the end, `steps` has the step of each launch, if they were a chain's.
+        """
         with self.lock:
             if self.run is not run:
                 self.release(self.run)
@@ -142,7 +150,7 @@ class _Device:
                 raise
             finally:
                 part = json.loads(acl.function("take_report")().decode(errors="replace"))
-                run._add(part)
+                run._add(part, steps)
                 if part["findings"]:
                     findings = [Finding(f["kind"], f["message"]) for f in part["findings"]]
                     raise KernelError(findings) from None
@@ -158,20 +166,50 @@ class _Device:
 _device = _Device()
 
 
-def _execute(run: Run, call: Call) -> bool:
-    results = [out if out.is_contiguous() else out.new_empty(out.shape) for out in call.outputs]
-    with _device.held_by(run) as mirrors, acl.Resources() as resources:
-        executor = Executor(
-            call._replace(outputs=results), resources, mirrors.upload, mirrors.place
-        )
-        run._record(executor)
+class _Diversion(ChainRunner):
+    """Takes a block's calls to the device."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def __call__(self, call: Call) -> bool:
+        results = [out if out.is_contiguous() else out.new_empty(out.shape) for out in call.outputs]
+        with _device.held_by(self._run) as mirrors, acl.Resources() as resources:
+            executor = Executor.of_call(
+                call._replace(outputs=results), resources, mirrors.upload, mirrors.place
+            )
+            self._launch(executor, resources, results)
+        for out, result in zip(call.outputs, results, strict=True):
+            if result is not out:
+                out.copy_(result)
+        return True
+
+    def run_chain(self, chain: Chain, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        for x in (*inputs, *outputs):
+            if not x.is_cpu:
+                raise RuntimeError(f"chain: every tensor must be on cpu, got {x.device}")
+        for out in outputs:
+            if acl.span_elems(out) != out.numel():
+                raise RuntimeError(f"chain: an output must be dense, got strides {out.stride()}")
+        steps: list[Step] = []
+        with _device.held_by(self._run, steps) as mirrors, acl.Resources() as resources:
+            placed_inputs = [(x, mirrors.upload(x)) for x in inputs]
+            placed_outputs = [(out, mirrors.place(out)) for out in outputs]
+            executor = Executor.of_chain(chain, resources, placed_inputs, placed_outputs)
+            for index, step in enumerate(chain.steps):
+                steps += [step] * executor.launch_count(index)
+            self._launch(executor, resources, outputs)
+
+    def leave_to_torch(self, name: str, reason: str) -> None:
+        self._run._report.setdefault("not_modelled", []).append([name, reason])
+
+    def _launch(
+        self, executor: Executor, resources: acl.Resources, outputs: Sequence[Tensor]
+    ) -> None:
+        self._run._record(executor)
         executor.launch(resources.workspace(executor.workspace_bytes))
-        for result in results:
-            mirrors.download(result)
-    for out, result in zip(call.outputs, results, strict=True):
-        if result is not out:
-            out.copy_(result)
-    return True
+        for out in outputs:
+            self._run._mirrors.download(out)
 
 
 @contextmanager
@@ -219,7 +257,7 @@ def simulate(
         with _device.held_by(run):
             pass  # Even a run without launches then has a report that describes its chip.
     try:
-        with diversion.diverted(partial(_execute, run)):
+        with diversion.diverted(_Diversion(run)):
             yield run
     finally:
         _device.release(run)

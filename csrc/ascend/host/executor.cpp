@@ -1,5 +1,7 @@
 #include "ascend/host/executor.h"
 
+#include <algorithm>
+
 #include "acl/acl.h"
 #include "ascend/host/current_chip.h"
 #include "core/arithmetic.h"
@@ -15,28 +17,37 @@ constexpr int64_t kWorkspaceAlignBytes = 512;
 Executor::Executor() : chip_(CurrentChip()) {}
 
 DeviceAddress Executor::Reserve(int64_t bytes) {
-  const DeviceAddress address{nullptr, static_cast<int64_t>(workspace_bytes_)};
-  workspace_bytes_ += AlignUp(bytes, kWorkspaceAlignBytes);
+  const DeviceAddress address{nullptr, static_cast<int64_t>(reserved_bytes_)};
+  reserved_bytes_ += AlignUp(bytes, kWorkspaceAlignBytes);
+  workspace_bytes_ = std::max(workspace_bytes_, reserved_bytes_);
   return address;
 }
 
-const std::string& Executor::Describe() {
-  if (description_.empty()) {
-    for (const Launch& launch : launches_) description_ += launch.describe() + '\n';
-    description_ += Text("workspace: ", workspace_bytes_, " bytes\n");
-  }
-  return description_;
+void Executor::Add(Launch launch) {
+  launches_.push_back(std::move(launch));
+  if (!step_launches_.empty()) ++step_launches_.back();
 }
 
-void Executor::Run(void* workspace, uint64_t workspace_bytes, aclrtStream stream) const {
+void Executor::BeginStep(int64_t arena_bytes) {
+  reserved_bytes_ = 0;
+  Reserve(arena_bytes);
+  step_launches_.push_back(0);
+}
+
+std::string Executor::Describe() const {
+  std::string description;
+  for (const Launch& launch : launches_) description += launch.describe() + '\n';
+  return description + Text("workspace: ", workspace_bytes_, " bytes\n");
+}
+
+void Executor::Run(const LaunchMemory& memory, uint64_t workspace_bytes, aclrtStream stream) const {
   if (workspace_bytes < workspace_bytes_) {
     Refuse("workspaceSize must be at least ", workspace_bytes_, ", got ", workspace_bytes);
   }
-  auto* bytes = static_cast<uint8_t*>(workspace);
-  if (workspace_bytes_ > 0) NotNull(bytes, "workspace");
+  if (workspace_bytes_ > 0) NotNull(memory.workspace, "workspace");
   // `<<<>>>` reports only through the thread's last error, which any earlier call may have left.
   aclrtGetLastError(ACL_RT_THREAD_LEVEL);
-  for (const Launch& launch : launches_) launch.run(bytes, stream);
+  for (const Launch& launch : launches_) launch.run(memory, stream);
   // One look serves all, as a success leaves the error in place, and the runtime logs each look.
   // Peeking keeps it for the caller: torch_npu tells device faults apart by it.
   CheckRuntime(aclrtPeekAtLastError(ACL_RT_THREAD_LEVEL), "a kernel launch");

@@ -13,11 +13,37 @@
 
 namespace ascend_ops {
 
+// A chain is planned once, for tensors that move from call to call. Its planners see a stand-in for
+// each slot's address, which keeps all that they may look at: its place in a 512-byte line.
+inline constexpr int64_t kMaxSlotBytes = int64_t{1} << 46;
+inline constexpr uint64_t kMaxChainSlots = 1 << 16;
+
+inline int64_t LineOffset(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) % 512;
+}
+
+inline uint8_t* StandIn(int64_t slot, const void* address) {
+  return reinterpret_cast<uint8_t*>((slot + 1) * kMaxSlotBytes + LineOffset(address));
+}
+
+// The addresses that only the second stage is given.
+struct LaunchMemory {
+  uint8_t* workspace;
+  const std::vector<uint8_t*>& slots;  // none outside a chain
+
+  uint8_t* Resolve(DeviceAddress address) const {
+    if (address.base && !slots.empty()) {
+      address.base = slots[reinterpret_cast<intptr_t>(address.base) / kMaxSlotBytes - 1];
+    }
+    return address.Resolve(workspace);
+  }
+};
+
 class Executor {
  public:
   struct Launch {
     std::function<std::string()> describe;  // deferred: most calls never ask
-    std::function<void(uint8_t* workspace, aclrtStream stream)> run;
+    std::function<void(const LaunchMemory&, aclrtStream)> run;
   };
 
   // Plans for the calling thread's current device.
@@ -27,25 +53,30 @@ class Executor {
   uint64_t workspace_bytes() const { return workspace_bytes_; }
 
   DeviceAddress Reserve(int64_t bytes);
-  void Add(Launch launch) { launches_.push_back(std::move(launch)); }
+  void Add(Launch launch);
 
   // Adds `launch(tiling, addresses..., stream)`.
   template <typename Launcher, typename Tiling, typename... Addresses>
   void Add(std::function<std::string()> describe, Launcher launch, const Tiling& tiling,
            const Addresses&... addresses) {
-    Add({std::move(describe), [=](uint8_t* workspace, aclrtStream stream) {
-           launch(tiling, addresses.Resolve(workspace)..., stream);
+    Add({std::move(describe), [=](const LaunchMemory& memory, aclrtStream stream) {
+           launch(tiling, memory.Resolve(addresses)..., stream);
          }});
   }
 
-  const std::string& Describe();
-  void Run(void* workspace, uint64_t workspace_bytes, aclrtStream stream) const;
+  // Starts a chain's next step. The arena opens the workspace, and each step reuses what follows.
+  void BeginStep(int64_t arena_bytes);
+  const Sizes& step_launches() const { return step_launches_; }
+
+  std::string Describe() const;
+  void Run(const LaunchMemory& memory, uint64_t workspace_bytes, aclrtStream stream) const;
 
  private:
   Chip chip_;
   std::vector<Launch> launches_;
   uint64_t workspace_bytes_ = 0;
-  std::string description_;
+  uint64_t reserved_bytes_ = 0;
+  Sizes step_launches_;
 };
 
 }  // namespace ascend_ops

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <type_traits>
 
 #include "ascend/host/executor.h"
 #include "core/definition.h"
@@ -14,6 +15,12 @@ struct AcceptedCall {
   std::function<void(Executor&, const Outputs&)> plan;  // not all outputs are empty
 };
 
+// A definition with `kWritesViews` takes any view for `out` in a chain, and checks it itself.
+template <typename Definition, typename = void>
+inline constexpr bool kWritesViewsIn = false;
+template <typename Definition>
+inline constexpr bool kWritesViewsIn<Definition, std::enable_if_t<Definition::kWritesViews>> = true;
+
 class AscendOperator {
  public:
   // Define one at namespace scope. `check_limits` refuses what the kernels cannot take, and `plan`
@@ -21,7 +28,10 @@ class AscendOperator {
   template <typename Definition>
   AscendOperator(const char* label, void (*check_limits)(const Definition&, const Results&),
                  void (*plan)(Executor&, Definition, const Outputs&))
-      : name(Definition::kName), label(label), accept([=](const Arguments& arguments) {
+      : name(Definition::kName),
+        label(label),
+        writes_views(kWritesViewsIn<Definition>),
+        accept([=](const Arguments& arguments) {
           CheckedCall<Definition> checked(arguments);
           check_limits(checked.call, checked.results);
           return AcceptedCall{std::move(checked.results),
@@ -37,6 +47,7 @@ class AscendOperator {
 
   const char* const name;
   const char* const label;
+  const bool writes_views;
   const std::function<AcceptedCall(const Arguments&)> accept;
 
  private:

@@ -4,19 +4,12 @@
 #include "aclnn_ascend_ops.h"
 #include "ascend/host/operators.h"
 #include "bindings/aclnn/descriptors.h"
+#include "bindings/aclnn/planned.h"
 #include "core/arithmetic.h"
 
 using namespace ascend_ops;
 
 namespace {
-
-// What an aclOpExecutor* of ours points to.
-struct Planned {
-  const AscendOperator& op;
-  Executor executor = {};
-};
-
-Planned* FromHandle(aclOpExecutor* handle) { return reinterpret_cast<Planned*>(handle); }
 
 const char* NameOr(const char* name) { return name ? name : "aclnnAscendOpsCall"; }
 
@@ -66,38 +59,44 @@ aclnnStatus aclnnAscendOpsCallGetWorkspaceSize(const char* name,
   return Guarded(NameOr(name), [&] {
     NotNull(executor, "executor") = nullptr;
     NotNull(workspaceSize, "workspaceSize") = 0;
-    std::unique_ptr<Planned> planned(new Planned{AscendOperator::Named(name)});
+    const AscendOperator& op = AscendOperator::Named(name);
+    const auto plan = std::make_shared<Executor>();
     std::vector<TensorView> tensors;
-    const AcceptedCall call = Accept(planned->op, arguments, argumentCount, outCount, tensors);
+    const AcceptedCall call = Accept(op, arguments, argumentCount, outCount, tensors);
     aclTensor* const* next = &NotNull(outs, "outs");
     for (const Result& result : call.results) {
       tensors.push_back(ReadOutput(*next++, result, tensors));
     }
     const Outputs outputs(tensors.end() - outCount, tensors.end());
     if (std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&TensorView::Elems))) {
-      call.plan(planned->executor, outputs);
+      call.plan(*plan, outputs);
     }
-    *workspaceSize = planned->executor.workspace_bytes();
-    *executor = reinterpret_cast<aclOpExecutor*>(planned.release());
+    *workspaceSize = plan->workspace_bytes();
+    *executor = (new Planned{op.name, op.label, plan})->handle();
   });
 }
 
 aclnnStatus aclnnAscendOpsCall(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
                                aclrtStream stream) {
-  const std::unique_ptr<Planned> planned(FromHandle(executor));
-  return Guarded(NameOr(planned ? planned->op.name : nullptr), [&] {
-    NotNull(planned.get(), "executor").executor.Run(workspace, workspaceSize, stream);
+  const std::unique_ptr<Planned> planned(Planned::From(executor));
+  return Guarded(NameOr(planned ? planned->name : nullptr), [&] {
+    const LaunchMemory memory{static_cast<uint8_t*>(workspace),
+                              NotNull(planned.get(), "executor").slots};
+    planned->executor->Run(memory, workspaceSize, stream);
   });
 }
 
 const char* aclnnAscendOpsGetLastError(void) { return LastError().c_str(); }
 
 const char* aclnnAscendOpsDescribePlan(aclOpExecutor* executor) {
-  return executor ? FromHandle(executor)->executor.Describe().c_str() : "";
+  Planned* planned = Planned::From(executor);
+  if (planned == nullptr) return "";
+  if (planned->description.empty()) planned->description = planned->executor->Describe();
+  return planned->description.c_str();
 }
 
 const char* aclnnAscendOpsExecutorLabel(aclOpExecutor* executor) {
-  return executor ? FromHandle(executor)->op.label : "";
+  return executor ? Planned::From(executor)->label : "";
 }
 
-void aclnnAscendOpsDestroyExecutor(aclOpExecutor* executor) { delete FromHandle(executor); }
+void aclnnAscendOpsDestroyExecutor(aclOpExecutor* executor) { delete Planned::From(executor); }

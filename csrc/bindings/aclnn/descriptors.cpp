@@ -51,6 +51,41 @@ bool AnyNegative(const Sizes& values) {
 
 }  // namespace
 
+int64_t CheckLayout(TensorView& view, int64_t offset) {
+  const char* name = view.name;
+  view.elem_bytes = FactsOf(view.dtype, name).bytes;
+  if (view.rank() > ASCEND_OPS_MAX_RANK) {
+    Refuse(name, " must have at most ", ASCEND_OPS_MAX_RANK, " dimensions, got ", view.rank());
+  }
+  if (view.strides.size() != view.sizes.size() || AnyNegative(view.sizes) ||
+      AnyNegative(view.strides) || offset < 0) {
+    Refuse(name, " must have one stride per dimension and no negative size, stride or offset, got ",
+           "shape ", view.sizes, ", strides ", view.strides, " and offset ", offset);
+  }
+  for (int64_t dim = 0; dim < view.rank(); ++dim) {
+    CheckedProduct({view.sizes[dim]}, name);
+    // Such a stride is never followed, so it may be anything; the planners multiply it.
+    if (view.sizes[dim] == 1) view.strides[dim] = 0;
+  }
+  return SpanBytes(view);
+}
+
+void RequireHolds(const TensorView& out, const Result& result) {
+  if (out.sizes != result.sizes) {
+    Refuse("out must have shape ", result.sizes, ", got ", out.sizes);
+  }
+  if (out.dtype != result.dtype) {
+    Refuse("out must have dtype ", FactsOf(result.dtype).name, ", got ", FactsOf(out.dtype).name);
+  }
+}
+
+void RequireContiguousAndApart(const TensorView& out, const std::vector<TensorView>& others) {
+  if (!out.IsContiguous()) Refuse("out must be contiguous, got strides ", out.strides);
+  for (const TensorView& other : others) {
+    if (Overlap(out, other)) Refuse("out must not overlap ", other.name);
+  }
+}
+
 TensorView ReadTensor(const aclTensor* tensor, const char* name) {
   NotNull(reinterpret_cast<const char*>(tensor), name);
   RequirePlainFormat(tensor, name);
@@ -60,27 +95,11 @@ TensorView ReadTensor(const aclTensor* tensor, const char* name) {
   aclDataType dtype = ACL_DT_UNDEFINED;
   CheckRuntime(aclGetDataType(tensor, &dtype), "aclGetDataType");
   view.dtype = static_cast<DType>(dtype);
-  view.elem_bytes = FactsOf(view.dtype, name).bytes;
-
   view.sizes = ReadSizes(tensor, aclGetViewShape, "aclGetViewShape");
   view.strides = ReadSizes(tensor, aclGetViewStrides, "aclGetViewStrides");
   int64_t offset_elems = 0;
   CheckRuntime(aclGetViewOffset(tensor, &offset_elems), "aclGetViewOffset");
-  if (view.rank() > ASCEND_OPS_MAX_RANK) {
-    Refuse(name, " must have at most ", ASCEND_OPS_MAX_RANK, " dimensions, got ", view.rank());
-  }
-  if (view.strides.size() != view.sizes.size() || AnyNegative(view.sizes) ||
-      AnyNegative(view.strides) || offset_elems < 0) {
-    Refuse(name, " must have one stride per dimension and no negative size, stride or offset, got ",
-           "shape ", view.sizes, ", strides ", view.strides, " and offset ", offset_elems);
-  }
-  for (int64_t dim = 0; dim < view.rank(); ++dim) {
-    CheckedProduct({view.sizes[dim]}, name);
-    // Such a stride is never followed, so it may be anything; the planners multiply it.
-    if (view.sizes[dim] == 1) view.strides[dim] = 0;
-  }
-
-  if (SpanBytes(view) > 0) {
+  if (CheckLayout(view, offset_elems) > 0) {
     void* base = nullptr;
     CheckRuntime(aclGetRawTensorAddr(tensor, &base), "aclGetRawTensorAddr");
     if (base == nullptr) throw Failure{kNullArgument, Text(name, "'s data must not be null")};
@@ -93,16 +112,8 @@ TensorView ReadTensor(const aclTensor* tensor, const char* name) {
 TensorView ReadOutput(const aclTensor* out, const Result& result,
                       const std::vector<TensorView>& others) {
   TensorView view = ReadTensor(out, "out");
-  if (view.sizes != result.sizes) {
-    Refuse("out must have shape ", result.sizes, ", got ", view.sizes);
-  }
-  if (view.dtype != result.dtype) {
-    Refuse("out must have dtype ", FactsOf(result.dtype).name, ", got ", FactsOf(view.dtype).name);
-  }
-  if (!view.IsContiguous()) Refuse("out must be contiguous, got strides ", view.strides);
-  for (const TensorView& other : others) {
-    if (Overlap(view, other)) Refuse("out must not overlap ", other.name);
-  }
+  RequireHolds(view, result);
+  RequireContiguousAndApart(view, others);
   return view;
 }
 

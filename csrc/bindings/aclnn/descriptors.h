@@ -1,4 +1,4 @@
-// Reads aclTensors.
+// Reads aclTensors, and checks the views that callers describe.
 #pragma once
 
 #include "aclnn/acl_meta.h"
@@ -6,7 +6,13 @@
 
 namespace ascend_ops {
 
-// Dimensions of size 1 get the stride 0.
+// Checks a view's dtype, sizes and strides, and returns the bytes that it spans. It also sets
+// `elem_bytes`, and gives dimensions of size 1 the stride 0.
+int64_t CheckLayout(TensorView& view, int64_t offset);
+
+void RequireHolds(const TensorView& out, const Result& result);
+void RequireContiguousAndApart(const TensorView& out, const std::vector<TensorView>& others);
+
 TensorView ReadTensor(const aclTensor* tensor, const char* name);
 
 // Reads an output, which must be contiguous, hold `result` and overlap none of `others`.

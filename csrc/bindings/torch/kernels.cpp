@@ -13,6 +13,7 @@
 
 #include "bindings/torch/call.h"
 #include "bindings/torch/op_plugin.h"
+#include "private/ascend_ops_chain.h"
 
 namespace ascend_ops::npu {
 namespace {
@@ -30,13 +31,14 @@ bool IsDType(const c10::Argument& parameter) {
   return (optional ? optional->getElementType() : type)->kind() == c10::ScalarTypeType::Kind;
 }
 
-void Launch(const char* name, const Call& call, const std::vector<aclTensor*>& outs) {
+// `first_stage` takes the places for the workspace's size and the executor.
+template <typename FirstStage>
+void Launch(at::Device device, const FirstStage& first_stage) {
   // This also makes the stream's share of the cores the one that the planner sees.
   const aclrtStream stream = op_plugin::CurrentStream();
   uint64_t workspace_bytes = 0;
   aclOpExecutor* planned = nullptr;
-  Check(aclnnAscendOpsCallGetWorkspaceSize(name, call.arguments.data(), call.arguments.size(),
-                                           outs.data(), outs.size(), &workspace_bytes, &planned));
+  Check(first_stage(&workspace_bytes, &planned));
   // Freed here if the second stage never runs: no memory, or a queue that has failed.
   using Executor = std::unique_ptr<aclOpExecutor, decltype(&aclnnAscendOpsDestroyExecutor)>;
   const auto executor = std::make_shared<Executor>(planned, aclnnAscendOpsDestroyExecutor);
@@ -45,12 +47,19 @@ void Launch(const char* name, const Call& call, const std::vector<aclTensor*>& o
   // live until the launch is in the queue, or another thread's work could get in front, and no
   // longer.
   const at::Tensor workspace = workspace_bytes ? at::empty(static_cast<int64_t>(workspace_bytes),
-                                                           call.first().options().dtype(at::kByte))
+                                                           at::device(device).dtype(at::kByte))
                                                : at::Tensor();
   void* address = workspace_bytes ? workspace.mutable_data_ptr() : nullptr;
   op_plugin::Enqueue(aclnnAscendOpsExecutorLabel(planned), stream, [=] {
     Check(aclnnAscendOpsCall(address, workspace_bytes, executor->release(), stream));
     return 0;
+  });
+}
+
+void Launch(const char* name, const Call& call, const std::vector<aclTensor*>& outs) {
+  Launch(call.first().device(), [&](uint64_t* workspace_bytes, aclOpExecutor** executor) {
+    return aclnnAscendOpsCallGetWorkspaceSize(name, call.arguments.data(), call.arguments.size(),
+                                              outs.data(), outs.size(), workspace_bytes, executor);
   });
 }
 
@@ -96,6 +105,41 @@ void Run(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   stack->insert(stack->end(), outs.begin(), outs.end());
 }
 
+aclnnAscendOpsSlot SlotOf(const at::Tensor& tensor, at::Device device) {
+  TORCH_CHECK(tensor.device() == device, "chain: every tensor must be on ", device, ", got ",
+              tensor.device());
+  if (tensor.numel() == 0) return {nullptr, 0};
+  int64_t elems = 1;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    elems += (tensor.size(dim) - 1) * tensor.stride(dim);
+  }
+  return {const_cast<void*>(tensor.const_data_ptr()), elems * tensor.element_size()};
+}
+
+void RunChain(c10::string_view text, at::TensorList inputs, at::TensorList outputs) {
+  const at::Device device = outputs.at(0).device();
+  const c10::DeviceGuard guard(device);
+  std::vector<at::Tensor> copies;  // which must live until the launches are in the queue
+  std::vector<aclnnAscendOpsSlot> slots;
+  for (const at::Tensor& input : inputs) {
+    slots.push_back(SlotOf(input, device));
+    if (input.numel() == 0 || HasPlainFormat(input)) continue;
+    slots.back() =
+        SlotOf(copies.emplace_back(InPlainFormat(input, "chain: an input", Copy)), device);
+  }
+  for (const at::Tensor& output : outputs) {
+    slots.push_back(SlotOf(output, device));
+    TORCH_CHECK(output.is_non_overlapping_and_dense() && HasPlainFormat(output),
+                "chain: an output must be dense and in a plain format, got strides ",
+                output.strides());
+  }
+  Launch(device, [&](uint64_t* workspace_bytes, aclOpExecutor** executor) {
+    return aclnnAscendOpsChainGetWorkspaceSize(std::string(text).c_str(), slots.data(),
+                                               slots.size(), inputs.size(), workspace_bytes,
+                                               executor);
+  });
+}
+
 bool NeedsDerivative(const c10::IValue& argument) {
   if (!argument.isTensor() || !argument.toTensor().defined()) return false;
   const at::Tensor& tensor = argument.toTensor();
@@ -113,6 +157,14 @@ void Autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::ji
 }
 
 }  // namespace
+
+// For ascend_ops/_backends/chain.py alone.
+TORCH_LIBRARY(ascend_ops_private, library) {
+  library.def("chain(str text, Tensor[] inputs, Tensor(a!)[] outputs) -> ()");
+  library.impl("chain", c10::DispatchKey::PrivateUse1, TORCH_FN(RunChain));
+  library.impl("chain", c10::DispatchKey::AutogradPrivateUse1,
+               torch::CppFunction::makeFallthrough());
+}
 
 TORCH_LIBRARY_FRAGMENT(ascend_ops, library) {
   for (const c10::OperatorName& op : c10::Dispatcher::singleton().getAllOpNames()) {

@@ -1,0 +1,30 @@
+// The first stage of a chain: many operators' launches in one executor, for aclnnAscendOpsCall.
+// It serves our own bindings, and is not installed.
+//
+// The text is these fields, with white space between them. A string is as std::quoted writes it.
+//   chain     arena_bytes, the count of steps, each step
+//   step      the operator's name, out as a view, the count of arguments, each argument
+//   argument  name, kind, and then a view for a tensor, or else the other fields of an
+//             aclnnAscendOpsArgument: dtype, integer, the bits of real, integers as a list, text
+//   view      slot (-1 is the arena), offset_bytes, dtype, sizes and strides as lists
+//   list      the count of values, each value
+#pragma once
+
+#include "aclnn_ascend_ops.h"
+
+extern "C" {
+
+// The memory of one of the chain's tensors, from its first element to the end of its last.
+struct aclnnAscendOpsSlot {
+  void* data;
+  int64_t bytes;
+};
+
+// The inputs come first among the slots. Outputs must overlap no other slot.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsChainGetWorkspaceSize(
+    const char* text, const aclnnAscendOpsSlot* slots, uint64_t slotCount, uint64_t inputCount,
+    uint64_t* workspaceSize, aclOpExecutor** executor);
+
+// How many of the executor's launches are this step's.
+ASCEND_OPS_API uint64_t aclnnAscendOpsChainLaunchCount(aclOpExecutor* executor, uint64_t step);
+}
