@@ -22,7 +22,7 @@ from .._build.host import BuildError
 from .._build.program import GDB, build_program
 from .._sim import launcher
 from .._sim.calibration import load
-from .._sim.profiler.profile import Profile, prepare
+from .._sim.profiler.profile import DEFAULT_SLICES, SLICES_VARIABLE, Profile, prepare
 from .._sim.report import Report, joined, without_profile
 from . import options
 
@@ -92,9 +92,12 @@ def run(arguments: argparse.Namespace) -> int:
     directory = None if arguments.profile is None else prepare(arguments.profile)
     command, environment = _prepare(program, arguments)
     command += program_arguments
+    is_script = arguments.is_module or program.suffix.lower() != ".asc"
     if directory:
         settings["ASCEND_OPS_SIM_PROFILE"] = "1"
-    if arguments.debug and program.suffix.lower() == ".asc":
+        if is_script and not environment.get(SLICES_VARIABLE):
+            settings[SLICES_VARIABLE] = str(DEFAULT_SLICES)
+    if arguments.debug and not is_script:
         variables = [f"{name}={value}" for name, value in settings.items()]
         print("to debug:", *variables, shlex.join([*GDB, "--args", *command]), file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as reports:
@@ -102,7 +105,7 @@ def run(arguments: argparse.Namespace) -> int:
         report = joined([report, *_parts(Path(reports))])
     _write(report, arguments.report)
     if directory:
-        _write_profile(report, directory)
+        _write_profile(report, directory, is_script)
     return status or int(bool(report["findings"]))
 
 
@@ -171,11 +174,11 @@ def _write(report: Report, path: Path | None) -> None:
         path.write_text(json.dumps(report | {"launches": launches}, indent=1) + "\n")
 
 
-def _write_profile(report: Report, directory: Path) -> None:
+def _write_profile(report: Report, directory: Path, is_script: bool) -> None:
     if "chip" not in report:
         print("ascend_ops simulate: the program left nothing to profile", file=sys.stderr)
         return
-    profile = Profile(report)
+    profile = Profile(report, beside_torch=is_script)
     if not report["launches"]:
         print("note: a simulate() block is profiled by its own profile argument", file=sys.stderr)
     print(f"{profile}\nThe full report is {profile.write(directory)}", file=sys.stderr)

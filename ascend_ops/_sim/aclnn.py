@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_char_p, c_int32, c_int64, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int32, c_uint64, c_void_p
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._backends.call import DATA_TYPES, Call, Kind, failure, fields_of, pack
+from .._backends.call import DATA_TYPES, Call, Kind, failure, fields_of, int64s, pack
 from .._backends.chain import Chain
 from .._build import chips
 from .._build.simulator import operators_library
@@ -63,11 +63,13 @@ class Executor:
         outputs: Sequence[tuple[Tensor, int | None]],
     ) -> "Executor":
         """Each tensor comes with the device's allocation for it."""
-        slots = [
-            ((base or 0) + acl.offset_elems(x) * x.itemsize, acl.span_elems(x) * x.itemsize)
-            for x, base in (*inputs, *outputs)
-        ]
-        lists = ((c_int64 * 2 * len(slots))(*slots), c_uint64(len(slots)), c_uint64(len(inputs)))
+        slots = []  # the address and the bytes of each
+        for x, base in (*inputs, *outputs):
+            slots += [
+                (base or 0) + acl.offset_elems(x) * x.itemsize,
+                acl.span_elems(x) * x.itemsize,
+            ]
+        lists = (int64s(slots), c_uint64(len(inputs) + len(outputs)), c_uint64(len(inputs)))
         return cls(resources, "Chain", chain.text.encode(), *lists)
 
     def launch_count(self, step: int) -> int:

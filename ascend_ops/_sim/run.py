@@ -1,6 +1,7 @@
 """The simulate() block, and the record of what ran in it."""
 
 import json
+import math
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,13 +13,14 @@ from torch import Tensor
 
 from .._backends import diversion
 from .._backends.call import Call
-from .._backends.chain import Chain, ChainRunner, Step
+from .._backends.chain import Chain, ChainRunner, Step, View
 from .._build import chips
 from . import acl
 from .aclnn import Executor
 from .calibration import Calibration, check_inherited, load
 from .memory import Mirrors
-from .profiler.profile import Profile, prepare
+from .profiler.profile import DEFAULT_SLICES, SLICES_VARIABLE, Profile, prepare
+from .profiler.record import Work
 from .report import Report, extend, joined, without_profile
 
 _MOST_SLICES = 20_000_000  # kMostSlices in csrc/sim/base/options.cpp
@@ -72,6 +74,7 @@ class Run:
         self._report: Report = joined([])
         self._launches: list[Launch] = []
         self._time_us = 0.0
+        self._left_to_torch: dict[tuple[str, str], None] = {}  # an ordered set
         self._mirrors = Mirrors(with_values=self._compute)
 
     @property
@@ -94,14 +97,17 @@ class Run:
         """Where the time went. Print it, or call its `write(directory)`."""
         if "profile" not in self._options:
             raise RuntimeError("simulate: profile must be True or a directory to get a profile")
-        return Profile(joined([self._report]))
+        return Profile(self._whole_report())
 
-    def _add(self, part: Report, steps: Sequence[Step]) -> None:
+    def _whole_report(self) -> Report:
+        return joined([self._report, {"not_modelled": list(self._left_to_torch)}])
+
+    def _add(self, part: Report, steps: Sequence[tuple[Step, Work]]) -> None:
         extend(self._report, part)
         for index, fields in enumerate(part["launches"]):
             self._launches.append(launch := Launch(**without_profile(fields)))
             if index < len(steps):
-                launch.step, fields["layer"] = steps[index], steps[index].label
+                launch.step, fields["work"] = steps[index]
             self._time_us += fields["time_us"] or 0.0
 
     def _record(self, executor: Executor) -> None:
@@ -129,7 +135,7 @@ class _Device:
         )
 
     @contextmanager
-    def held_by(self, run: Run, steps: Sequence[Step] = ()) -> Iterator[Mirrors]:
+    def held_by(self, run: Run, steps: Sequence[tuple[Step, Work]] = ()) -> Iterator[Mirrors]:
         """Raises the findings made meanwhile, in place of the failed ACL call they lead to.
 
         By the end, `steps` has the step of each launch, if they were a chain's.
@@ -166,6 +172,13 @@ class _Device:
 _device = _Device()
 
 
+def _work_of(step: Step, first_launch: int) -> Work:
+    views = [each for each in (*step.arguments.values(), step.out) if isinstance(each, View)]
+    size_bytes = sum(math.prod(view.sizes) * view.dtype.itemsize for view in views)
+    name = step.label or step.name
+    return Work(first_launch, name, step.name, step.out.sizes, step.flops, size_bytes)
+
+
 class _Diversion(ChainRunner):
     """Takes a block's calls to the device."""
 
@@ -191,17 +204,20 @@ class _Diversion(ChainRunner):
         for out in outputs:
             if acl.span_elems(out) != out.numel():
                 raise RuntimeError(f"chain: an output must be dense, got strides {out.stride()}")
-        steps: list[Step] = []
+        steps: list[tuple[Step, Work]] = []
         with _device.held_by(self._run, steps) as mirrors, acl.Resources() as resources:
             placed_inputs = [(x, mirrors.upload(x)) for x in inputs]
             placed_outputs = [(out, mirrors.place(out)) for out in outputs]
             executor = Executor.of_chain(chain, resources, placed_inputs, placed_outputs)
             for index, step in enumerate(chain.steps):
-                steps += [step] * executor.launch_count(index)
+                work = _work_of(step, len(self._run._launches) + len(steps))
+                steps += [(step, work)] * executor.launch_count(index)
             self._launch(executor, resources, outputs)
+        for out in () if self._run._compute else outputs:
+            out.zero_()  # torch may run the next layer, and fail or crawl on garbage
 
     def leave_to_torch(self, name: str, reason: str) -> None:
-        self._run._report.setdefault("not_modelled", []).append([name, reason])
+        self._run._left_to_torch[name, reason] = None
 
     def _launch(
         self, executor: Executor, resources: acl.Resources, outputs: Sequence[Tensor]
@@ -234,7 +250,7 @@ def simulate(
         check: whether to look for races and uninitialised data. A finding raises `KernelError`.
         compute: False skips the arithmetic, and leaves the outputs' values unspecified.
         profile: True records `run.profile`. A directory also gets its files as the block ends.
-        slices: how many slices the profile's timeline may hold.
+        slices: how many slices the profile's timeline may hold; by default 50,000.
         pessimistic_load3d: charge Load3D by the slowest reading of the vendor's table.
         calibration: a report of `verify`, or a mapping, with values for the model's parameters.
     """
@@ -242,6 +258,8 @@ def simulate(
         raise TypeError(f"simulate: profile must be a bool or a directory, got {profile!r}")
     if slices is not None and (type(slices) is not int or not 0 <= slices <= _MOST_SLICES):
         raise ValueError(f"simulate: slices must be an int in [0, {_MOST_SLICES}], got {slices!r}")
+    if profile and slices is None and not os.environ.get(SLICES_VARIABLE):
+        slices = DEFAULT_SLICES
     options = {
         "profile": "1" if profile else None,
         "slices": None if slices is None else str(slices),

@@ -6,7 +6,7 @@ from html import escape
 from importlib import resources
 
 from ..._text import counted, number
-from . import charts, summary
+from . import charts, layers, summary
 from .diagnosis import diagnose, limits
 from .record import PIPE_NAMES, PIPES, Chip, Kernel, Launch, kernels_of, ratio
 from .sources import Sources
@@ -17,9 +17,10 @@ _MOST_LINES = {"work": 10, "waits": 5}
 
 
 def render(
-    launches: Sequence[Launch], chip: Chip, sources: Sources, findings: Sequence[str]
+    launches: Sequence[Launch], chip: Chip, scope: summary.Scope, findings: Sequence[str]
 ) -> str:
-    kernels, title = kernels_of(launches), escape(summary.headline(launches, chip))
+    kernels, title = kernels_of(launches), escape(summary.headline(launches, chip, scope))
+    sources = Sources()
     style, script = (
         resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
         for name in ("page.css", "timeline.js")
@@ -36,8 +37,17 @@ def render(
             f'<div class="findings">The checker made {counted(len(findings), "finding")}, and a '
             f"launch that one stopped is left out. The first:<pre>{escape(findings[0])}</pre></div>"
         )
-    if len(kernels) > 1:
+    if caveat := summary.caveat(launches, scope):
+        parts.append(
+            f'<p class="{"findings" if scope.not_modelled else "note"}">{escape(caveat)}</p>'
+        )
+    if any(launch.work for launch in launches):
+        parts.append(_layers(layers.layers_of(launches, chip), kernels[:_MOST_KERNELS]))
+    elif len(kernels) > 1:
         parts.append(_overview(kernels, chip))
+    if scope.not_modelled:
+        rows = ([escape(text) for text in each] for each in scope.not_modelled)
+        parts += ["<h3>Not modelled</h3>", _table(("Left to torch", "Reason"), rows, "left")]
     for index, kernel in enumerate(kernels[:_MOST_KERNELS]):
         parts += [f'<section id="kernel{index}">', *_details(kernel, chip, sources), "</section>"]
     return "\n".join([*parts, f"<script>{script}</script></body></html>\n"])
@@ -53,6 +63,21 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]], style: str) -> 
 def _bar(share: float, style: str = "time") -> str:
     fill = f'<i class="{style}" style="width:{min(share, 1):.1%}"></i>'
     return f'<span class="bar">{fill}</span><span class="share">{share:.0%}</span>'
+
+
+def _layers(every: Sequence[layers.Layer], detailed: Sequence[Kernel]) -> str:
+    total_us = sum(layer.time_us for layer in every)
+    sections = {kernel.slowest.index: index for index, kernel in enumerate(detailed)}
+
+    def row(layer: layers.Layer) -> list[str]:
+        name, *rest = map(escape, layers.cells(layer))
+        if own := [sections[each.index] for each in layer.launches if each.index in sections]:
+            name = f'<a href="#kernel{min(own)}">{name}</a>'
+        shares = (ratio(layer.time_us, total_us), layer.roofline_share)
+        return [name, *rest, *map(_bar, shares), layer.bound]
+
+    table = _table(layers.HEADER, map(row, every), "layers")
+    return f'<p class="verdict">{layers.totals(every)}</p>{table}'
 
 
 def _overview(kernels: Sequence[Kernel], chip: Chip) -> str:
@@ -78,9 +103,8 @@ def _overview(kernels: Sequence[Kernel], chip: Chip) -> str:
 def _details(kernel: Kernel, chip: Chip, sources: Sources) -> Iterator[str]:
     launch = kernel.slowest
     reached = limits(launch, chip)
-    yield f"<h2>{escape(launch.kernel)} <small>{summary.times(kernel)}</small></h2>"
+    yield f"<h2>{escape(launch.title)} <small>{summary.times(kernel)}</small></h2>"
     yield f'<p class="verdict">{escape(diagnose(launch, chip).sentence)}</p>'
-    yield "<h3>Timeline</h3>"
     yield _timeline(launch, sources)
     yield '<div class="columns"><div><h3>Roofline</h3>'
     yield charts.roofline(reached)
@@ -120,14 +144,17 @@ def _lines(launch: Launch, sources: Sources, which: str, title: str) -> str:
 
 
 def _timeline(launch: Launch, sources: Sources) -> str:
+    if not launch.slices:
+        return (
+            '<p class="note">It has no timeline: for one, profile it in simulate() with more '
+            "slices.</p>"
+        )
     note = ""
     if launch.slices_until_us is not None:
         note = (
             f'<p class="note">The timeline stops at {number(launch.slices_until_us)} µs, where the '
             "run had used up its slices. ASCEND_OPS_SIM_SLICES sets their number.</p>"
         )
-    if not launch.slices:
-        return note
     # For each track, the line, start and duration of one slice after another, in nanoseconds.
     tracks: list[dict[str, list[int]]] = [{} for _ in launch.cores]
     for core, line, start_us, duration_us in launch.slices:
@@ -153,6 +180,7 @@ def _timeline(launch: Launch, sources: Sources) -> str:
     # Source text must not be able to close the element.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return (
+        "<h3>Timeline</h3>"
         '<div class="timeline"><div class="controls"><select aria-label="Cores"></select>'
         '<button>Whole launch</button><span class="note">Drag to zoom in, and point at a slice for '
         "its source line. A thin line is a wait.</span></div>"

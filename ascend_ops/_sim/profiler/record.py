@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
 
@@ -146,6 +146,17 @@ class Line:
         return self.kind in ("wait", "barrier")
 
 
+class Work(NamedTuple):
+    """The layer of an optimised model that some launches in a row compute."""
+
+    first_launch: int
+    name: str
+    operator: str = ""
+    output_shape: tuple[int, ...] = ()
+    flops: int = 0
+    tensor_bytes: int = 0  # of its arguments and its result
+
+
 @dataclass
 class Launch:
     kernel: str
@@ -166,6 +177,11 @@ class Launch:
     # Each is an index into `cores`, one into `lines`, a start within the launch and a duration.
     slices: Sequence[tuple[int, int, float, float]] = ()
     slices_until_us: float | None = None  # where the slices end, if there were too many
+    work: Work | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.work.name} ({self.kernel})" if self.work else self.kernel
 
     @cached_property
     def kinds(self) -> dict[str, list[Core]]:
@@ -218,7 +234,7 @@ def launches_of(report: Mapping[str, Any]) -> Iterator[Launch]:
 
 @dataclass
 class Kernel:
-    """The launches of one kernel on one number of blocks."""
+    """The launches of one kernel on one number of blocks, for one layer if they have one."""
 
     launches: list[Launch]
 
@@ -235,5 +251,5 @@ def kernels_of(launches: Sequence[Launch]) -> list[Kernel]:
     """The costliest first."""
     groups: dict[tuple[str, int], Kernel] = {}
     for launch in launches:
-        groups.setdefault((launch.kernel, launch.block_dim), Kernel([])).launches.append(launch)
+        groups.setdefault((launch.title, launch.block_dim), Kernel([])).launches.append(launch)
     return sorted(groups.values(), key=lambda kernel: -kernel.time_us)

@@ -42,16 +42,23 @@ def write(launches: Sequence[Launch], chip: Chip, directory: Path) -> None:
             writer.writerow([*columns, "Launch", "Source"])
             return writer
 
-        basic = start(_BASIC_TABLE, BASIC_INFO)
+        has_layers = any(launch.work for launch in launches)
+        basic = start(_BASIC_TABLE, [*BASIC_INFO, *["Layer"] * has_layers])
         writers = {name: start(name, [*columns, "Op Name"]) for name, columns in tables.items()}
         for launch in launches:
             ours = [launch.index, "modelled"]
-            basic.writerow([*_basic_info(launch, chip), *ours])
+            basic.writerow([*_basic_info(launch, chip), *[_layer_name(launch)] * has_layers, *ours])
             for core in sorted(launch.cores, key=lambda each: (each.block, each.kind)):
                 cells = _cells(core, chip)
                 for name, columns in tables.items():
                     row = [cells.get(column, "NA") for column in columns]
                     writers[name].writerow([*row, launch.kernel, *ours])
+
+
+def _layer_name(launch: Launch) -> str:
+    """The quote keeps a spreadsheet from running a name as a formula."""
+    name = launch.work.name if launch.work else "NA"
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
 
 
 def _basic_info(launch: Launch, chip: Chip) -> list[object]:

@@ -43,7 +43,7 @@ def _slices(launch: Launch, sources: Sources) -> Iterator[tuple[str, str, float,
     if launch.slices_until_us is not None:
         about["slices cut after (us)"] = launch.slices_until_us
     yield (
-        _members(name=launch.kernel, cat="launch", args=about),
+        _members(name=launch.title, cat="launch", args=about),
         _track(_LAUNCHES, 0),
         0,
         launch.time_us,
