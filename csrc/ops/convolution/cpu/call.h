@@ -48,6 +48,8 @@ struct ConvCall {
   ConvProblem problem;
   // Null, or for each filter a power of two that multiplies its weights and divides its sums.
   const float* scales = nullptr;
+  const void* residual = nullptr;  // only without a pool
+  Strides residual_strides = {};
 };
 
 }  // namespace ascend_ops::cpu

@@ -6,7 +6,7 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
-void Conv2dMaxPool(const ConvCall& call);
-std::string DescribeConv2dMaxPool(const ConvCall& call);
+void RunConvolution(const ConvCall& call);
+std::string DescribeConvolution(const ConvCall& call);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -126,6 +126,9 @@ ConvCall Slice(ConvCall call, Range images) {
   call.problem.images = images.size;
   call.x = static_cast<const char*>(call.x) + bytes * call.problem.x.image;
   call.out = static_cast<char*>(call.out) + bytes * call.problem.out.image;
+  if (call.residual) {
+    call.residual = static_cast<const char*>(call.residual) + bytes * call.residual_strides.image;
+  }
   return call;
 }
 
@@ -182,7 +185,7 @@ ConvCall FirstTry(ConvCall call, FilterSurvey& survey) {
 
 }  // namespace
 
-void Conv2dMaxPool(const ConvCall& call) {
+void RunConvolution(const ConvCall& call) {
   const ConvProblem& problem = call.problem;
   AdviseHugePages(call.out, problem.images * problem.filters() * problem.rows.out_size *
                                 problem.columns.out_size * problem.element_bytes());
@@ -191,7 +194,7 @@ void Conv2dMaxPool(const ConvCall& call) {
   Convolve(FirstTry(call, survey), /*guess_first=*/!problem.large_tiles);
 }
 
-std::string DescribeConv2dMaxPool(const ConvCall& call) {
+std::string DescribeConvolution(const ConvCall& call) {
   FilterSurvey survey;
   const Plan plan = PlanOf(FirstTry(call, survey));
   const auto scratch_bytes = plan.method == Method::kWinograd    ? ScratchBytes<Winograd>

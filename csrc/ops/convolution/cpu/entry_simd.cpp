@@ -21,7 +21,7 @@ double AllowedError(const ConvProblem& problem, bool fast_math) {
   return 1e-6 * std::max(1.0, std::sqrt(problem.group_channels * problem.taps()) / 12);
 }
 
-Axis AxisOf(const ops::Conv2dMaxPool& call, int dim) {
+Axis AxisOf(const ops::Convolution& call, int dim) {
   Axis axis{};
   axis.in_size = call.x.sizes[2 + dim];
   axis.taps = call.weight.sizes[2 + dim];
@@ -41,7 +41,7 @@ Strides StridesOf(const TensorView& x) {
   return {x.rank() == 4 ? end[-4] : 0, end[-3], end[-2], end[-1]};
 }
 
-ConvCall CallOf(const ops::Conv2dMaxPool& call, const TensorView& out, int threads) {
+ConvCall CallOf(const ops::Convolution& call, const TensorView& out, int threads) {
   ConvProblem problem{};
   problem.threads = threads;
   problem.dtype = call.x.dtype;
@@ -57,7 +57,7 @@ ConvCall CallOf(const ops::Conv2dMaxPool& call, const TensorView& out, int threa
   problem.bias_stride = call.bias ? call.bias->strides[0] : 0;
   problem.activation = call.activation;
   problem.large_tiles = call.fast_math;
-  problem.direct = call.algorithm == ops::Conv2dMaxPool::Algorithm::kDirect;
+  problem.direct = call.algorithm == ops::Convolution::Algorithm::kDirect;
   problem.method_images = problem.dtype == DType::kFloat32 ? problem.images : kTypicalImages;
   problem.allowed_roundings = AllowedError(problem, call.fast_math) * 0x1p24;
   problem.negative_slope = call.negative_slope;
@@ -66,24 +66,37 @@ ConvCall CallOf(const ops::Conv2dMaxPool& call, const TensorView& out, int threa
     Refuse("padding must add at most ", kMaxPaddedPixels, " outputs to an image on the CPU, got ",
            Sizes(call.padding.begin(), call.padding.end()), " (top, bottom, left, right)");
   }
-  return {call.x.address.Resolve(), call.weight.address.Resolve(),
-          call.bias ? call.bias->address.Resolve() : nullptr, out.address.Resolve(), problem};
+  ConvCall result{call.x.address.Resolve(), call.weight.address.Resolve(),
+                  call.bias ? call.bias->address.Resolve() : nullptr, out.address.Resolve(),
+                  problem};
+  if (call.residual) {
+    result.residual = call.residual->address.Resolve();
+    result.residual_strides = StridesOf(*call.residual);
+  }
+  return result;
 }
 
-bool Convolve(const ops::Conv2dMaxPool& call, const Outputs& outputs, int threads) {
+template <typename Definition>
+bool Compute(const Definition& call, const Outputs& outputs, int threads) {
   if (!IsFloatType(call.x.dtype)) return false;
-  Conv2dMaxPool(CallOf(call, outputs[0], threads));
+  RunConvolution(CallOf(call, outputs[0], threads));
   return true;
 }
 
 // For tests: leaves the plan, as JSON, where an error's message would be.
-bool ShowPlan(const ops::Conv2dMaxPool& call, const Outputs& outputs, int threads) {
-  LastError() = DescribeConv2dMaxPool(CallOf(call, outputs[0], threads));
+template <typename Definition>
+bool ShowPlan(const Definition& call, const Outputs& outputs, int threads) {
+  LastError() = DescribeConvolution(CallOf(call, outputs[0], threads));
   return true;
 }
 
-ASCEND_OPS_CPU_KERNEL(ops::Conv2dMaxPool::kName, ops::Conv2dMaxPool, Convolve);
-ASCEND_OPS_CPU_KERNEL("plan of fused_conv2d_maxpool", ops::Conv2dMaxPool, ShowPlan);
+constexpr auto Plain = Compute<ops::Conv2d>, PlainPlan = ShowPlan<ops::Conv2d>;
+constexpr auto Pooled = Compute<ops::Conv2dMaxPool>, PooledPlan = ShowPlan<ops::Conv2dMaxPool>;
+
+ASCEND_OPS_CPU_KERNEL(ops::Conv2d::kName, ops::Conv2d, Plain);
+ASCEND_OPS_CPU_KERNEL("plan of conv2d", ops::Conv2d, PlainPlan);
+ASCEND_OPS_CPU_KERNEL(ops::Conv2dMaxPool::kName, ops::Conv2dMaxPool, Pooled);
+ASCEND_OPS_CPU_KERNEL("plan of fused_conv2d_maxpool", ops::Conv2dMaxPool, PooledPlan);
 
 }  // namespace
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -1,5 +1,5 @@
-// A filter's plane -> a vector of windows at a time: their maxima -> bias and activation -> rounded
-// once and stored.
+// A filter's plane -> a vector of windows at a time: their maxima -> bias, residual and
+// activation -> rounded once and stored.
 #include "ops/convolution/cpu/epilogue.h"
 #include "ops/convolution/cpu/pool.h"
 
@@ -81,16 +81,32 @@ void StorePlane(const ConvProblem& problem, const TilePlace& place, const float*
   }
 }
 
+// Adds the bias and one plane of the residual.
+template <typename T>
+void AddResidualPlane(const T* from, const Strides& strides, const Box& box,
+                      const PlaneEpilogue epilogue, float* to, int64_t row_pitch) {
+  for (int64_t row = box.rows.begin; row < box.rows.end(); ++row, to += row_pitch) {
+    for (int64_t i = 0; i < box.columns.size; i += kLanes) {
+      const int64_t count = std::min<int64_t>(kLanes, box.columns.size - i);
+      const T* first = from + row * strides.row + (box.columns.begin + i) * strides.column;
+      const Floats residual = LoadStrided(first, strides.column, count);
+      StoreFirst(to + i, epilogue.Biased(Load(to + i), 0) + residual, count);
+    }
+  }
+}
+
 template <typename T>
 void PoolPlane(const ConvProblem& problem, const TilePlace& place, float* plane, int64_t row_pitch,
                PlaneEpilogue epilogue, T* to) {
-  if (!problem.pools())
-    return StorePlane(problem, place, plane, row_pitch, NoWindows{}, epilogue, to);
   const Box &out = place.out, &conv = place.conv;
-  if (!epilogue.CommutesWithMax()) {
+  if (TakesAPass(epilogue.activation) || (problem.pools() && !epilogue.CommutesWithMax())) {
     const int64_t floats = conv.rows.size * row_pitch;
     for (int64_t i = 0; i < floats; i += kLanes) Store(plane + i, epilogue(Load(plane + i), 0));
+    ActivateInPlace(epilogue.activation, plane, floats);
     epilogue = {};
+  }
+  if (!problem.pools()) {
+    return StorePlane(problem, place, plane, row_pitch, NoWindows{}, epilogue, to);
   }
   if (IsWholeSquares(problem, place)) {
     return StorePlane(problem, place, plane, row_pitch, WholeSquares{row_pitch}, epilogue, to);
@@ -111,6 +127,7 @@ void PlanePool::Consume(const TilePlace& place, int64_t block, const PlaneTile& 
   WithFloatType(problem.dtype, [&](auto element) {
     using T = decltype(element);
     const T* const bias = static_cast<const T*>(call_.bias);
+    const T* const residual = static_cast<const T*>(call_.residual);
     T* const corner = static_cast<T*>(call_.out) + place.out.rows.begin * problem.out.row +
                       place.out.columns.begin;
     float* plane = tile.data;
@@ -118,7 +135,13 @@ void PlanePool::Consume(const TilePlace& place, int64_t block, const PlaneTile& 
       for (int64_t filter = filters.begin; filter < filters.end(); ++filter) {
         if (bias) epilogue.bias[0] = Splat(LoadFirst(bias + filter * problem.bias_stride, 1)[0]);
         if (call_.scales) epilogue.unscale[0] = Splat(1 / call_.scales[filter]);
-        PoolPlane(problem, place, plane, tile.row_pitch, epilogue,
+        if (residual) {
+          const Strides& strides = call_.residual_strides;
+          AddResidualPlane(residual + image * strides.image + filter * strides.channel, strides,
+                           place.conv, epilogue, plane, tile.row_pitch);
+        }
+        PoolPlane(problem, place, plane, tile.row_pitch,
+                  residual ? epilogue.WithoutBias() : epilogue,
                   corner + image * problem.out.image + filter * problem.out.channel);
         plane += tile.plane_pitch;
       }

@@ -1,5 +1,5 @@
-// tile -> maxima down each window's rows -> maxima across its columns -> bias and activation ->
-// transposed if the output is NCHW -> rounded once and stored.
+// tile -> maxima down each window's rows -> maxima across its columns -> bias, residual and
+// activation -> transposed if the output is NCHW -> rounded once and stored.
 #include "ops/convolution/cpu/pool.h"
 
 #include "cpu/shuffle.h"
@@ -63,6 +63,66 @@ void SquareMaxima(const float* from, int64_t rows, int64_t columns, int64_t widt
         Store(to, Max(Max(Load(from), Load(from + row_pitch)),
                       Max(Load(from + width), Load(from + row_pitch + width))));
       }
+    }
+  }
+}
+
+// Applies all of the epilogue, and leaves one that does nothing.
+void FinishInPlace(Epilogue& epilogue, float* tile, int64_t pixels, int64_t width) {
+  for (int64_t lane = 0; lane < width; lane += kLanes) {
+    const Epilogue own = epilogue;  // which no store can alias
+    for (int64_t i = lane; i < pixels * width; i += width) {
+      Store(tile + i, own(Load(tile + i), lane / kLanes));
+    }
+  }
+  ActivateInPlace(epilogue.activation, tile, pixels * width);
+  epilogue = {};
+}
+
+// Adds the bias and a run of the residual's pixels to one vector of filters.
+template <typename T>
+void AddResidualRun(const T* from, const Strides& strides, int64_t pixels, int64_t filters,
+                    const Epilogue& epilogue, int64_t vector, float* to, int64_t width) {
+  const auto add = [&](int64_t pixel, Floats residual) ASCEND_OPS_INLINE_LAMBDA {
+    Store(to + pixel * width, epilogue.Biased(Load(to + pixel * width), vector) + residual);
+  };
+  if (strides.column != 1 || strides.channel == 1) {
+    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+      add(pixel, LoadStrided(from + pixel * strides.column, strides.channel, filters));
+    }
+    return;
+  }
+  for (int64_t pixel = 0; pixel < pixels; pixel += kLanes) {
+    const int64_t run = std::min<int64_t>(kLanes, pixels - pixel);
+    Floats square[kLanes];
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      square[i] = i < filters ? LoadFirst(from + i * strides.channel + pixel, run) : Floats{};
+    }
+    TransposeSquare(square);
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kLanes; ++i) {
+      if (i < run) add(pixel + i, square[i]);
+    }
+  }
+}
+
+template <typename T>
+void AddResidual(const ConvCall& call, const Box& box, const FilterBlock& block,
+                 const Epilogue& epilogue, float* tile) {
+  const Strides& strides = call.residual_strides;
+  const int64_t run_rows = strides.row == box.columns.size * strides.column ? box.rows.size : 1;
+  const int64_t pixels = run_rows * box.columns.size;
+  for (int64_t image = box.images.begin; image < box.images.end(); ++image) {
+    for (int64_t row = box.rows.begin; row < box.rows.end(); row += run_rows) {
+      const T* from = static_cast<const T*>(call.residual) + image * strides.image +
+                      row * strides.row + box.columns.begin * strides.column;
+      for (int64_t lane = 0; lane < block.filters.size; lane += kLanes) {
+        const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
+        AddResidualRun(from + filters.begin * strides.channel, strides, pixels, filters.size,
+                       epilogue, lane / kLanes, tile + lane, block.width);
+      }
+      tile += pixels * block.width;
     }
   }
 }
@@ -170,16 +230,15 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
   const FilterBlock block = plan_.Block(index);
   const int64_t width = block.width;
   Epilogue epilogue = MakeEpilogue(call_, block);
-  const float* result = tile;
+  if (call_.residual) {
+    WithFloatType(call_.problem.dtype, [&](auto element) {
+      AddResidual<decltype(element)>(call_, place.conv, block, epilogue, tile);
+    });
+    epilogue = epilogue.WithoutBias();
+  }
+  float* result = tile;
   if (pools_) {
-    if (!epilogue.CommutesWithMax()) {
-      for (float *pixel = tile, *end = tile + place.conv.count() * width; pixel < end;
-           pixel += width) {
-        for (int64_t i = 0; i < width; i += kLanes)
-          Store(pixel + i, epilogue(Load(pixel + i), i / kLanes));
-      }
-      epilogue = {};
-    }
+    if (!epilogue.CommutesWithMax()) FinishInPlace(epilogue, tile, place.conv.count(), width);
     Reduce(place, width, tile, pooled_);
     result = pooled_;
   }
@@ -191,6 +250,7 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
     if (!place.last) return;
     result = running;
   }
+  if (TakesAPass(epilogue.activation)) FinishInPlace(epilogue, result, place.out.count(), width);
   WithFloatType(call_.problem.dtype, [&](auto element) {
     StoreBox<decltype(element)>(call_, place.out, block, epilogue, result);
   });

@@ -1,0 +1,54 @@
+// The functions from 0 to 1 by which SiLU and GELU weigh their input. Each is within 8 ulp, except
+// that it is 0 where it would be below 2^-125.
+#pragma once
+
+#include "cpu/simd.h"
+
+namespace ascend_ops::cpu::ASCEND_OPS_ISA {
+
+// The highest power comes first.
+template <int kCount>
+ASCEND_OPS_INLINE Floats Polynomial(const float (&coefficients)[kCount], Floats x) {
+  Floats sum = Splat(coefficients[0]);
+  ASCEND_OPS_UNROLL
+  for (int i = 1; i < kCount; ++i) sum = MulAdd(sum, x, Splat(coefficients[i]));
+  return sum;
+}
+
+ASCEND_OPS_INLINE Floats Magnitude(Floats x) { return (Floats)((Words)x & 0x7fffffff); }
+
+// exp(x + tail) for x <= 0 and a small tail, as 2^n exp(r) with |r| <= ln(2) / 2.
+ASCEND_OPS_INLINE Floats ExpOfNegative(Floats x, Floats tail) {
+  constexpr float kLeast = -87, kLog2E = 1.44269504f;
+  constexpr float kLn2Head = 355.0f / 512, kLn2Tail = -2.12194440e-4f;  // n * head is exact
+  constexpr float kRounder = 0x1.8p23f + 127;  // adding it leaves n + 127 in the lowest bits
+  // A minimax fit of (exp(r) - 1 - r) / r^2, and then the first two terms.
+  constexpr float kExp[] = {0.0013901287f, 0.008363145f, 0.041666854f, 0.16666578f, 0.5f, 1, 1};
+  const auto vanishes = x < kLeast;
+  x = vanishes ? Splat(kLeast) : x;
+  const Floats rounded = MulAdd(x + tail, Splat(kLog2E), Splat(kRounder)), n = rounded - kRounder;
+  const Floats r = MulAdd(n, Splat(-kLn2Head), x) + MulAdd(n, Splat(-kLn2Tail), tail);
+  return Polynomial(kExp, r) * (vanishes ? Floats{} : (Floats)((Words)rounded << 23));
+}
+
+ASCEND_OPS_INLINE Floats Sigmoid(Floats z) {
+  const Floats decay = ExpOfNegative(-Magnitude(z), Floats{});
+  return (z < 0.0f ? decay : Splat(1)) / (decay + 1.0f);
+}
+
+// The standard normal distribution's. Its tail beyond a is exp(-a^2 / 2) (1 - u) P(u), where
+// u = a / (a + 3) and P is a minimax fit for a up to 13.3, with a relative error of 4e-8.
+ASCEND_OPS_INLINE Floats NormalCdf(Floats z) {
+  constexpr float kTail[] = {-0.023228014f, 0.05402486f, -0.0035045694f, -0.036606055f, -0.0859697f,
+                             0.06866635f,   0.3563989f,  -0.6968294f,    0.5f};
+  constexpr float kFarthest = 13.3f;  // where the exponential has vanished
+  const Floats a = Magnitude(z) < kFarthest ? Magnitude(z) : Splat(kFarthest);
+  // The exponential would magnify the rounding of a^2. The square of its leading bits is exact.
+  const Floats head = (Floats)((Words)a & 0xfffff000);
+  const Floats decay = ExpOfNegative(-0.5f * head * head, 0.5f * (head - a) * (head + a));
+  const Floats rest = 3.0f / (a + 3.0f);
+  const Floats tail = decay * (rest * Polynomial(kTail, 1.0f - rest));
+  return z < 0.0f ? tail : 1.0f - tail;
+}
+
+}  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
