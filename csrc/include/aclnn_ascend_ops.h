@@ -53,6 +53,12 @@ typedef enum {
   ASCEND_OPS_ACTIVATION_NONE = 0,
   ASCEND_OPS_ACTIVATION_RELU = 1,
   ASCEND_OPS_ACTIVATION_LEAKY_RELU = 2,
+  ASCEND_OPS_ACTIVATION_RELU6 = 3,
+  ASCEND_OPS_ACTIVATION_SILU = 4,
+  ASCEND_OPS_ACTIVATION_GELU = 5,
+  ASCEND_OPS_ACTIVATION_HARDSWISH = 6,
+  ASCEND_OPS_ACTIVATION_SIGMOID = 7,
+  ASCEND_OPS_ACTIVATION_HARDSIGMOID = 8,
 } aclnnAscendOpsActivation;
 
 typedef enum {
@@ -146,6 +152,24 @@ ASCEND_OPS_API aclnnStatus aclnnAscendOpsAsStridedV2GetWorkspaceSize(
     aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor);
 ASCEND_OPS_API aclnnStatus aclnnAscendOpsAsStridedV2(void* workspace, uint64_t workspaceSize,
                                                      aclOpExecutor* executor, aclrtStream stream);
+
+// out = activation(conv2d(x, weight, bias) + residual). x is NCHW or CHW, weight is OIHW, and
+// residual has the shape of out. bias and residual may be null. All are float16, all bfloat16 or
+// all float32. `stride` and `dilation` are (height, width), and `padding` is (top, bottom, left,
+// right). `activation` is an aclnnAscendOpsActivation, and `algorithm` an aclnnAscendOpsAlgorithm.
+// It takes no pointer to the caller's memory, and so needs no V2.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dInferShape(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm,
+    aclnnAscendOpsShape* shape);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dGetWorkspaceSize(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm,
+    aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2d(void* workspace, uint64_t workspaceSize,
+                                                aclOpExecutor* executor, aclrtStream stream);
 
 // Pairs are (height, width). The fields mean what they do in torch's conv2d and max_pool2d.
 typedef struct {

@@ -29,6 +29,25 @@ NamedCall AsStrided(const aclTensor* x, const int64_t* size, const int64_t* stri
       .Int("storage_offset", offset);
 }
 
+// What both convolutions take, with the options by value.
+NamedCall Convolve(const char* name, const aclTensor* x, const aclTensor* weight,
+                   const aclTensor* bias, const aclIntArray* stride, const aclIntArray* padding,
+                   const aclIntArray* dilation, int64_t groups, int64_t activation,
+                   double negative_slope, bool fast_math, int64_t algorithm) {
+  return NamedCall(name)
+      .Tensor("x", x)
+      .Tensor("weight", weight)
+      .Tensor("bias", bias)
+      .Ints("stride", stride)
+      .Ints("padding", padding)
+      .Ints("dilation", dilation)
+      .Int("groups", groups)
+      .ActivationCode(activation)
+      .Real("negative_slope", negative_slope)
+      .Bool("fast_math", fast_math)
+      .Code("algorithm", algorithm, "aclnnAscendOpsAlgorithm", {"auto", "direct"});
+}
+
 NamedCall Convolve(const aclTensor* x, const aclTensor* weight, const aclTensor* bias,
                    const aclnnAscendOpsConv2dMaxPoolOptions* options) {
   NamedCall call("fused_conv2d_maxpool");
@@ -134,6 +153,29 @@ aclnnStatus aclnnAscendOpsAsStridedV2GetWorkspaceSize(const aclTensor* x, const 
 }
 ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsAsStridedV2)
 
+aclnnStatus aclnnAscendOpsConv2dInferShape(const aclTensor* x, const aclTensor* weight,
+                                           const aclTensor* bias, const aclTensor* residual,
+                                           const aclIntArray* stride, const aclIntArray* padding,
+                                           const aclIntArray* dilation, int64_t groups,
+                                           int64_t activation, double negativeSlope, bool fastMath,
+                                           int64_t algorithm, aclnnAscendOpsShape* shape) {
+  return Convolve("conv2d", x, weight, bias, stride, padding, dilation, groups, activation,
+                  negativeSlope, fastMath, algorithm)
+      .Tensor("residual", residual)
+      .InferShape(shape);
+}
+aclnnStatus aclnnAscendOpsConv2dGetWorkspaceSize(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm,
+    aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
+  return Convolve("conv2d", x, weight, bias, stride, padding, dilation, groups, activation,
+                  negativeSlope, fastMath, algorithm)
+      .Tensor("residual", residual)
+      .Plan(out, workspaceSize, executor);
+}
+ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsConv2d)
+
 aclnnStatus aclnnAscendOpsConv2dMaxPoolInferShape(const aclTensor* x, const aclTensor* weight,
                                                   const aclTensor* bias,
                                                   const aclnnAscendOpsConv2dMaxPoolOptions* options,
@@ -154,22 +196,12 @@ aclnnStatus aclnnAscendOpsConv2dMaxPoolV2GetWorkspaceSize(
     const aclIntArray* pool, const aclIntArray* poolStride, const aclIntArray* poolPadding,
     bool ceilMode, int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm,
     aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
-  return NamedCall("fused_conv2d_maxpool")
-      .Tensor("x", x)
-      .Tensor("weight", weight)
-      .Tensor("bias", bias)
-      .Ints("stride", stride)
-      .Ints("padding", padding)
-      .Ints("dilation", dilation)
-      .Int("groups", groups)
+  return Convolve("fused_conv2d_maxpool", x, weight, bias, stride, padding, dilation, groups,
+                  activation, negativeSlope, fastMath, algorithm)
       .Ints("pool", pool)
       .Ints("pool_stride", poolStride)
       .Ints("pool_padding", poolPadding)
       .Bool("ceil_mode", ceilMode)
-      .ActivationCode(activation)
-      .Real("negative_slope", negativeSlope)
-      .Bool("fast_math", fastMath)
-      .Code("algorithm", algorithm, "aclnnAscendOpsAlgorithm", {"auto", "direct"})
       .Plan(out, workspaceSize, executor);
 }
 ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsConv2dMaxPoolV2)
