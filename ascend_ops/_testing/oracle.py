@@ -15,6 +15,13 @@ from torch import Tensor
 # The factor of S, the same sum over absolute values, that fast_math allows.
 FAST_MATH_FACTOR = {"cpu": 1e-4, "npu": 2e-3}
 
+_CONV_SIZES = ("stride", "padding", "dilation", "groups")
+
+# The steepest slope of each activation that is a gate between 0 and 1, or its input times one.
+_GATED = {"silu": 1.1, "gelu": 1.13, "hardswish": 1.5, "sigmoid": 1 / 4, "hardsigmoid": 1 / 6}
+# The error allowed in a gate: this part of it, and this much more.
+_GATE_RELATIVE, _GATE_ABSOLUTE = 3e-6, 3e-7
+
 
 class Expectation(NamedTuple):
     values: Tensor
@@ -66,6 +73,28 @@ def as_strided(x: Tensor, size: Any, stride: Any, storage_offset: int = 0) -> Ex
     return Expectation(x.reshape(-1)[index.flatten()].view(index.shape), x.dtype, None)
 
 
+def unfused_conv2d(
+    x: Tensor,
+    weight: Tensor,
+    *args: Any,
+    residual: Tensor | None = None,
+    activation: str | None = None,
+    negative_slope: float = 0.01,
+    fast_math: bool = False,
+    algorithm: str = "auto",
+    **conv: Any,
+) -> Tensor:
+    """The calls that conv2d replaces, with its signature."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Using padding='same' with even kernel")
+        y = F.conv2d(x, weight, *args, **conv)
+    if residual is not None:
+        y = y + residual
+    if activation == "leaky_relu":
+        return F.leaky_relu(y, negative_slope)
+    return y if activation is None else getattr(F, activation)(y)
+
+
 def unfused(
     x: Tensor,
     weight: Tensor,
@@ -75,19 +104,22 @@ def unfused(
     pool_stride: Any = None,
     pool_padding: Any = 0,
     ceil_mode: bool = False,
-    activation: str | None = None,
-    negative_slope: float = 0.01,
-    fast_math: bool = False,
-    algorithm: str = "auto",
-    **conv: Any,
+    **options: Any,
 ) -> Tensor:
     """The calls that fused_conv2d_maxpool replaces, with its signature."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Using padding='same' with even kernel")
-        y = F.conv2d(x, weight, bias, **conv)
-    if activation is not None:
-        y = F.relu(y) if activation == "relu" else F.leaky_relu(y, negative_slope)
+    y = unfused_conv2d(x, weight, bias, **options)
     return F.max_pool2d(y, pool, pool_stride, pool_padding, ceil_mode=ceil_mode)
+
+
+UNFUSED: dict[str, Any] = {"conv2d": unfused_conv2d, "fused_conv2d_maxpool": unfused}
+
+
+@oracle
+def conv2d(
+    x: Tensor, weight: Tensor, bias: Tensor | None = None, *sizes: Any, **options: Any
+) -> Expectation:
+    named = dict(zip(_CONV_SIZES, sizes, strict=False))
+    return fused_conv2d_maxpool(x, weight, bias, 1, **named, **options)
 
 
 @oracle
@@ -97,21 +129,31 @@ def fused_conv2d_maxpool(
     bias: Tensor | None = None,
     pool: Any = 2,
     *,
+    residual: Tensor | None = None,
     hardware: str = "cpu",
     **options: Any,
 ) -> Expectation:
-    """One ulp plus c * S, with S the largest sum of absolute values in the image and channel."""
+    """One ulp plus c * S, with S the largest sum of absolute values in the image and channel.
+
+    An activation scales c by its steepest slope, and a gate adds its own error.
+    """
     tensors = [tensor.double() for tensor in (x, weight, bias) if tensor is not None]
-    exact = _overflowed(unfused(*tensors, pool=pool, **options), x.dtype)  # type: ignore[misc]
-    conv = {k: options[k] for k in ("stride", "padding", "dilation", "groups") if k in options}
-    sums = unfused(*map(_finite, tensors), pool=1, **conv)  # type: ignore[misc]
-    factor = _sum_factor(x.dtype, weight[0].numel())
+    addend = None if residual is None else residual.double()
+    exact = _overflowed(unfused(*tensors, pool=pool, residual=addend, **options), x.dtype)  # type: ignore[misc]
+    conv = {name: options[name] for name in _CONV_SIZES if name in options}
+    addend = None if addend is None else _finite(addend)
+    sums = unfused_conv2d(*map(_finite, tensors), residual=addend, **conv)
+    factor, allowed = _sum_factor(x.dtype, weight[0].numel()), ulp(exact, x.dtype)
     if options.get("fast_math"):
         factor = FAST_MATH_FACTOR[hardware]
-    if options.get("activation") == "leaky_relu":
+    if (activation := options.get("activation")) == "leaky_relu":
         factor *= max(1, abs(options.get("negative_slope", 0)))
-    allowed = ulp(exact, x.dtype) + factor * sums.amax((-2, -1), keepdim=True)
-    return Expectation(exact, x.dtype, allowed)
+    largest = sums.amax((-2, -1), keepdim=True)
+    if activation in _GATED:
+        factor *= _GATED[activation]
+        weighed = 1 if activation.endswith("sigmoid") else largest
+        allowed += _GATE_RELATIVE * _finite(exact) + _GATE_ABSOLUTE * weighed
+    return Expectation(exact, x.dtype, allowed + factor * largest)
 
 
 def unfused_matmul(

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import oracle
 from . import hostile
 from .data import FLOATS, VIEWS, Call, Case, Shape, as_view, label, normal, small_integers
 
@@ -24,9 +25,14 @@ def conv_call(
     bias: bool = True,
     exact: bool = False,
     views: Sequence[str] = ("contiguous",) * 3,
+    op: str = "fused_conv2d_maxpool",
+    residual: str | None = None,
     **options: Any,
 ) -> Call:
-    """A call with outputs of about unit size, so that a dropped bias shows."""
+    """A call with outputs of about unit size, so that a dropped bias shows.
+
+    `residual` is a kind of view, like each of `views`.
+    """
     size = size if isinstance(size, tuple) else (size, size)
     weight_shape = (filters, shape[-3] // options.get("groups", 1), *size)
     if exact:
@@ -35,10 +41,14 @@ def conv_call(
         weight = normal(weight_shape, dtype, math.prod(weight_shape[1:]) ** -0.5)
         tensors = [normal(shape, dtype), weight, normal((filters,), dtype)]
     tensors = [as_view(tensor, kind) for tensor, kind in zip(tensors, views, strict=True)]
-    return Call("fused_conv2d_maxpool", *tensors[: 3 if bias else 2], **options)
+    if residual:
+        result = oracle.unfused_conv2d(*(each.to("meta") for each in tensors), **options)
+        values = (small_integers if exact else normal)(result.shape, dtype)
+        options["residual"] = as_view(values, residual)
+    return Call(op, *tensors[: 3 if bias else 2], **options)
 
 
-def _cases(
+def cases(
     name: str,
     *args: Any,
     dtypes: Sequence[torch.dtype] = HALF_AND_FLOAT,
@@ -49,11 +59,12 @@ def _cases(
     def make(dtype: torch.dtype) -> Call:
         call = conv_call(*args, dtype, **options)
         if edit:
-            edit(*call.args)
+            edit(*call.tensors)
         return call
 
     exact = options.get("exact", False)
-    return [Case(label("conv", name, d), partial(make, d), exact, long) for d in dtypes]
+    prefix = options.get("op", "conv")
+    return [Case(label(prefix, name, d), partial(make, d), exact, long) for d in dtypes]
 
 
 RELU = {"activation": "relu"}
@@ -119,54 +130,54 @@ NETWORKS: list[tuple[str, Shape, Shape, int, int, dict[str, Any]]] = [
 def _networks() -> Iterator[Case]:
     for name, shape, (images, rows, columns), *filters, options in NETWORKS:
         quick = (images, shape[1], rows, columns)
-        yield from _cases(name, quick, *filters, dtypes=FLOATS, **options)
-        yield from _cases(f"{name}-full", shape, *filters, dtypes=FLOATS, long=True, **options)
+        yield from cases(name, quick, *filters, dtypes=FLOATS, **options)
+        yield from cases(f"{name}-full", shape, *filters, dtypes=FLOATS, long=True, **options)
 
 
 def _exact() -> Iterator[Case]:
     """Small integers: one misplaced product changes the result."""
-    yield from _cases("exact-1x1", (1, 16, 4, 4), 16, 1, exact=True, bias=False, pool=1)
-    yield from _cases("exact-unpooled", (1, 16, 8, 8), 16, 3, exact=True, pool=1)
-    yield from _cases("exact-pooled", (1, 16, 10, 10), 16, 3, exact=True)
-    yield from _cases("exact-ragged", (3, 19, 13, 23), 35, 3, exact=True, **SAME_RELU)
-    yield from _cases("exact-stem", (2, 3, 21, 25), 7, 7, exact=True, pool_padding=1, **STEM)
+    yield from cases("exact-1x1", (1, 16, 4, 4), 16, 1, exact=True, bias=False, pool=1)
+    yield from cases("exact-unpooled", (1, 16, 8, 8), 16, 3, exact=True, pool=1)
+    yield from cases("exact-pooled", (1, 16, 10, 10), 16, 3, exact=True)
+    yield from cases("exact-ragged", (3, 19, 13, 23), 35, 3, exact=True, **SAME_RELU)
+    yield from cases("exact-stem", (2, 3, 21, 25), 7, 7, exact=True, pool_padding=1, **STEM)
 
 
 def _shapes() -> Iterator[Case]:
-    yield from _cases("one-element", (1, 1, 1, 1), 1, 1, pool=1)
-    yield from _cases("one-window", (2, 5, 4, 4), 3, 3)
-    yield from _cases("unbatched", (5, 11, 12), 7, 3)
-    yield from _cases("no-bias", (2, 5, 11, 12), 7, 3, bias=False)
-    yield from _cases("batch-0", (0, 5, 11, 12), 7, 3)
-    yield from _cases("width-126", (1, 8, 6, 128), 8, 3, pool=1)
-    yield from _cases("width-63", (1, 8, 6, 128), 8, 3)
-    yield from _cases("width-1", (2, 4, 300, 1), 5, (3, 1), pool=(2, 1))
-    yield from _cases("width-70001", (1, 1, 3, 70_001), 2, 2)
-    yield from _cases("height-70001", (1, 1, 70_001, 3), 2, 2)
-    yield from _cases("plane-over-65535", (1, 3, 260, 259), 4, 3)
-    yield from _cases("batch-700", (700, 2, 4, 5), 3, 3)
-    yield from _cases("channels-4100", (1, 4100, 4, 5), 5, 3)
-    yield from _cases("filters-4100", (1, 3, 4, 5), 4100, 3)
+    yield from cases("one-element", (1, 1, 1, 1), 1, 1, pool=1)
+    yield from cases("one-window", (2, 5, 4, 4), 3, 3)
+    yield from cases("unbatched", (5, 11, 12), 7, 3)
+    yield from cases("no-bias", (2, 5, 11, 12), 7, 3, bias=False)
+    yield from cases("batch-0", (0, 5, 11, 12), 7, 3)
+    yield from cases("width-126", (1, 8, 6, 128), 8, 3, pool=1)
+    yield from cases("width-63", (1, 8, 6, 128), 8, 3)
+    yield from cases("width-1", (2, 4, 300, 1), 5, (3, 1), pool=(2, 1))
+    yield from cases("width-70001", (1, 1, 3, 70_001), 2, 2)
+    yield from cases("height-70001", (1, 1, 70_001, 3), 2, 2)
+    yield from cases("plane-over-65535", (1, 3, 260, 259), 4, 3)
+    yield from cases("batch-700", (700, 2, 4, 5), 3, 3)
+    yield from cases("channels-4100", (1, 4100, 4, 5), 5, 3)
+    yield from cases("filters-4100", (1, 3, 4, 5), 4100, 3)
     for channels, filters in ((7, 9), (15, 17), (17, 15), (33, 129), (130, 257)):
-        yield from _cases(f"channels-{channels}-to-{filters}", (2, channels, 7, 9), filters, 3)
+        yield from cases(f"channels-{channels}-to-{filters}", (2, channels, 7, 9), filters, 3)
 
 
 def _convolutions() -> Iterator[Case]:
     shape = (2, 6, 19, 22)
     for size in (1, 2, (1, 7), (5, 2)):
-        yield from _cases(label("filter", size), shape, 10, size)
+        yield from cases(label("filter", size), shape, 10, size)
     for name, values in {
         "stride": (2, (1, 3), (5, 2)),
         "padding": ((0, 2), 5, "valid"),
         "dilation": (2, (3, 1)),
     }.items():
         for value in values:
-            yield from _cases(label(name, value), shape, 10, 3, **{name: value})
-    yield from _cases("same", shape, 10, 3, padding="same", dilation=(2, 1))
-    yield from _cases("same-even-filter", shape, 10, (2, 4), padding="same")
-    yield from _cases("stride-over-filter", shape, 10, 1, stride=3, padding=1)
-    yield from _cases("filter-over-image", (2, 6, 2, 3), 10, 7, padding=3)
-    yield from _cases("padding-300", (1, 2, 3, 4), 3, 3, padding=(1, 300))
+            yield from cases(label(name, value), shape, 10, 3, **{name: value})
+    yield from cases("same", shape, 10, 3, padding="same", dilation=(2, 1))
+    yield from cases("same-even-filter", shape, 10, (2, 4), padding="same")
+    yield from cases("stride-over-filter", shape, 10, 1, stride=3, padding=1)
+    yield from cases("filter-over-image", (2, 6, 2, 3), 10, 7, padding=3)
+    yield from cases("padding-300", (1, 2, 3, 4), 3, 3, padding=(1, 300))
     for channels, filters, groups in (
         (6, 10, 2),
         (64, 96, 2),
@@ -175,31 +186,31 @@ def _convolutions() -> Iterator[Case]:
         (96, 96, 32),
     ):
         name = f"groups-{groups}-of-{channels}-to-{filters}"
-        yield from _cases(name, (2, channels, 9, 10), filters, 3, groups=groups, padding=1)
+        yield from cases(name, (2, channels, 9, 10), filters, 3, groups=groups, padding=1)
 
 
 def _depthwise() -> Iterator[Case]:
-    def cases(name: str, shape: Shape, size: Any, **options: Any) -> list[Case]:
-        return _cases(f"depthwise-{name}", shape, shape[1], size, groups=shape[1], **options)
+    def each(name: str, shape: Shape, size: Any, **options: Any) -> list[Case]:
+        return cases(f"depthwise-{name}", shape, shape[1], size, groups=shape[1], **options)
 
     def one_bad_channel(x: Tensor, weight: Tensor, bias: Tensor) -> None:
         x[0, 1, 3, 3], x[0, 9, 0, -1], weight[4, 0, 0, 0] = math.nan, math.inf, -math.inf
 
-    yield from cases("exact", (2, 19, 13, 23), 3, exact=True, padding=1, pool=1)
-    yield from cases("mobilenet", (1, 32, 20, 112), 3, dtypes=FLOATS, pool=1, **SAME_RELU)
-    yield from cases("stride-2", (2, 24, 29, 30), 3, stride=2, padding=1, dtypes=FLOATS)
-    yield from cases("many-images", (60, 9, 7, 7), 7, padding=3, pool=1, bias=False)
-    yield from cases("dilated", (1, 8, 30, 41), (3, 5), dilation=(4, 2), stride=(1, 3), **POOL_3)
-    yield from cases("stride-20", (1, 4, 5, 90), 3, stride=(1, 20))
-    yield from cases("wide", (1, 2, 4, 2500), 3)
-    yield from cases("inf", (1, 12, 8, 9), 3, edit=one_bad_channel, padding=1, pool=1)
+    yield from each("exact", (2, 19, 13, 23), 3, exact=True, padding=1, pool=1)
+    yield from each("mobilenet", (1, 32, 20, 112), 3, dtypes=FLOATS, pool=1, **SAME_RELU)
+    yield from each("stride-2", (2, 24, 29, 30), 3, stride=2, padding=1, dtypes=FLOATS)
+    yield from each("many-images", (60, 9, 7, 7), 7, padding=3, pool=1, bias=False)
+    yield from each("dilated", (1, 8, 30, 41), (3, 5), dilation=(4, 2), stride=(1, 3), **POOL_3)
+    yield from each("stride-20", (1, 4, 5, 90), 3, stride=(1, 20))
+    yield from each("wide", (1, 2, 4, 2500), 3)
+    yield from each("inf", (1, 12, 8, 9), 3, edit=one_bad_channel, padding=1, pool=1)
 
 
 def _few_channels() -> Iterator[Case]:
-    yield from _cases("few-wide", (1, 3, 9, 2100), 8, (7, 2), padding=(3, 0), stride=(2, 1))
-    yield from _cases("few-far-rows", (1, 3, 70, 300), 8, (8, 1), dilation=(9, 1), exact=True)
-    yield from _cases("few-all-padding", (2, 2, 3, 140), 5, 3, padding=(40, 1), stride=(3, 1))
-    yield from _cases("few-tall-filter", (1, 2, 50, 9), 5, (40, 1), exact=True)
+    yield from cases("few-wide", (1, 3, 9, 2100), 8, (7, 2), padding=(3, 0), stride=(2, 1))
+    yield from cases("few-far-rows", (1, 3, 70, 300), 8, (8, 1), dilation=(9, 1), exact=True)
+    yield from cases("few-all-padding", (2, 2, 3, 140), 5, 3, padding=(40, 1), stride=(3, 1))
+    yield from cases("few-tall-filter", (1, 2, 50, 9), 5, (40, 1), exact=True)
 
 
 def _pools() -> Iterator[Case]:
@@ -216,39 +227,39 @@ def _pools() -> Iterator[Case]:
         for ceil_mode in (False, True):
             name = label("pool", pool, stride, padding, "ceil" if ceil_mode else "floor")
             options = {"pool_stride": stride, "pool_padding": padding, "ceil_mode": ceil_mode}
-            yield from _cases(name, shape, 6, 3, pool=pool, **options)
-    yield from _cases("ceil-window-outside", (1, 2, 5, 5), 2, 1, pool_padding=1, ceil_mode=True)
-    yield from _cases("ceil-window-over-image", (1, 2, 2, 2), 2, 1, pool=3, ceil_mode=True)
-    yield from _cases("pool-whole-image", (3, 4, 9, 9), 5, 3, pool=7)
+            yield from cases(name, shape, 6, 3, pool=pool, **options)
+    yield from cases("ceil-window-outside", (1, 2, 5, 5), 2, 1, pool_padding=1, ceil_mode=True)
+    yield from cases("ceil-window-over-image", (1, 2, 2, 2), 2, 1, pool=3, ceil_mode=True)
+    yield from cases("pool-whole-image", (3, 4, 9, 9), 5, 3, pool=7)
     for slope in (0.0, -0.5, 3.0):
         options = {"activation": "leaky_relu", "negative_slope": slope}
-        yield from _cases(f"slope-{slope}", shape, 6, 3, **options)
-        yield from _cases(f"slope-{slope}-padded", shape, 6, 3, pool_padding=1, **POOL_3, **options)
+        yield from cases(f"slope-{slope}", shape, 6, 3, **options)
+        yield from cases(f"slope-{slope}-padded", shape, 6, 3, pool_padding=1, **POOL_3, **options)
 
 
 def _limits() -> Iterator[Case]:
-    yield from _cases("filter-15", (1, 20, 21, 40), 18, 15, padding=7)
-    yield from _cases("stride-8", (1, 5, 50, 300), 6, 3, stride=8)
-    yield from _cases("dilation-8", (1, 5, 25, 40), 6, 3, dilation=8, padding=8)
-    yield from _cases("pool-8", (1, 5, 35, 130), 20, 3, pool=8)
-    yield from _cases(
+    yield from cases("filter-15", (1, 20, 21, 40), 18, 15, padding=7)
+    yield from cases("stride-8", (1, 5, 50, 300), 6, 3, stride=8)
+    yield from cases("dilation-8", (1, 5, 25, 40), 6, 3, dilation=8, padding=8)
+    yield from cases("pool-8", (1, 5, 35, 130), 20, 3, pool=8)
+    yield from cases(
         "pool-8-overlapping", (1, 5, 20, 70), 6, 3, pool=8, pool_stride=1, pool_padding=4
     )
-    yield from _cases("all-limits", (1, 3, 180, 250), 4, 15, stride=8, dilation=8, pool=8)
+    yield from cases("all-limits", (1, 3, 180, 250), 4, 15, stride=8, dilation=8, pool=8)
 
 
 def _views() -> Iterator[Case]:
     for kind in (*VIEWS, "channels_last"):
-        yield from _cases(f"all-{kind}", (3, 6, 11, 13), 10, 3, views=(kind,) * 3, padding=1)
+        yield from cases(f"all-{kind}", (3, 6, 11, 13), 10, 3, views=(kind,) * 3, padding=1)
     plain = "contiguous"
-    yield from _cases(
+    yield from cases(
         "x-channels_last", (2, 40, 9, 12), 24, 3, views=("channels_last", plain, plain)
     )
-    yield from _cases(
+    yield from cases(
         "weight-channels_last", (2, 1, 9, 12), 6, 5, views=(plain, "channels_last", plain)
     )
-    yield from _cases("unbatched-reversed", (6, 11, 13), 10, 3, views=("reversed",) * 3)
-    yield from _cases("groups-sliced", (2, 6, 9, 9), 9, 3, views=("sliced",) * 3, groups=3)
+    yield from cases("unbatched-reversed", (6, 11, 13), 10, 3, views=("reversed",) * 3)
+    yield from cases("groups-sliced", (2, 6, 9, 9), 9, 3, views=("sliced",) * 3, groups=3)
 
     def slices() -> Call:
         x, weight, bias = conv_call((3, 5, 9, 9), 8, 3, torch.float16).args
@@ -305,25 +316,23 @@ def _special_values() -> Iterator[Case]:
 
     for activation in (None, "relu", "leaky_relu"):
         options = {"activation": activation, "dtypes": FLOATS}
-        yield from _cases(
-            f"nan-{activation}", (4, 2, 6, 6), 3, 1, edit=nan_in_each_place, **options
-        )
-        yield from _cases(
+        yield from cases(f"nan-{activation}", (4, 2, 6, 6), 3, 1, edit=nan_in_each_place, **options)
+        yield from cases(
             f"minus-inf-{activation}", (1, 3, 8, 8), 4, 3, edit=all_minus_inf, **options
         )
-        yield from _cases(
+        yield from cases(
             f"inf-{activation}", (2, 5, 12, 13), 6, 3, edit=scattered, padding=1, **options
         )
     wide = (2, 64, 16, 18)
-    yield from _cases("inf-wide", wide, 64, 3, edit=scattered, padding=1, dtypes=FLOATS)
-    yield from _cases("inf-fast_math", wide, 64, 3, edit=scattered, padding=1, fast_math=True)
-    yield from _cases("inf-groups", (2, 6, 12, 13), 6, 3, edit=scattered, groups=3)
-    yield from _cases("inf-stem", (2, 3, 24, 24), 8, 7, edit=scattered, pool_padding=1, **STEM)
-    yield from _cases("inf-dilated", (2, 3, 12, 13), 6, 3, edit=scattered, dilation=2)
-    yield from _cases("inf-parameters", (2, 5, 8, 9), 6, 3, edit=in_parameters)
-    yield from _cases("inf-bias-meets-inf", (1, 1, 4, 4), 2, 1, edit=opposed, dtypes=FLOATS)
-    yield from _cases("inf-parameters-wide", wide, 64, 3, edit=in_parameters)
-    yield from _cases(
+    yield from cases("inf-wide", wide, 64, 3, edit=scattered, padding=1, dtypes=FLOATS)
+    yield from cases("inf-fast_math", wide, 64, 3, edit=scattered, padding=1, fast_math=True)
+    yield from cases("inf-groups", (2, 6, 12, 13), 6, 3, edit=scattered, groups=3)
+    yield from cases("inf-stem", (2, 3, 24, 24), 8, 7, edit=scattered, pool_padding=1, **STEM)
+    yield from cases("inf-dilated", (2, 3, 12, 13), 6, 3, edit=scattered, dilation=2)
+    yield from cases("inf-parameters", (2, 5, 8, 9), 6, 3, edit=in_parameters)
+    yield from cases("inf-bias-meets-inf", (1, 1, 4, 4), 2, 1, edit=opposed, dtypes=FLOATS)
+    yield from cases("inf-parameters-wide", wide, 64, 3, edit=in_parameters)
+    yield from cases(
         "inf-slope-0",
         (2, 5, 12, 13),
         6,
@@ -332,9 +341,9 @@ def _special_values() -> Iterator[Case]:
         activation="leaky_relu",
         negative_slope=0.0,
     )
-    yield from _cases("nan-unread", (2, 5, 10, 10), 6, 3, edit=in_unread_pixels, stride=2)
-    yield from _cases("nan-unpooled-edge", (2, 64, 11, 11), 64, 3, edit=in_unread_pixels)
-    yield from _cases(
+    yield from cases("nan-unread", (2, 5, 10, 10), 6, 3, edit=in_unread_pixels, stride=2)
+    yield from cases("nan-unpooled-edge", (2, 64, 11, 11), 64, 3, edit=in_unread_pixels)
+    yield from cases(
         "negative-padded",
         (1, 3, 9, 9),
         4,
@@ -344,26 +353,26 @@ def _special_values() -> Iterator[Case]:
         dtypes=FLOATS,
         **POOL_3,
     )
-    yield from _cases("overflow", (1, 3, 6, 6), 4, 3, edit=overflowing)
-    yield from _cases("cancelling", (1, 32, 6, 6), 4, 3, edit=cancelling)
-    yield from _cases("subnormal", (1, 3, 12, 12), 8, 3, edit=subnormal)
-    yield from _cases("unequal-images", wide, 64, 3, edit=unequal_images)
-    yield from _cases(
+    yield from cases("overflow", (1, 3, 6, 6), 4, 3, edit=overflowing)
+    yield from cases("cancelling", (1, 32, 6, 6), 4, 3, edit=cancelling)
+    yield from cases("subnormal", (1, 3, 12, 12), 8, 3, edit=subnormal)
+    yield from cases("unequal-images", wide, 64, 3, edit=unequal_images)
+    yield from cases(
         "fast_math", (2, 64, 19, 22), 72, 3, fast_math=True, dtypes=FLOATS, **SAME_RELU
     )
-    yield from _cases("fast_math-stem", (1, 3, 32, 32), 16, 7, fast_math=True, **STEM)
+    yield from cases("fast_math-stem", (1, 3, 32, 32), 16, 7, fast_math=True, **STEM)
 
 
 def _hostile() -> Iterator[Case]:
     """Wide enough for Winograd's tiles, and with no bias to widen the bound."""
     for edit in hostile.EDITS:
         name, options = f"hostile-{edit.__name__}", {"edit": edit, "bias": False}
-        yield from _cases(name, (2, 32, 14, 14), 32, 3, dtypes=FLOATS, pool=1, **options)
+        yield from cases(name, (2, 32, 14, 14), 32, 3, dtypes=FLOATS, pool=1, **options)
         options["dtypes"] = [torch.float32]
-        yield from _cases(f"{name}-strided", (1, 32, 24, 24), 64, 5, stride=2, pool=1, **options)
+        yield from cases(f"{name}-strided", (1, 32, 24, 24), 64, 5, stride=2, pool=1, **options)
         if "subnormal" not in name:  # HF32 has no digits left for these
-            yield from _cases(f"{name}-fast", (1, 32, 25, 25), 32, 3, fast_math=True, **options)
-    yield from _cases("algorithm-direct", (2, 32, 14, 14), 32, 3, algorithm="direct")
+            yield from cases(f"{name}-fast", (1, 32, 25, 25), 32, 3, fast_math=True, **options)
+    yield from cases("algorithm-direct", (2, 32, 14, 14), 32, 3, algorithm="direct")
 
 
 CASES = [

@@ -25,18 +25,22 @@ class Call:
 
     @property
     def tensors(self) -> list[Tensor]:
-        return [arg for arg in self.args if isinstance(arg, torch.Tensor)]
+        return [arg for arg in (*self.args, *self.kwargs.values()) if isinstance(arg, torch.Tensor)]
 
     def map_tensors(self, function: Callable[[Tensor], Any]) -> "Call":
-        args = (function(arg) if isinstance(arg, torch.Tensor) else arg for arg in self.args)
-        return Call(self.op, *args, **self.kwargs)
+        def mapped(arg: Any) -> Any:
+            return function(arg) if isinstance(arg, torch.Tensor) else arg
+
+        args = [*map(mapped, self.args)]
+        return Call(self.op, *args, **{name: mapped(arg) for name, arg in self.kwargs.items()})
 
     def __repr__(self) -> str:
         def describe(x: Tensor) -> str:
             return f"{x.dtype}{list(x.shape)} strides {x.stride()} offset {x.storage_offset()}"
 
-        words = [*map(str, self.map_tensors(describe).args)]
-        words += [f"{name}={value!r}" for name, value in self.kwargs.items()]
+        described = self.map_tensors(describe)
+        words = [*map(str, described.args)]
+        words += [f"{name}={value!r}" for name, value in described.kwargs.items()]
         return f"{self.op}({', '.join(words)})"
 
 
@@ -99,6 +103,11 @@ def as_view(x: Tensor, kind: str) -> Tensor:
         return x.permute(order).contiguous().permute(order)
     if kind == "channels_last":
         return x.clone(memory_format=torch.channels_last) if rank == 4 else x
+    if kind == "channel_slice":  # of a wider channels-last tensor, at an odd offset
+        if rank < 3:
+            return x
+        wider = _poisoned((*shape[:-3], *shape[-2:], shape[-3] + 11), x.dtype)
+        return wider[..., 3 : 3 + shape[-3]].movedim(-1, -3).copy_(x)
     if kind == "expanded":
         return x[:1].clone().expand(shape)
     if kind == "expanded_last":

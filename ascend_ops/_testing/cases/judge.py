@@ -28,7 +28,7 @@ def require(condition: object, call: Call, fault: str) -> None:
 
 
 def expectation(call: Call, hardware: str) -> Any:
-    extra = {"hardware": hardware} if call.op == "fused_conv2d_maxpool" else {}
+    extra = {"hardware": hardware} if call.op in oracle.UNFUSED else {}
     return oracle.ORACLES[call.op](*call.args, **call.kwargs, **extra)
 
 
@@ -76,8 +76,10 @@ def check_layout(call: Call, actual: Tensor) -> None:
     """A result is contiguous, unless its operator follows its inputs' layout as torch's does."""
     if call.op == "vector_add":
         expected = torch.add(*call.args, **call.kwargs)
-    elif call.op == "fused_conv2d_maxpool":
-        expected = oracle.unfused(*call.map_tensors(_as_float32).args, **call.kwargs)
+    elif call.op in oracle.UNFUSED:
+        wide = call.map_tensors(_as_float32)
+        wide.kwargs.pop("residual", None)  # whose layout has no say
+        expected = oracle.UNFUSED[call.op](*wide.args, **wide.kwargs)
     else:
         expected = torch.empty(actual.shape, device="meta")
     alike = significant_strides(actual) == significant_strides(expected)
