@@ -12,6 +12,9 @@ constexpr uint32_t kFractalBytes = kFractalRows * kBlockBytes;
 constexpr uint32_t kAccumulatorBytes = 4;
 // The hardware orders Mmads into one tile by itself only if it has this many fractals.
 constexpr uint32_t kSelfOrderedFractals = 10;
+// Nd2Nz's limits on its strides in GM, and on those in L1.
+constexpr int64_t kMaxNdPitchElems = 65535;
+constexpr uint32_t kMaxNzPitch = 16384;
 // In each cube core's ring in GM: hand_over.h.
 constexpr uint32_t kRingSlots = 2;
 

@@ -57,9 +57,10 @@ using FixpipeParams = AscendC::FixpipeParamsV220;
 template <typename Sum>
 struct TileSums {
   template <typename Out>
-  __aicore__ inline void ToGm(GM_ADDR dst, uint32_t pitch_elems) const {
-    AscendC::Fixpipe<Out, Sum, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), values,
-                                                       Params<Out>(n, pitch_elems));
+  __aicore__ inline void ToGm(GM_ADDR dst, uint32_t pitch_elems, bool rectifies = false) const {
+    FixpipeParams params = Params<Out>(n, pitch_elems);
+    params.reluEn = rectifies;
+    AscendC::Fixpipe<Out, Sum, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), values, params);
   }
 
 #if ASCEND_OPS_DAV3510
@@ -72,12 +73,16 @@ struct TileSums {
     AscendC::Fixpipe<Sum, Sum, kRowsToUb>(dst, values, params);
   }
 
+  // A rectangle that starts on a fractal, to one vector core.
   template <typename Out>
-  __aicore__ inline void ColumnsToUb(const AscendC::LocalTensor<Out>& dst, uint32_t first,
-                                     uint32_t count, uint32_t vector_core) const {
-    FixpipeParams params = Params<Out>(count, count);
+  __aicore__ inline void PartToUb(const AscendC::LocalTensor<Out>& dst, uint32_t first_row,
+                                  uint32_t rows, uint32_t first_col, uint32_t cols,
+                                  uint32_t vector_core) const {
+    FixpipeParams params = Params<Out>(cols, cols);
+    params.mSize = rows;
     params.subBlockId = vector_core;
-    AscendC::Fixpipe<Out, Sum, kRowsToUb>(dst, values[first * params.srcStride], params);
+    const uint32_t corner = first_col * params.srcStride + first_row * kFractalRows;
+    AscendC::Fixpipe<Out, Sum, kRowsToUb>(dst, values[corner], params);
   }
 #endif
 

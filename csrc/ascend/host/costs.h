@@ -87,10 +87,10 @@ class Costs {
   double load_latency = 900;  // from HBM
   double store_latency = 500;
   double copy_request = 5;       // a load's or a store's, in a copy,
-  double conv_request = 6;       // while finishing a convolution's sums,
-  double depthwise_request = 8;  // and a store's in a depthwise one
-  double depthwise_rate = 60;    // its loads
-  double finish_repeat = 1.5;    // one repeat of an instruction that finishes matmul's sums
+  double conv_request = 6;       // and while finishing a convolution's sums
+  double depthwise_rate = 60;    // a depthwise one's loads
+  double tap_repeat = 2.5;       // and one repeat of its MulAddDst
+  double finish_repeat = 1.5;    // one repeat of an instruction that finishes sums
   double gathered_blocks = 2.6;  // per cycle of Gatherb
   double add_rate = 160;         // an add's loads and stores together, if no other core runs
   double add_row = 10;           // on top of that, for each row

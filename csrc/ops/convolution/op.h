@@ -16,17 +16,18 @@ struct Convolution : Arguments {
   enum class Algorithm { kAuto, kDirect };
 
   TensorView x = Tensor("x");  // once checked, with a batch dimension
-  TensorView weight = Tensor("weight");
-  std::optional<TensorView> bias = OptionalTensor("bias");
-  Pair stride = Ints<2>("stride");
-  std::array<int64_t, 4> padding = Ints<4>("padding");  // top, bottom, left, right
-  Pair dilation = Ints<2>("dilation");
-  int64_t groups = Int("groups");
-  Activation activation = Choice<Activation>("activation", kActivationNames);
-  double negative_slope = Real("negative_slope");
-  bool fast_math = Bool("fast_math");
-  Algorithm algorithm = Choice<Algorithm>("algorithm", {"auto", "direct"});
 
+  // Each operator reads those that it has.
+  TensorView weight = {};
+  std::optional<TensorView> bias = {};
+  Pair stride = {1, 1};
+  std::array<int64_t, 4> padding = {};  // top, bottom, left, right
+  Pair dilation = {1, 1};
+  int64_t groups = 1;
+  Activation activation = Activation::kNone;
+  double negative_slope = 0;
+  bool fast_math = false;
+  Algorithm algorithm = Algorithm::kAuto;
   std::optional<TensorView> residual = {};  // once checked, with a batch dimension
   Pair pool = {1, 1};
   Pair pool_stride = {1, 1};
@@ -51,6 +52,23 @@ struct Convolution : Arguments {
       residual->Unsqueeze(4);
     }
     return {{sizes, x.dtype}};
+  }
+
+  void ReadWindow() {
+    stride = Ints<2>("stride");
+    padding = Ints<4>("padding");
+    dilation = Ints<2>("dilation");
+    activation = Choice<Activation>("activation", kActivationNames);
+    negative_slope = Real("negative_slope");
+  }
+
+  void ReadFilters() {
+    weight = Tensor("weight");
+    bias = OptionalTensor("bias");
+    ReadWindow();
+    groups = Int("groups");
+    fast_math = Bool("fast_math");
+    algorithm = Choice<Algorithm>("algorithm", {"auto", "direct"});
   }
 
   void ReadPool() {
@@ -138,6 +156,7 @@ struct Conv2d : Convolution {
   static constexpr char kName[] = "conv2d";
 
   explicit Conv2d(const Arguments& arguments) : Convolution{arguments} {
+    ReadFilters();
     residual = OptionalTensor("residual");
   }
 };
@@ -145,7 +164,10 @@ struct Conv2d : Convolution {
 struct Conv2dMaxPool : Convolution {
   static constexpr char kName[] = "fused_conv2d_maxpool";
 
-  explicit Conv2dMaxPool(const Arguments& arguments) : Convolution{arguments} { ReadPool(); }
+  explicit Conv2dMaxPool(const Arguments& arguments) : Convolution{arguments} {
+    ReadFilters();
+    ReadPool();
+  }
 };
 
 }  // namespace ascend_ops::ops

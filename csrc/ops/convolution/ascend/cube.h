@@ -1,6 +1,6 @@
 // The cube core's half of the kernel: the convolution as a product of pixels by filters.
 //
-//   packed x      -> L1 -> Load3D     -> L0A -+
+//   x             -> L1 -> Load3D     -> L0A -+
 //   packed weight -> L1 -> LoadData2D -> L0B -+-> Mmad -> L0C -> Fixpipe -> sums.h
 #pragma once
 
@@ -10,7 +10,7 @@
 
 namespace ascend_ops::device {
 
-// The cube pipeline's operands, from the packed inputs.
+// The cube pipeline's operands.
 template <typename T>
 class ConvOperands {
  public:
@@ -24,21 +24,10 @@ class ConvOperands {
     const ConvAxis& across = tiling_.cols;
     const int64_t block = tile.group * tiling_.blocks + stage.first_block;
 
-    const int64_t plane_pixels = tiling_.images * down.padded * across.padded;
-    const int64_t row = tile.first_image * down.padded + tile.rows.first_conv * down.stride +
-                        stage.first_filter_row * down.dilation;
-    const int64_t pitch_pixels = across.padded * (OneFilterRow(tiling_) ? down.stride : 1);
-    const uint32_t stage_pixels = stage.x_rows * stage.x_cols;
-    GM_ADDR x =
-        x_ + (block * plane_pixels + row * across.padded + tile.cols.first_conv * across.stride) *
-                 kBlockBytes;
-    if (stage.x_cols == pitch_pixels || stage.x_rows == 1) {
-      CopyGmToL1(XInL1(slot), x, stage.blocks, stage_pixels, plane_pixels);
+    if (tiling_.x_is_packed != 0) {
+      CopyBlocks(XInL1(slot), stage, block);
     } else {
-      for (uint32_t i = 0; i < stage.blocks; ++i) {
-        CopyGmToL1(XInL1(slot)[i * stage_pixels * kBlockElems], x + i * plane_pixels * kBlockBytes,
-                   stage.x_rows, stage.x_cols, pitch_pixels);
-      }
+      CopyPixels(XInL1(slot), stage);
     }
 
     // With a slot for each stage of a tile, it often holds the right weights already.
@@ -63,8 +52,15 @@ class ConvOperands {
     const ConvStage& stage = stages.Stage();
     slot_ = slot;
     filters_ = RoundUp<kFractalRows>(stage.tile.filters);
-    window_.l1H = stage.x_rows;
-    window_.l1W = stage.x_cols;
+    // Load3D slows at the ends of rows, which a filter of one pixel need not know of.
+    const bool is_one_row =
+        OneFilterRow(tiling_) && tiling_.cols.filter == 1 && tiling_.cols.stride == 1;
+    window_.l1H = is_one_row ? 1 : stage.x_rows;
+    window_.l1W = is_one_row ? stage.tile.pixels : stage.across.count;
+    window_.padList[0] = stage.across.before;
+    window_.padList[1] = stage.across.after;
+    window_.padList[2] = stage.down.before;
+    window_.padList[3] = stage.down.after;
     window_.channelSize = stage.blocks * kBlockElems;
     window_.mExtension = stage.tile.pixels;
     window_.strideH = OneFilterRow(tiling_) ? 1 : tiling_.rows.stride;
@@ -76,7 +72,8 @@ class ConvOperands {
     // Mmad takes a single row as 16, and under the unit flag Fixpipe should read as many.
     const uint32_t rows = stage.tile.pixels == 1 ? kFractalRows : stage.tile.pixels;
     const uint32_t k = stage.fractals * kBlockElems;
-    return {rows, filters_, k, stage.first, stage.last, tiling_.has_bias != 0, BiasAddress(slot)};
+    const uint32_t cols = tiling_.route == ConvRoute::kDirect ? stage.tile.filters : filters_;
+    return {rows, cols, k, stage.first, stage.last, tiling_.has_bias != 0, BiasAddress(slot)};
   }
 
   __aicore__ inline void Load(const AscendC::LocalTensor<T>& left,
@@ -102,6 +99,67 @@ class ConvOperands {
   __aicore__ inline AscendC::LocalTensor<T> WeightInL1(uint32_t slot) const {
     return OnChip<T>(AscendC::TPosition::B1, BiasAddress(slot) + kStageBiasBytes,
                      tiling_.stage_bytes - tiling_.stage_x_bytes - kStageBiasBytes);
+  }
+
+  __aicore__ inline GM_ADDR CornerInX(const ConvStage& stage, int64_t channel) const {
+    const Pitches& x = tiling_.x;
+    const int64_t row = stage.down.first + stage.first_filter_row * tiling_.rows.dilation;
+    return x_ + stage.tile.first_image * x.image + channel * x.channel + row * x.row +
+           stage.across.first * x.col;
+  }
+
+  __aicore__ inline void CopyBlocks(const AscendC::LocalTensor<T>& dst, const ConvStage& stage,
+                                    int64_t block) const {
+    const int64_t plane_pixels = tiling_.x.channel / sizeof(T);
+    const int64_t pitch_pixels =
+        tiling_.cols.padded * (OneFilterRow(tiling_) ? tiling_.rows.stride : 1);
+    const uint32_t cols = stage.across.count;
+    const uint32_t stage_pixels = stage.x_rows * cols;
+    GM_ADDR x = CornerInX(stage, block * kBlockElems);
+    if (cols == pitch_pixels || stage.x_rows == 1) {
+      CopyGmToL1(dst, x, stage.blocks, stage_pixels, plane_pixels);
+      return;
+    }
+    for (uint32_t i = 0; i < stage.blocks; ++i) {
+      CopyGmToL1(dst[i * stage_pixels * kBlockElems], x + i * plane_pixels * kBlockBytes,
+                 stage.x_rows, cols, pitch_pixels);
+    }
+  }
+
+  // From a channels-last x. Nd2Nz fills the last block with zeros. A tile's images lie one under
+  // the other, with rows of zeros between them, as Load3D pads only the outside.
+  __aicore__ inline void CopyPixels(const AscendC::LocalTensor<T>& dst,
+                                    const ConvStage& stage) const {
+    const Pitches& x = tiling_.x;
+    const uint32_t rows = stage.down.count;
+    const uint32_t cols = stage.across.count;
+    const uint32_t stage_pixels = stage.x_rows * cols;
+    const int64_t channel = stage.first_block * kBlockElems;
+    const int64_t row_elems = x.row / sizeof(T);
+    const bool joins_rows = x.row == cols * x.col;
+    const bool repeats_rows = !joins_rows && row_elems <= kMaxNdPitchElems &&
+                              cols * kBlockElems <= kMaxNzPitch && rows <= kMaxCopyRows;
+    const AscendC::Nd2NzParams params(
+        repeats_rows ? rows : 1, joins_rows ? rows * cols : cols,
+        Least<int64_t>(stage.blocks * kBlockElems, tiling_.channels - channel),
+        repeats_rows ? row_elems : 0, x.col / sizeof(T), stage_pixels, 1,
+        repeats_rows ? cols * kBlockElems : 0);
+    const uint32_t copies = joins_rows || repeats_rows ? 1 : rows;
+    const uint32_t gap_pixels = (tiling_.rows.padded - rows) * cols;
+
+    GM_ADDR src = CornerInX(stage, stage.tile.group * tiling_.channels + channel);
+    for (uint32_t image = 0; image < stage.tile.images; ++image, src += x.image) {
+      const uint32_t first = image * tiling_.rows.padded * cols;
+      for (uint32_t row = 0; row < copies; ++row) {
+        AscendC::DataCopy(dst[(first + row * cols) * kBlockElems], InGm<T>(src + row * x.row),
+                          params);
+      }
+      if (image == 0 || gap_pixels == 0) continue;
+      AscendC::InitConstValue(
+          dst[(first - gap_pixels) * kBlockElems].template ReinterpretCast<uint16_t>(),
+          AscendC::InitConstValueParams<uint16_t>(stage.blocks, gap_pixels,
+                                                  stage_pixels - gap_pixels, 0));
+    }
   }
 
   // Rows of GM, to lie without gaps in L1. All sizes are in blocks.

@@ -1,55 +1,49 @@
-// From a piece of a tile's sums in UB to the NCHW result:
+// From a piece of a tile's sums in UB to the result:
 //
-//   [pixel][filter] -> pool -> activation -> Cast -> TransDataTo5HD -> out slot -> GM
+//   [pixel][filter] -> residual -> pool -> activation -> Cast -+-------------------+-> out slot ->
+//   GM
+//                                                              +-> TransDataTo5HD -+
 //
-// The sums hold the bias already. Steps that cannot work in place go back and forth between the
-// sums' own buffer and a spare one.
+// The sums hold the bias already. Only a planar result is transposed. Steps that cannot work in
+// place go back and forth between the sums' own buffer and a spare one.
 #pragma once
 
+#include "ascend/device/activation.h"
 #include "ascend/device/double_buffer.h"
-#include "ascend/device/elementwise.h"
 #include "ascend/device/row_copy.h"
 #include "ascend/device/ub_transpose.h"
+#include "ops/convolution/ascend/piece.h"
 #include "ops/convolution/ascend/pool.h"
 
 namespace ascend_ops::device {
 
-// Some filters of a tile.
-template <typename T>
-struct Piece {
-  __aicore__ inline Piece(const ConvTiling& tiling, const ConvTile& tile, uint32_t first)
-      : first_filter(tile.group * tiling.filters + tile.first_filter + first),
-        filters(Least(tiling.piece_filters, tile.filters - first)),
-        lanes(RoundUp<kFractalRows>(filters)) {
-    const bool full_width = tile.cols.pooled == tiling.cols.pooled;
-    image_runs = full_width ? 1 : tile.rows.pooled;
-    run_pixels = tile.cols.pooled * (full_width ? tile.rows.pooled : 1);
-    run_bytes = RoundUp<kBlockBytes>(run_pixels * sizeof(T));
-    // An odd number of blocks spreads the filters over the bank groups.
-    out_pitch_bytes = (tile.images * image_runs * run_bytes) | kBlockBytes;
-  }
-
-  int64_t first_filter;  // among those of all groups
-  uint32_t filters;
-  uint32_t lanes;  // the filters, padded
-  // A run is pixels that are neighbours in `out`: a row, or all rows if the tile is full width.
-  uint32_t image_runs;
-  uint32_t run_pixels;
-  uint32_t run_bytes;  // in the out slot, padded
-  uint32_t out_pitch_bytes;
-};
-
 template <typename T, typename Sum>
 class ConvFinisher {
  public:
-  __aicore__ inline ConvFinisher(const ConvTiling& tiling, GM_ADDR out)
-      : tiling_(tiling), out_(out) {}
+  __aicore__ inline ConvFinisher(const ConvTiling& tiling, GM_ADDR residual, GM_ADDR out)
+      : tiling_(tiling), residual_(residual), out_(out) {}
+
+  // Call it while that slot of the input buffer is being filled.
+  __aicore__ inline void LoadResidual(const ConvTile& tile, const Piece& piece,
+                                      uint32_t slot) const {
+    if (tiling_.has_residual == 0) return;
+    const Pitches& pitches = tiling_.residual;
+    const uint32_t pixel_bytes = piece.lanes * sizeof(T);
+    for (RunCursor run(tiling_, tile, piece, tiling_.image_conv_rows, pitches); run.Next();) {
+      LoadRows(ResidualSlot(tiling_.ub, slot)[run.first_pixel * pixel_bytes],
+               residual_ + run.offset_bytes,
+               Joined({run.pixels, piece.filters * kElemBytes, pitches.col, pixel_bytes}));
+    }
+  }
 
   // Each step opens with the barrier that orders it after the one before, of this piece or the
   // last. Afterwards both buffers hold nothing of use.
-  __aicore__ inline void Finish(const ConvTile& tile, uint32_t first_filter, Ub values, Ub spare) {
-    const Piece<T> piece(tiling_, tile, first_filter);
-    if (tiling_.activates_first != 0) ActivateAll(values, tile.pixels * piece.lanes);
+  __aicore__ inline void Finish(const ConvTile& tile, Piece piece, Ub values, Ub spare,
+                                uint32_t residual_slot) {
+    if (tiling_.has_residual != 0) {
+      AddResidual(values, ResidualSlot(tiling_.ub, residual_slot), spare, piece);
+    }
+    if (tiling_.activates_first != 0) ActivateAll(values, spare, piece);
     uint32_t image_rows = tiling_.image_conv_rows;
     if (Pools(tiling_.rows)) {
       PoolDown(As<Sum>(spare), As<Sum>(values), tiling_, tile, piece.lanes);
@@ -61,20 +55,27 @@ class ConvFinisher {
       Swap(values, spare);
       image_rows = tile.rows.pooled;
     }
-    const uint32_t rows = (tile.images - 1) * image_rows + tile.rows.pooled;
-    const uint32_t count = rows * tile.cols.pooled * piece.lanes;
-    if (tiling_.activates_first == 0) ActivateAll(values, count);
+    if (tiling_.route == ConvRoute::kFilterPieces) {
+      piece.pixels = ((tile.images - 1) * image_rows + tile.rows.pooled) * tile.cols.pooled;
+    }
+    if (tiling_.activates_first == 0) ActivateAll(values, spare, piece);
+
+    if (tiling_.out_is_planar == 0) {
+      Round(OutSlot(tiling_.ub, output_.BeginFill()), values, piece);
+      output_.EndFill();
+      StorePixels(tile, piece, image_rows);
+      return;
+    }
     if constexpr (sizeof(T) < sizeof(Sum)) {
-      AscendC::PipeBarrier<PIPE_V>();
-      AscendC::Cast(As<T>(spare), As<Sum>(values), AscendC::RoundMode::CAST_RINT, count);
+      Round(spare, values, piece);
       Swap(values, spare);
     }
-    ToFilterRows(OutSlot(tiling_.ub, output_.BeginFill()), values, image_rows, tile, piece);
-    output_.EndFill();
-    CopyOut(tile, piece);
+    StorePlanes(tile, piece, values, image_rows);
   }
 
  private:
+  static constexpr uint32_t kElemBytes = sizeof(T);
+
   __aicore__ static inline bool Pools(const ConvAxis& axis) {
     return axis.pool > 1 || axis.pool_stride > 1;
   }
@@ -85,46 +86,79 @@ class ConvFinisher {
     b = kept;
   }
 
-  __aicore__ inline void ActivateAll(const Ub& values, uint32_t count) const {
-    Activate(As<Sum>(values), As<Sum>(values), count, tiling_.activation, tiling_.negative_slope);
+  __aicore__ static inline void AddResidual(const Ub& values, Ub residual, const Ub& spare,
+                                            const Piece& piece) {
+    if constexpr (sizeof(T) < sizeof(Sum)) {
+      AscendC::PipeBarrier<PIPE_V>();
+      AscendC::Cast(As<Sum>(spare), As<T>(residual), AscendC::RoundMode::CAST_NONE, piece.Elems());
+      residual = spare;
+    }
+    AscendC::PipeBarrier<PIPE_V>();
+    AscendC::Add(As<Sum>(values), As<Sum>(values), As<Sum>(residual), piece.Elems());
   }
 
-  // [pixel][filter] -> [filter][run][pixel]
-  __aicore__ static inline void ToFilterRows(const Ub& dst, const Ub& src, uint32_t image_rows,
-                                             const ConvTile& tile, const Piece<T>& piece) {
-    const uint32_t pixel_bytes = piece.lanes * sizeof(T);
+  __aicore__ inline void ActivateAll(const Ub& values, const Ub& spare, const Piece& piece) const {
+    Activator<Sum>(As<Sum>(values), As<Sum>(spare), piece.Elems())
+        .Apply(tiling_.activation, tiling_.negative_slope);
+  }
+
+  __aicore__ static inline void Round(const Ub& dst, const Ub& values, const Piece& piece) {
     AscendC::PipeBarrier<PIPE_V>();
-    for (uint32_t image = 0; image < tile.images; ++image) {
-      for (uint32_t run = 0; run < piece.image_runs; ++run) {
-        const uint32_t pixel = (image * image_rows + run) * tile.cols.pooled;
-        const uint32_t dst_bytes = (image * piece.image_runs + run) * piece.run_bytes;
-        UbTranspose<sizeof(T)>::Matrix(UbMatrix(dst[dst_bytes], piece.out_pitch_bytes),
-                                       UbMatrix(src[pixel * pixel_bytes], pixel_bytes),
-                                       piece.run_pixels, piece.filters);
-      }
+    if constexpr (sizeof(T) < sizeof(Sum)) {
+      AscendC::Cast(As<T>(dst), As<Sum>(values), AscendC::RoundMode::CAST_RINT, piece.Elems());
+    } else {
+      AscendC::DataCopy(As<T>(dst), As<T>(values), piece.Elems());
     }
   }
 
-  __aicore__ inline void CopyOut(const ConvTile& tile, const Piece<T>& piece) {
-    const int64_t row_bytes = tiling_.cols.pooled * sizeof(T);
-    const int64_t plane_bytes = tiling_.rows.pooled * row_bytes;
-    const int64_t image_bytes = tiling_.counts[0] * tiling_.filters * plane_bytes;
-    GM_ADDR corner = out_ + tile.first_image * image_bytes + piece.first_filter * plane_bytes +
-                     tile.rows.first_pooled * row_bytes + tile.cols.first_pooled * sizeof(T);
-    const uint32_t stored_bytes = piece.run_pixels * sizeof(T);
-
+  __aicore__ inline void StorePixels(const ConvTile& tile, const Piece& piece,
+                                     uint32_t image_rows) {
+    const uint32_t pixel_bytes = piece.lanes * kElemBytes;
     const Ub src = OutSlot(tiling_.ub, output_.BeginUse());
-    for (uint32_t image = 0; image < tile.images; ++image) {
-      for (uint32_t run = 0; run < piece.image_runs; ++run) {
-        StoreRows(corner + image * image_bytes + run * row_bytes,
-                  src[(image * piece.image_runs + run) * piece.run_bytes],
-                  {piece.filters, stored_bytes, plane_bytes, piece.out_pitch_bytes});
+    for (RunCursor run(tiling_, tile, piece, image_rows, tiling_.out); run.Next();) {
+      const Rows rows =
+          Joined({run.pixels, piece.filters * kElemBytes, tiling_.out.col, pixel_bytes});
+      for (uint32_t down = 0; down < tiling_.copies[0]; ++down) {
+        GM_ADDR dst = out_ + run.offset_bytes + down * tiling_.copy_step_bytes[0];
+        for (uint32_t across = 0; across < tiling_.copies[1]; ++across) {
+          StoreRows(dst + across * tiling_.copy_step_bytes[1], src[run.first_pixel * pixel_bytes],
+                    rows);
+        }
       }
     }
     output_.EndUse();
   }
 
+  // [pixel][filter] -> [filter][run][pixel]
+  __aicore__ inline void StorePlanes(const ConvTile& tile, const Piece& piece, const Ub& values,
+                                     uint32_t image_rows) {
+    const RunCursor runs(tiling_, tile, piece, image_rows, tiling_.out);
+    const uint32_t pixel_bytes = piece.lanes * kElemBytes;
+    const uint32_t run_bytes = RoundUp<kBlockBytes>(runs.whole_pixels * kElemBytes);
+    // An odd number of blocks spreads the filters over the bank groups.
+    const uint32_t pitch_bytes = (tile.images * runs.image_runs * run_bytes) | kBlockBytes;
+
+    const Ub dst = OutSlot(tiling_.ub, output_.BeginFill());
+    AscendC::PipeBarrier<PIPE_V>();
+    uint32_t at = 0;
+    for (RunCursor run = runs; run.Next(); at += run_bytes) {
+      UbTranspose<kElemBytes>::Matrix(UbMatrix(dst[at], pitch_bytes),
+                                      UbMatrix(values[run.first_pixel * pixel_bytes], pixel_bytes),
+                                      run.pixels, piece.filters);
+    }
+    output_.EndFill();
+
+    const Ub src = OutSlot(tiling_.ub, output_.BeginUse());
+    at = 0;
+    for (RunCursor run = runs; run.Next(); at += run_bytes) {
+      StoreRows(out_ + run.offset_bytes, src[at],
+                {piece.filters, run.pixels * kElemBytes, tiling_.out.channel, pitch_bytes});
+    }
+    output_.EndUse();
+  }
+
   const ConvTiling& tiling_;
+  GM_ADDR residual_;
   GM_ADDR out_;
   OutputBuffer output_;
 };

@@ -55,7 +55,6 @@ void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const
   (folds ? CutFolded : CutRuns)(pack, pixels, x.elem_bytes);
   pack.x_counts[0] = conv.images;
   pack.x_counts[1] = conv.counts[0];
-  pack.x_counts[2] = conv.blocks;
   pack.x_items = planes * pack.x_counts[3] * pack.x_counts[4];
 }
 
@@ -79,18 +78,23 @@ void PlanWeight(PackTiling& pack, const ConvTiling& conv, const Chip& chip) {
 
 }  // namespace
 
-RowFold ChooseRowFold(const ConvCall& call) {
+RowFold RowFoldOf(const ConvCall& call) {
   const RowFold fold = {
       call.x.sizes[2], call.padding[0], static_cast<uint32_t>(call.weight.sizes[2]),
       static_cast<uint32_t>(call.stride[0]), static_cast<uint32_t>(call.dilation[0])};
+  return WindowRows(fold, 1) <= kMaxFoldedSpan ? fold : kNoRowFold;
+}
+
+RowFold ChooseRowFold(const ConvCall& call) {
+  const RowFold fold = RowFoldOf(call);
   const int64_t pixel_bytes = call.weight.sizes[1] * call.x.elem_bytes;
   const int64_t plain = CeilDiv(pixel_bytes, kBlockBytes) * fold.filter_rows;
   const int64_t folded = CeilDiv(pixel_bytes * fold.filter_rows, kBlockBytes);
-  return 2 * folded <= plain && WindowRows(fold, 1) <= kMaxFoldedSpan ? fold : kNoRowFold;
+  return 2 * folded <= plain ? fold : kNoRowFold;
 }
 
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
-                    const Chip& chip) {
+                    bool packs_weight, const Chip& chip) {
   PackTiling pack{};
   pack.fold = fold;
   // A depthwise weight has the bytes of a single filter over all channels.
@@ -100,8 +104,11 @@ PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling&
   pack.dtype = conv.dtype;
   pack.slot_bytes =
       AlignDown((UsableUbBytes(chip.arch) - kZerosBytes) / kPackUbSlots, kFractalBytes);
-  PlanX(pack, call, conv, chip);
-  PlanWeight(pack, conv, chip);
+  pack.depthwise = conv.depthwise;
+  pack.bias_dtype = call.bias ? call.bias->dtype : conv.dtype;
+  pack.x_counts[2] = conv.blocks;
+  if (conv.x_is_packed) PlanX(pack, call, conv, chip);
+  if (packs_weight) PlanWeight(pack, conv, chip);
   pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, chip.vector_cores);
   return pack;
 }

@@ -4,6 +4,7 @@
 //              -> out slot [tap, filter][channel] -> GM
 #pragma once
 
+#include "ascend/device/elementwise.h"
 #include "ops/convolution/ascend/pack_slots.h"
 
 namespace ascend_ops::device {
@@ -86,11 +87,20 @@ class WeightPacker {
     AscendC::PipeBarrier<PIPE_V>();
 
     const int64_t all_blocks = tiling_.x_counts[2];
-    const int64_t tap_bytes = tiling_.weight_counts[1] * kFractalBytes;
-    StoreRows(packed + ((group * all_blocks + block) * tiling_.taps + tap) * tap_bytes +
-                  filter * kBlockBytes,
-              ub_.Out(ub_.output.BeginUse()),
-              {blocks * taps, kFractalBytes, tap_bytes, kFractalBytes});
+    const Ub fractals = ub_.Out(ub_.output.BeginUse());
+    if (tiling_.depthwise != 0) {
+      // The single filter is the first row of each fractal.
+      for (uint32_t i = 0; i < blocks; ++i) {
+        StoreRows(packed + (tap * all_blocks + block + i) * kBlockBytes,
+                  fractals[i * taps * kFractalBytes],
+                  {taps, kBlockBytes, all_blocks * kBlockBytes, kFractalBytes});
+      }
+    } else {
+      const int64_t tap_bytes = tiling_.weight_counts[1] * kFractalBytes;
+      StoreRows(packed + ((group * all_blocks + block) * tiling_.taps + tap) * tap_bytes +
+                    filter * kBlockBytes,
+                fractals, {blocks * taps, kFractalBytes, tap_bytes, kFractalBytes});
+    }
     ub_.output.EndUse();
   }
 
@@ -98,18 +108,20 @@ class WeightPacker {
     const int64_t first = part[1] * kPackBiases;
     const uint32_t count = PartSize(tiling_.biases, kPackBiases, part[1]);
     const uint32_t padded = RoundUp<kFractalRows>(count);
-    LoadRows(ub_.In(ub_.input.BeginFill()), bias + (part[0] * tiling_.biases + first) * kElemBytes,
-             {1, count * kElemBytes, 0, 0});
+    const bool is_wide = tiling_.bias_dtype == DType::kFloat32;
+    const uint32_t elem_bytes = is_wide ? sizeof(float) : kElemBytes;
+    LoadRows(ub_.In(ub_.input.BeginFill()), bias + (part[0] * tiling_.biases + first) * elem_bytes,
+             {1, count * elem_bytes, 0, 0});
     ub_.input.EndFill();
 
-    const AscendC::LocalTensor<T> given = As<T>(ub_.In(ub_.input.BeginUse()));
+    const Ub given = ub_.In(ub_.input.BeginUse());
     const Floats wide = As<float>(ub_.Out(ub_.output.BeginFill()));
     AscendC::Duplicate(wide, 0.0f, padded);
     AscendC::PipeBarrier<PIPE_V>();
-    if constexpr (kElemBytes == sizeof(float)) {
-      AscendC::Muls(wide, given, 1.0f, count);
+    if (is_wide) {
+      AscendC::Muls(wide, As<float>(given), 1.0f, count);
     } else {
-      AscendC::Cast(wide, given, AscendC::RoundMode::CAST_NONE, count);
+      Widen(wide, given, tiling_.bias_dtype, count);
     }
     ub_.input.EndUse();
     ub_.output.EndFill();

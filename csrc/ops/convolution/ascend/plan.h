@@ -8,7 +8,15 @@
 
 namespace ascend_ops {
 
-using ConvCall = ops::Conv2dMaxPool;
+// A checked call of any operator or layer that runs on these kernels.
+struct ConvCall : ops::Convolution {
+  TensorView out;  // with a batch dimension
+  // Not 0 if weight and bias are packed already: then the filter rows that became channels, or 1.
+  int64_t packed_rows = 0;
+  // Given for a layer that only the channel kernel can take. Its weight and bias need no packing.
+  std::optional<ChannelWork> channel = {};
+  Pair upsample = {1, 1};
+};
 
 // A tile holds at least one pool window, and UB holds little more than this at 16 filters.
 inline constexpr int64_t kMaxPoolPixels = 512;
@@ -16,15 +24,32 @@ inline constexpr int64_t kMaxPoolPixels = 512;
 inline constexpr int64_t kMaxTilePixels = 1024;
 
 // Every algorithm here is direct.
-void AddConv2dMaxPool(Executor& executor, ConvCall call, const Outputs& outputs);
+void AddConvolution(Executor& executor, ConvCall call);
+void AddMean(Executor& executor, TensorView x, const TensorView& out);
 
 inline constexpr RowFold kNoRowFold = {0, 0, 1, 1, 1};
 
+RowFold RowFoldOf(const ConvCall& call);
 // Folds the filter's rows into the channels if that at least halves the cube's work.
 RowFold ChooseRowFold(const ConvCall& call);
 
+// How the kernel gets x, and which kernel it is.
+struct ConvMethod {
+  bool depthwise;
+  bool packs_x;
+  RowFold fold = kNoRowFold;
+};
+
+// Whether Nd2Nz and Load3D can take a channels-last x as it lies.
+bool CubeCanRead(const ConvCall& call);
+// All of a tiling that the call and the method decide.
+ConvTiling Untiled(const ConvCall& call, const ConvMethod& method);
+// Where each output needs one pixel of x, joins the rows and images that follow each other.
+ConvTiling Flattened(ConvTiling tiling);
+
+// `conv` is untiled.
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
-                    const Chip& chip);
+                    bool packs_weight, const Chip& chip);
 std::string Describe(const PackTiling& pack);
 
 }  // namespace ascend_ops

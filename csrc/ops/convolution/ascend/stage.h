@@ -11,8 +11,9 @@ struct ConvStage {
   int64_t first_block;
   uint32_t first_filter_row;
   uint32_t blocks;
-  uint32_t x_rows;
-  uint32_t x_cols;
+  InputRange down;  // of each image
+  InputRange across;
+  uint32_t x_rows;    // in L1, with the zeros between images
   uint32_t fractals;  // along the sum
   bool first;
   bool last;
@@ -48,9 +49,12 @@ class ConvStageCursor {
  private:
   __aicore__ inline void EnterTile() {
     stage_.tile = tiles_.Tile();
-    const uint32_t rows = stage_.tile.conv_rows;
-    stage_.x_rows = OneFilterRow(tiling_) ? rows : InputSpan(tiling_.rows, rows);
-    stage_.x_cols = InputSpan(tiling_.cols, stage_.tile.cols.conv);
+    const ConvTile& tile = stage_.tile;
+    stage_.down = InputRange(tiling_.rows, tile.rows);
+    stage_.across = InputRange(tiling_.cols, tile.cols);
+    stage_.x_rows = OneFilterRow(tiling_)
+                        ? tile.conv_rows
+                        : (tile.images - 1) * tiling_.rows.padded + stage_.down.count;
     Enter(0, 0);
   }
 

@@ -1,5 +1,6 @@
-// How a tile's sums get from the cube core to the two vector cores, which take its pieces in turn.
-// The turn carries over, so that tiles of a single piece alternate between them.
+// How a tile's sums leave the cube core. Fixpipe stores them as the result if it can do all that is
+// left. Otherwise the two vector cores take its pieces in turn. The turn carries over, so that
+// tiles of a single piece alternate between them.
 //
 //   dav-2201   L0C -> Fixpipe -> ring in GM -> in slot, a piece at a time
 //   dav-3510   L0C -> Fixpipe -> in slot, which holds all of that core's pieces
@@ -9,66 +10,75 @@
 
 #include "ascend/device/cube_pipeline.h"
 #include "ascend/device/row_copy.h"
+#include "ops/convolution/ascend/piece.h"
 #include "ops/convolution/ascend/stage.h"
 
 namespace ascend_ops::device {
 
 // The cube pipeline's epilogue.
-template <typename Sent>
+template <typename T, typename Sent>
 struct SumsSender {
   template <typename Sum>
   __aicore__ inline void Take(const TileSums<Sum>& sums, const ConvStageCursor& stages) {
-    const Turn& turn = stages.Stage().tile.turn;
-    turn.BeginWrite();
+    const ConvTile& tile = stages.Stage().tile;
+    if (tiling.route == ConvRoute::kDirect) {
+      sums.template ToGm<T>(out + CornerBytes(tiling, tile, tiling.out), tiling.out.col / sizeof(T),
+                            tiling.activation == Activation::kRelu);
+      return;
+    }
+    tile.turn.BeginWrite();
 #if ASCEND_OPS_DAV3510
-    for (uint32_t first = 0, piece = 0; first < sums.n; first += tiling.piece_filters, ++piece) {
-      sums.ColumnsToUb(As<Sent>(InSlot(tiling.ub, turn.slot)[piece / 2 * tiling.piece_bytes]),
-                       first, Least(tiling.piece_filters, sums.n - first), receiver);
+    for (Piece piece(tiling, tile); !piece.Done(tile); piece.Advance(tiling, tile)) {
+      const Ub slot = InSlot(tiling.ub, tile.turn.slot);
+      sums.PartToUb(As<Sent>(slot[piece.index / 2 * tiling.piece_bytes]), piece.first_pixel,
+                    Least(tiling.piece_pixels, sums.m - piece.first_pixel), piece.first_filter,
+                    piece.lanes, receiver);
       receiver ^= 1;
     }
 #else
-    sums.template ToGm<Sent>(turn.InRing(rings, tiling.ring_slot_bytes, AscendC::GetBlockIdx()),
-                             tiling.tile_filters);
+    sums.template ToGm<Sent>(
+        tile.turn.InRing(rings, tiling.ring_slot_bytes, AscendC::GetBlockIdx()), sums.n);
 #endif
-    turn.EndWrite();
+    tile.turn.EndWrite();
   }
 
   const ConvTiling& tiling;
   GM_ADDR rings;
+  GM_ADDR out;
   uint32_t receiver = 0;
 };
 
-// A vector core's half of the kernel. For each of its pieces it calls
-// finisher.Finish(tile, first_filter, sums, spare), which may overwrite both buffers.
+// A vector core's half of the kernel. It passes each of its pieces to a ConvFinisher.
 template <typename Sent, typename Finisher>
 __aicore__ inline void ReceiveSums(const ConvTiling& tiling, GM_ADDR rings, Finisher& finisher) {
   constexpr bool kInUb = ASCEND_OPS_DAV3510;
   constexpr pipe_t kReader = kInUb ? PIPE_V : PIPE_MTE2;
   const int64_t cube_core = CubeCoreOfVectorCore();
   const Ub spare = WorkBuffer(tiling.ub, 0);
-  InputBuffer input(kInUb ? 0 : 2);
+  InputBuffer input;
   bool my_turn = AscendC::GetSubBlockIdx() == 0;
   for (ConvTileCursor tiles(tiling, cube_core); !tiles.Done(); tiles.Advance()) {
     const ConvTile tile = tiles.Tile();
     tile.turn.BeginRead<kReader>();
-    for (uint32_t i = 0; i * tiling.piece_filters < tile.filters; ++i, my_turn = !my_turn) {
+    for (Piece piece(tiling, tile); !piece.Done(tile);
+         piece.Advance(tiling, tile), my_turn = !my_turn) {
       if (!my_turn) continue;
-      const uint32_t first = i * tiling.piece_filters;
+      const uint32_t slot = input.BeginFill();
+      Ub sums = InSlot(tiling.ub, slot);
       if constexpr (kInUb) {
-        const Ub slot = InSlot(tiling.ub, tile.turn.slot);
-        finisher.Finish(tile, first, slot[i / 2 * tiling.piece_bytes], spare);
+        sums = InSlot(tiling.ub, tile.turn.slot)[piece.index / 2 * tiling.piece_bytes];
       } else {
-        const uint32_t lanes =
-            RoundUp<kFractalRows>(PartSize(tile.filters, tiling.piece_filters, i));
-        const uint32_t pixel_bytes = lanes * sizeof(Sent);
-        const int64_t pitch_bytes = tiling.tile_filters * sizeof(Sent);
-        LoadRows(InSlot(tiling.ub, input.BeginFill()),
-                 tile.turn.InRing(rings, tiling.ring_slot_bytes, cube_core) + first * sizeof(Sent),
-                 Joined({tile.pixels, pixel_bytes, pitch_bytes, pixel_bytes}));
-        input.EndFill();
-        finisher.Finish(tile, first, InSlot(tiling.ub, input.BeginUse()), spare);
-        input.EndUse();
+        const uint32_t pixel_bytes = piece.lanes * sizeof(Sent);
+        const int64_t pitch_bytes = RoundUp<kFractalRows>(tile.filters) * sizeof(Sent);
+        LoadRows(sums,
+                 tile.turn.InRing(rings, tiling.ring_slot_bytes, cube_core) +
+                     piece.first_pixel * pitch_bytes + piece.first_filter * sizeof(Sent),
+                 Joined({piece.pixels, pixel_bytes, pitch_bytes, pixel_bytes}));
       }
+      finisher.LoadResidual(tile, piece, slot);
+      input.EndFill();
+      finisher.Finish(tile, piece, sums, spare, input.BeginUse());
+      input.EndUse();
     }
     tile.turn.EndRead<kReader>();
   }

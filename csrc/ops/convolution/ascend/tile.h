@@ -16,8 +16,14 @@ __aicore__ inline Ub InSlot(const ConvUb& ub, uint32_t slot) {
   return UbIn(2 * ub.out_slot_bytes + slot * ub.in_slot_bytes, ub.in_slot_bytes);
 }
 
+__aicore__ inline Ub ResidualSlot(const ConvUb& ub, uint32_t slot) {
+  return UbIn(2 * (ub.out_slot_bytes + ub.in_slot_bytes) + slot * ub.residual_slot_bytes,
+              ub.residual_slot_bytes);
+}
+
 __aicore__ inline Ub WorkBuffer(const ConvUb& ub, uint32_t which) {
-  return UbWork(2 * (ub.out_slot_bytes + ub.in_slot_bytes) + which * ub.work_bytes, ub.work_bytes);
+  const uint32_t slots_bytes = 2 * (ub.out_slot_bytes + ub.in_slot_bytes + ub.residual_slot_bytes);
+  return UbWork(slots_bytes + which * ub.work_bytes, ub.work_bytes);
 }
 
 // A tile's extent in one direction.
@@ -46,6 +52,24 @@ __aicore__ inline uint32_t InputSpan(const ConvAxis& axis, uint32_t outputs) {
   return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
 }
 
+// The same for one image of a tile, parted into x's own pixels and the padding around them.
+struct InputRange {
+  __aicore__ inline InputRange() {}
+  __aicore__ inline InputRange(const ConvAxis& axis, const TileSpan& outputs) {
+    const int64_t start = outputs.first_conv * axis.stride - axis.pad_before;
+    const int64_t span = InputSpan(axis, outputs.conv);
+    first = Greatest<int64_t>(start, 0);
+    before = Least(first - start, span);
+    count = Greatest<int64_t>(Least(start + span, axis.size) - first, 0);
+    after = span - before - count;
+  }
+
+  int64_t first;
+  uint32_t before;
+  uint32_t count;
+  uint32_t after;
+};
+
 struct ConvTile {
   int64_t group;
   int64_t first_filter;
@@ -58,6 +82,14 @@ struct ConvTile {
   uint32_t pixels;
   Turn turn;
 };
+
+// Of a tile's first output, in the result or the residual.
+__aicore__ inline int64_t CornerBytes(const ConvTiling& tiling, const ConvTile& tile,
+                                      const Pitches& pitches) {
+  return tile.first_image * pitches.image +
+         (tile.group * tiling.filters + tile.first_filter) * pitches.channel +
+         tile.rows.first_pooled * pitches.row + tile.cols.first_pooled * pitches.col;
+}
 
 class ConvTileCursor {
  public:

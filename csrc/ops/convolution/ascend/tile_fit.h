@@ -17,10 +17,28 @@ inline int64_t InputSpan(const ConvAxis& axis, int64_t outputs) {
   return (outputs - 1) * axis.stride + (axis.filter - 1) * axis.dilation + 1;
 }
 
+inline bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1; }
+
 // L2 serves a burst one line at a time, and a part of a line costs as much as the whole. A burst
 // that starts anywhere touches this many on average.
 inline double L2Requests(double burst_bytes) {
   return 1 + (burst_bytes - kBlockBytes) / kL2LineBytes;
+}
+
+// Of `pixels` rows of a channels-last tensor, in runs of `run_pixels` that are evenly spaced.
+inline double PixelRequests(double pixels, double run_pixels, int64_t bytes, int64_t pitch_bytes) {
+  if (bytes == pitch_bytes) return pixels / run_pixels * L2Requests(run_pixels * bytes);
+  const int64_t alignment = LineAlignment(bytes | pitch_bytes);
+  return pixels * (1 + 1.0 * (bytes - alignment) / kL2LineBytes);
+}
+
+// A further core starts later, so fewer with more tiles each may end sooner.
+inline Sizes CoreCounts(int64_t tiles, int64_t most) {
+  Sizes counts = {std::min(tiles, most)};
+  for (int64_t each = CeilDiv(tiles, most) + 1; each <= std::min<int64_t>(tiles, 4); ++each) {
+    counts.push_back(CeilDiv(tiles, each));
+  }
+  return counts;
 }
 
 // The cycles until the last core ends, given those of a whole tile and of the smallest, and those
@@ -32,11 +50,15 @@ double LastCoreCycles(const ConvTiling& tiling, double whole_cycles, double leas
 struct TileShape {
   TileShape(const ConvTiling& tiling, const Chip& chip);
 
+  // A piece has these lanes, and this share of the pixels.
   bool CanFinish(int64_t lanes) const;
-  int64_t SumsBytes(int64_t lanes) const;
-  int64_t OutSlotBytes(int64_t lanes) const;
-  double FinishCycles(int64_t lanes) const;
+  int64_t SumsBytes(int64_t lanes, int64_t piece_pixels) const;
+  int64_t OutSlotBytes(int64_t lanes, int64_t piece_pixels) const;
+  int64_t ResidualSlotBytes(int64_t lanes, int64_t piece_pixels) const;
+  double FinishCycles(int64_t lanes, int64_t piece_pixels) const;
+  // Of a whole tile's outputs.
   double StoreRequests(int64_t lanes) const;
+  double ResidualRequests(int64_t lanes) const;
 
   const ConvTiling& t;
   const Chip& chip;
@@ -47,12 +69,13 @@ struct TileShape {
   int64_t conv_cols;
   int64_t pixels;
   int64_t pooled_rows;
-  int64_t runs;
+  bool by_filters;  // pieces have all the pixels
+  int64_t runs;     // of outputs that are evenly spaced in the result
   int64_t run_pixels;
 };
 
-// Each fills in the rest of the tiling and returns the cycles of the busiest core, or kNoFit.
-double FitCubeTile(ConvTiling& tiling, const TileShape& shape);
-double FitDepthwiseTile(ConvTiling& tiling, const TileShape& shape);
+// Each completes the tiling, and estimates the cycles of the busiest core.
+Fastest<ConvTiling> FitCubeTile(const ConvTiling& tiling, const TileShape& shape);
+Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& shape);
 
 }  // namespace ascend_ops

@@ -5,7 +5,8 @@
 //   packed weight  [group][block][tap][filter, padded to 16][channel in block]
 //   packed bias    [group][filter, padded to 16], float32
 //   ring           [cube core][2][pixel][filter in tile]
-// Padding pixels, channels and filters are zeros, so every tile is a plain rectangle.
+// Padding pixels, channels and filters are zeros. A depthwise weight is packed as [tap][channel].
+// A channels-last x needs no packing: the copy to L1 brings it into blocks, and Load3D pads it.
 #pragma once
 
 #include "ascend/cube_tiling.h"
@@ -21,8 +22,9 @@ constexpr uint32_t kPackTaps = 64;
 constexpr uint32_t kPackBiases = 4096;
 constexpr uint32_t kZerosBytes = kPackPixels * sizeof(float);
 
-// One repeat of the depthwise kernel takes this many pixels, and the last may run over.
+// The channel kernel takes a repeat from one pixel, or a block from each of this many pixels.
 constexpr uint32_t kRepeatPixels = kRepeatBytes / kBlockBytes;
+constexpr uint32_t kRepeatFloats = kRepeatBytes / sizeof(float);
 
 struct PackAxis {
   int64_t size;
@@ -58,6 +60,8 @@ struct PackTiling {
   int64_t channels;  // of one group, as are the filters and the biases
   int64_t filters;
   int64_t biases;
+  uint32_t depthwise;
+  uint32_t weight_is_channels_last;
   // A part of x is a run of pixels. If rows are folded, it is this many rows of such a run each.
   uint32_t part_pixels;
   uint32_t part_rows;
@@ -66,12 +70,15 @@ struct PackTiling {
   uint32_t part_taps;
   uint32_t slot_bytes;
   DType dtype;
+  DType bias_dtype;
   uint32_t cores;
 };
 
 // One spatial direction.
 struct ConvAxis {
-  int64_t padded;  // pixels of one image in packed x
+  int64_t size;  // pixels of x, which include the padding if it is packed
+  int64_t pad_before;
+  int64_t padded;  // from one image to the next, in packed x or in a tile of several
   int64_t conv;    // outputs of the convolution
   int64_t pooled;  // outputs of the pool
   int64_t pool_stride;
@@ -83,6 +90,37 @@ struct ConvAxis {
   uint32_t tile_pooled;
 };
 
+// Bytes from one to the next. In packed x, `channel` is that of a block divided by its channels.
+struct Pitches {
+  int64_t image;
+  int64_t channel;
+  int64_t row;
+  int64_t col;
+};
+
+// How the sums become the result.
+enum class ConvRoute : uint32_t {
+  kDirect,        // Fixpipe stores them
+  kPixelPieces,   // the vector cores take turns at some pixels of a tile, with all its filters
+  kFilterPieces,  // or at some filters, with all its pixels, as pooling and transposing need
+};
+
+// What the channel kernel makes of the pixels in a window.
+enum class Window : uint32_t { kCopied, kWeighted, kAdded, kAveraged };
+
+// What only the channel kernel needs.
+struct ChannelWork {
+  Window window;
+  uint32_t weight_elem_bytes;
+  int64_t weight_tap_bytes;
+  int64_t weight_image_bytes;
+  // An average divides by the pixels of its window that lie between these, by row and by column.
+  int64_t counted_begin[2];
+  int64_t counted_end[2];
+  uint32_t repeat_pixels;   // 1 or kRepeatPixels
+  uint32_t x_offset_bytes;  // in an in slot, after the bias and the weights
+};
+
 constexpr uint32_t kMaxTileFilters = 256;
 constexpr uint32_t kStageBiasBytes = kMaxTileFilters * kAccumulatorBytes;
 
@@ -90,21 +128,29 @@ constexpr uint32_t kStageBiasBytes = kMaxTileFilters * kAccumulatorBytes;
 struct ConvUb {
   uint32_t out_slot_bytes;  // two of each kind of slot
   uint32_t in_slot_bytes;
-  uint32_t work_bytes;  // one buffer, or two for a depthwise convolution
+  uint32_t residual_slot_bytes;
+  uint32_t work_bytes;  // one buffer, or two in the channel kernel
 };
 
 // A tile is the convolution outputs under a rectangle of pool windows, for some filters of one
 // group. On the cube it stays in L0C while its sum runs through stages, each of which fills a
-// slot of L1. A depthwise convolution runs on the vector cores alone, as one group whose every
-// filter sees its own channel.
+// slot of L1. The channel kernel runs on the vector cores alone, as one group whose every filter
+// sees its own channel.
 struct ConvTiling {
   int64_t counts[5];  // groups, then tiles of filters, of images, of rows and of columns
   int64_t tiles;
   ConvAxis rows;
   ConvAxis cols;
   int64_t images;
-  int64_t blocks;  // of one group, as are the filters
+  int64_t channels;  // of one group, as are the blocks and the filters
+  int64_t blocks;
   int64_t filters;
+  Pitches x;
+  Pitches residual;
+  Pitches out;  // channels-last, or with `col` one element
+  // Upsampling stores each output this many times down and across. `out` skips the copies.
+  uint32_t copies[2];
+  int64_t copy_step_bytes[2];
 
   uint32_t tile_filters;     // a multiple of 16
   uint32_t tile_images;      // more than one only if a tile has all the rows of each
@@ -117,16 +163,22 @@ struct ConvTiling {
   CubeBuffers cube;
   uint32_t ring_slot_bytes;  // 0 where Fixpipe reaches UB
 
+  ConvRoute route;
   uint32_t piece_filters;  // a vector core takes every other piece of a tile
+  uint32_t piece_pixels;
   uint32_t piece_bytes;
   ConvUb ub;
+  ChannelWork channel;
 
   DType dtype;
   // Rounding commutes with the maximum and with ReLU, so Fixpipe may round float16 sums itself.
   uint32_t rounds_first;
   uint32_t depthwise;
+  uint32_t x_is_packed;
+  uint32_t out_is_planar;
   uint32_t hf32;
   uint32_t has_bias;
+  uint32_t has_residual;
   Activation activation;
   uint32_t activates_first;  // before the pool, because it does not keep the order of values
   float negative_slope;
@@ -135,10 +187,10 @@ struct ConvTiling {
 
 void LaunchConvPack(const PackTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
                     uint8_t* packed_x, uint8_t* packed_weight, uint8_t* packed_bias, void* stream);
-// These two take the packed inputs.
+// These two take a packed weight and bias.
 void LaunchConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
-                    uint8_t* rings, uint8_t* out, void* stream);
+                    uint8_t* residual, uint8_t* rings, uint8_t* out, void* stream);
 void LaunchDepthwiseConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
-                             uint8_t* out, void* stream);
+                             uint8_t* residual, uint8_t* out, void* stream);
 
 }  // namespace ascend_ops

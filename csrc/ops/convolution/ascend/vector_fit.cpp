@@ -4,9 +4,12 @@
 namespace ascend_ops {
 namespace {
 
-constexpr int64_t kPixelBytes = kFractalRows * sizeof(float);
-
-bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1; }
+// Passes over the values.
+double ActivationPasses(Activation activation) {
+  constexpr double kPasses[] = {0, 1, 1, 2, 5, 23, 5, 6, 4};
+  static_assert(std::size(kPasses) == std::size(kActivationNames));
+  return kPasses[static_cast<int>(activation)];
+}
 
 }  // namespace
 
@@ -21,32 +24,50 @@ TileShape::TileShape(const ConvTiling& tiling, const Chip& chip)
       conv_cols(ConvSpan(t.cols, t.cols.tile_pooled)),
       pixels(conv_rows * conv_cols),
       pooled_rows(int64_t{t.tile_images} * t.rows.tile_pooled),
-      runs(t.cols.tile_pooled == t.cols.pooled ? t.tile_images : pooled_rows),
+      by_filters(t.out_is_planar || Pools(t.rows) || Pools(t.cols)),
+      runs(t.out.row == t.cols.tile_pooled * t.out.col ? t.tile_images : pooled_rows),
       run_pixels(pooled_rows * t.cols.tile_pooled / runs) {}
 
 bool TileShape::CanFinish(int64_t lanes) const {
   const int64_t pixel_bytes = lanes * sum_bytes;
-  return pixel_bytes <= kRepeatBytes &&
-         (t.cols.tile_pooled == 1 || t.cols.pool_stride <= kMaxRepeats * kBlockBytes / pixel_bytes);
+  return !by_filters || (pixel_bytes <= kRepeatBytes &&
+                         (t.cols.tile_pooled == 1 ||
+                          t.cols.pool_stride <= kMaxRepeats * kBlockBytes / pixel_bytes));
 }
 
 // Padding can give the pool more outputs than inputs, and transposing reads whole patches.
-int64_t TileShape::SumsBytes(int64_t lanes) const {
+int64_t TileShape::SumsBytes(int64_t lanes, int64_t piece_pixels) const {
   const int64_t held =
       std::max(conv_rows, pooled_rows) * std::max<int64_t>(conv_cols, t.cols.tile_pooled);
-  return (held + kFractalRows) * lanes * sum_bytes;
+  return (by_filters ? held + kFractalRows : piece_pixels) * lanes * sum_bytes;
 }
 
-int64_t TileShape::OutSlotBytes(int64_t lanes) const {
-  return lanes * (runs * AlignUp(run_pixels * elem_bytes, kBlockBytes) + kBlockBytes);
+int64_t TileShape::OutSlotBytes(int64_t lanes, int64_t piece_pixels) const {
+  if (t.out_is_planar) {
+    return lanes * (runs * AlignUp(run_pixels * elem_bytes, kBlockBytes) + kBlockBytes);
+  }
+  const bool pools = Pools(t.rows) || Pools(t.cols);
+  return (pools ? runs * run_pixels : piece_pixels) * lanes * elem_bytes;
 }
 
-double TileShape::FinishCycles(int64_t lanes) const {
+int64_t TileShape::ResidualSlotBytes(int64_t lanes, int64_t piece_pixels) const {
+  return t.has_residual ? piece_pixels * lanes * elem_bytes : 0;
+}
+
+double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
   const double pixel_repeats = 1.0 * lanes * sum_bytes / kRepeatBytes;
-  const double pooled = runs * run_pixels;
-  double cycles = 3 * costs.vector_issue + 4 * pooled * pixel_repeats +
-                  runs * std::min(CeilDiv(run_pixels * elem_bytes, kBlockBytes), lanes / 16) *
-                      costs.conv_transpose_issue;
+  const double pooled = by_filters ? runs * run_pixels : piece_pixels;
+  const double activations = ActivationPasses(t.activation);
+  const double passes = activations + 2 * t.has_residual + 1;
+  double cycles = passes * (costs.vector_issue + costs.finish_repeat * pooled * pixel_repeats);
+  if (t.activates_first) {
+    cycles += activations * costs.finish_repeat * (piece_pixels - pooled) * pixel_repeats;
+  }
+  if (t.out_is_planar) {
+    cycles += costs.vector_issue + pooled * pixel_repeats +
+              runs * std::min(CeilDiv(run_pixels * elem_bytes, kBlockBytes), lanes / 16) *
+                  costs.conv_transpose_issue;
+  }
   if (Pools(t.rows)) {
     cycles += std::max(1u, t.rows.pool - 1) * pooled_rows *
               (costs.vector_issue + 2 * conv_cols * pixel_repeats);
@@ -60,7 +81,17 @@ double TileShape::FinishCycles(int64_t lanes) const {
 }
 
 double TileShape::StoreRequests(int64_t lanes) const {
-  return runs * lanes * L2Requests(std::max<int64_t>(run_pixels * elem_bytes, kBlockBytes));
+  if (t.out_is_planar) {
+    return runs * lanes * L2Requests(std::max<int64_t>(run_pixels * elem_bytes, kBlockBytes));
+  }
+  const int64_t bytes = std::min(lanes, t.filters) * elem_bytes;
+  return t.copies[0] * t.copies[1] * PixelRequests(runs * run_pixels, run_pixels, bytes, t.out.col);
+}
+
+double TileShape::ResidualRequests(int64_t lanes) const {
+  if (!t.has_residual) return 0;
+  const int64_t bytes = std::min(lanes, t.filters) * elem_bytes;
+  return PixelRequests(runs * run_pixels, run_pixels, bytes, t.residual.col);
 }
 
 double LastCoreCycles(const ConvTiling& t, double whole_cycles, double least_cycles,
@@ -82,39 +113,78 @@ double LastCoreCycles(const ConvTiling& t, double whole_cycles, double least_cyc
          std::max(t.cores * start_cycles, spare > 0 ? spare * start_cycles + tile_cycles : 0);
 }
 
-double FitDepthwiseTile(ConvTiling& t, const TileShape& shape) {
+Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& shape) {
+  ConvTiling t = tiling;
+  ChannelWork& work = t.channel;
   const Costs& costs = shape.costs;
+  const int64_t lanes = t.tile_filters;
+  const int64_t pixel_bytes = lanes * sizeof(float);
   const int64_t taps = t.rows.filter * t.cols.filter;
+  const int64_t x_rows = InputSpan(t.rows, shape.conv_rows);
   const int64_t x_cols = InputSpan(t.cols, shape.conv_cols);
-  const int64_t x_pixels = InputSpan(t.rows, shape.conv_rows) * x_cols;
+  const bool sums = work.window != Window::kCopied;
+
+  // Eight pixels lie in different bank groups if each takes an odd number of fractals' rows.
+  const int64_t repeat_pixels = work.repeat_pixels =
+      lanes < kRepeatFloats && lanes / kFractalRows % 2 == 1 ? kRepeatPixels : 1;
   const bool one_run = t.rows.stride == 1 && t.cols.stride == 1;
-  const int64_t pitch = one_run ? x_cols : AlignUp(shape.conv_cols, kRepeatPixels);
-  const int64_t summed = AlignUp(shape.conv_rows * pitch, kRepeatPixels);
-  const int64_t loaded = taps + x_pixels + int64_t{kRepeatPixels} * t.cols.stride;
+  const int64_t pitch = one_run ? x_cols : AlignUp(shape.conv_cols, repeat_pixels);
+  const int64_t summed = sums ? AlignUp(shape.conv_rows * pitch, repeat_pixels) : 0;
+  // The last repeat may run over.
+  const int64_t loaded = x_rows * x_cols + (sums ? repeat_pixels * t.cols.stride : 0);
+  const int64_t sums_bytes = shape.SumsBytes(lanes, shape.pixels);
 
-  const int64_t in_bytes = kPixelBytes + loaded * kFractalRows * shape.elem_bytes;
-  const int64_t work_bytes = std::max({shape.SumsBytes(kFractalRows), summed * kPixelBytes,
-                                       shape.elem_bytes == 2 ? loaded * kPixelBytes : 0});
-  const int64_t out_bytes = shape.OutSlotBytes(kFractalRows);
-  const int64_t repeat_stride = int64_t{kRepeatPixels} * t.cols.stride * kPixelBytes / kBlockBytes;
-  if (!shape.CanFinish(kFractalRows) || repeat_stride > kMaxRepeats ||
-      summed > kMaxRepeats * kRepeatPixels ||
-      2 * (in_bytes + work_bytes + out_bytes) > UsableUbBytes(shape.chip.arch)) {
-    return kNoFit;
+  work.x_offset_bytes = pixel_bytes + taps * lanes * work.weight_elem_bytes;
+  const bool widens = shape.elem_bytes < shape.sum_bytes;
+  const int64_t in_bytes = work.x_offset_bytes + std::max(loaded * lanes * shape.elem_bytes,
+                                                          sums || widens ? 0 : sums_bytes);
+  const int64_t work_bytes =
+      std::max({sums_bytes, summed * pixel_bytes, widens ? (loaded + taps) * pixel_bytes : 0});
+  const int64_t out_bytes = shape.OutSlotBytes(lanes, shape.pixels);
+  const int64_t residual_bytes = shape.ResidualSlotBytes(lanes, shape.pixels);
+  const int64_t repeat_stride = repeat_pixels * t.cols.stride * pixel_bytes / kBlockBytes;
+  if (!shape.CanFinish(lanes) || repeat_stride > kMaxRepeats ||
+      summed > kMaxRepeats * repeat_pixels ||
+      2 * (in_bytes + residual_bytes + work_bytes + out_bytes) > UsableUbBytes(shape.chip.arch)) {
+    return {};
   }
-  t.piece_filters = kFractalRows;
+  t.route = shape.by_filters ? ConvRoute::kFilterPieces : ConvRoute::kPixelPieces;
+  t.piece_filters = lanes;
+  t.piece_pixels = shape.pixels;
   t.ub = {static_cast<uint32_t>(out_bytes), static_cast<uint32_t>(in_bytes),
-          static_cast<uint32_t>(work_bytes)};
-  t.cores = std::min<int64_t>(t.tiles, shape.chip.vector_cores);
+          static_cast<uint32_t>(residual_bytes), static_cast<uint32_t>(work_bytes)};
 
-  const double instructions = 2.0 * (one_run ? 1 : shape.conv_rows) * taps + 4;
-  const double repeats = (2.0 * summed * (taps + 1) + x_pixels) * kPixelBytes / kRepeatBytes;
+  const double parts = CeilDiv(lanes * repeat_pixels, kRepeatFloats);
+  const double repeats = parts * summed / repeat_pixels;
+  const double runs = one_run ? 1 : shape.conv_rows;
+  const double padded_rows = t.cols.pad_before > 0 ? x_rows : 0;
   const double vector =
-      instructions * costs.vector_issue + repeats + shape.FinishCycles(kFractalRows);
-  const double load = in_bytes / costs.depthwise_rate;
-  const double store = shape.StoreRequests(kFractalRows) * costs.depthwise_request;
-  const double tile = std::max(load + store, vector) + costs.tile_issue;
-  return load + LastCoreCycles(t, tile, costs.tile_issue, costs.depthwise_start) + store;
+      (sums
+           ? (parts * (runs * taps + 1) + 1) * costs.vector_issue +
+                 repeats * (taps * costs.tap_repeat + 1) + shape.pixels * pixel_bytes / kRepeatBytes
+           : 0) +
+      (widens
+           ? costs.vector_issue + costs.finish_repeat * x_rows * x_cols * pixel_bytes / kRepeatBytes
+           : 0) +
+      padded_rows * costs.vector_issue / 2 + shape.FinishCycles(lanes, shape.pixels);
+  const double x_requests = PixelRequests(x_rows * x_cols, x_cols,
+                                          std::min(lanes, t.filters) * shape.elem_bytes, t.x.col);
+  const double loads = shape.ResidualRequests(lanes) + (t.x_is_packed ? 0 : x_requests);
+  const double stores = shape.StoreRequests(lanes);
+  const double load = std::max({(in_bytes + residual_bytes) / costs.depthwise_rate,
+                                loads * costs.l2_request, x_rows * costs.copy_issue});
+  const double store = stores * costs.conv_request;
+
+  Fastest<ConvTiling> best;
+  for (const int64_t cores : CoreCounts(t.tiles, shape.chip.vector_cores)) {
+    t.cores = cores;
+    const double l2 = (std::max(loads, 1.0 * in_bytes / kL2LineBytes) + stores) * costs.l2_request *
+                      cores / shape.chip.cube_cores;
+    const double tile = std::max({load, store, l2, vector}) + costs.tile_issue;
+    best.Offer(t, load + vector + store - tile +
+                      LastCoreCycles(t, tile, costs.tile_issue, costs.depthwise_start));
+  }
+  return best;
 }
 
 }  // namespace ascend_ops

@@ -80,7 +80,10 @@ class MatmulFinisher {
     const Ub out = OutSlot(output_.BeginFill());
     const uint32_t count = piece.Elems();
     const bool narrows = ending_.out_dtype != DType::kFloat32;
-    Activate(narrows ? sums : As<float>(out), sums, count, ending_.activation);
+    if (ending_.activation == Activation::kRelu) {
+      AscendC::PipeBarrier<PIPE_V>();
+      AscendC::Relu(narrows ? sums : As<float>(out), sums, count);
+    }
     AscendC::PipeBarrier<PIPE_V>();
     if (narrows) {
       Narrow(out, sums, ending_.out_dtype, count);

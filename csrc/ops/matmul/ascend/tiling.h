@@ -19,8 +19,6 @@ constexpr uint32_t kMaxTileSide = 512;
 // Transposed, a stage has this many rows, and Nd2Nz takes at most 16384.
 constexpr uint32_t kMaxStageK = 4096;
 constexpr uint32_t kMaxSlices = 64;
-// The longest pitch of an Nd2Nz copy, in elements.
-constexpr int64_t kMaxNdPitchElems = 65535;
 
 // a as M lines, or b as N lines, of K elements each.
 struct MatmulOperand {

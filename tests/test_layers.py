@@ -1,0 +1,32 @@
+"""The layers of optimised models, one at a time on the strict simulator."""
+
+import pytest
+import torch
+from layers import SENTINEL, LayerCall
+
+import ascend_ops
+
+SOCS = ["Ascend910B1", "Ascend950PR_9579"]
+
+
+def check(seed, soc):
+    call = LayerCall(seed)
+    with ascend_ops.simulate(soc):
+        out, whole = call()
+    # One rounding of the result, after sums and an activation in float32.
+    rounding = torch.finfo(call.dtype).eps * call.exact.abs() + torch.finfo(call.dtype).tiny / 512
+    error = (out.double() - call.exact).abs()
+    assert (error <= rounding + 2e-6 * call.scale).all(), call
+    assert out.numel() == whole.numel() or (whole[..., out.shape[1] :] == SENTINEL).all(), call
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_a_random_layer_matches_float64(seed):
+    check(seed, SOCS[seed % 2])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("first", range(1000, 4000, 100))
+def test_many_random_layers_match_float64(first):
+    for seed in range(first, first + 100):
+        check(seed, SOCS[seed % 2])
