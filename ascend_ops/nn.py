@@ -17,6 +17,16 @@ __all__ = ["FusedConv2dMaxPool"]
 _NAME = "FusedConv2dMaxPool"
 _PARAMETERS = inspect.signature(fused_conv2d_maxpool).parameters
 _DEFAULTS = {name: _PARAMETERS[name].default for name in ConvOptions._fields}
+_ACTIVATIONS: dict[type[nn.Module], str] = {
+    nn.ReLU: "relu",
+    nn.LeakyReLU: "leaky_relu",
+    nn.ReLU6: "relu6",
+    nn.SiLU: "silu",
+    nn.GELU: "gelu",
+    nn.Hardswish: "hardswish",
+    nn.Sigmoid: "sigmoid",
+    nn.Hardsigmoid: "hardsigmoid",
+}
 
 
 class FusedConv2dMaxPool(nn.Module):
@@ -85,7 +95,7 @@ class FusedConv2dMaxPool(nn.Module):
         conv: nn.Conv2d,
         pool: nn.MaxPool2d,
         bn: nn.BatchNorm2d | None = None,
-        activation: nn.ReLU | nn.LeakyReLU | str | None = None,
+        activation: nn.Module | str | None = None,
         *,
         fast_math: bool = False,
         algorithm: str = "auto",
@@ -105,7 +115,7 @@ class FusedConv2dMaxPool(nn.Module):
         if activation is None or isinstance(activation, str):
             options["activation"] = activation
         else:
-            options |= _read("activation", activation, layers.ACTIVATIONS)
+            options |= _read_activation(activation)
         weight, bias = conv.weight, conv.bias
         trains_bias = (weight if bias is None else bias).requires_grad
         if bn is not None:
@@ -155,9 +165,18 @@ def _read(name: str, layer: Any, kinds: tuple[type[nn.Module], ...]) -> dict[str
     if not isinstance(layer, kinds):
         wanted = " or ".join(f"nn.{kind.__name__}" for kind in kinds)
         raise TypeError(f"{_NAME}: {name} must be an {wanted}, got {type(layer).__name__}")
-    if reason := layers.obstacle(layer):
+    if reason := layers.obstacle(layer, kinds):
         raise ValueError(f"{_NAME}: {name} {reason}")
     return layers.options(str(layers.role_of(layer)), vars(layer))
+
+
+def _read_activation(layer: nn.Module) -> dict[str, Any]:
+    options = _read("activation", layer, tuple(_ACTIVATIONS))
+    if isinstance(layer, nn.GELU) and layer.approximate != "none":
+        reason = f"has approximate={layer.approximate!r}, and only 'none' can be fused"
+        raise ValueError(f"{_NAME}: activation {reason}")
+    name = next(name for kind, name in _ACTIVATIONS.items() if isinstance(layer, kind))
+    return options | {"activation": name}
 
 
 def _fold(weight: Tensor, bias: Tensor | None, bn: Any) -> tuple[Tensor, Tensor]:

@@ -74,6 +74,15 @@ def test_from_modules_copies_the_parameters_and_their_flags():
     assert [p.requires_grad for p in fused.parameters()] == [True, False]
 
 
+@pytest.mark.parametrize(
+    "kind", [nn.ReLU6, nn.SiLU, nn.GELU, nn.Hardswish, nn.Sigmoid, nn.Hardsigmoid]
+)
+def test_from_modules_takes_each_activation(kind):
+    conv, pool, x = nn.Conv2d(2, 3, 1), nn.MaxPool2d(2), 8 * torch.randn(2, 2, 6, 6)
+    fused = FusedConv2dMaxPool.from_modules(conv, pool, activation=kind())
+    assert_close(fused(x), pool(kind()(conv(x))))
+
+
 def test_from_modules_passes_options_on():
     layers = nn.Conv2d(2, 3, 1), nn.MaxPool2d(2)
     fused = FusedConv2dMaxPool.from_modules(*layers, fast_math=True, algorithm="direct")
@@ -108,8 +117,9 @@ def test_from_modules_refuses_a_fold_that_half_cannot_hold(gamma, variance):
         ({"bn": nn.BatchNorm2d(3)}, ValueError, "bn is in training mode"),
         ({"bn": nn.BatchNorm2d(1).eval()}, ValueError, "the 3 channels of conv, got 1"),
         ({"algorithm": "fft"}, ValueError, "algorithm must be .* got 'fft'"),
-        ({"activation": nn.ReLU6()}, TypeError, "got ReLU6"),
-        ({"activation": "gelu"}, ValueError, "got 'gelu'"),
+        ({"activation": nn.Tanh()}, TypeError, "got Tanh"),
+        ({"activation": nn.GELU("tanh")}, ValueError, "has approximate='tanh'"),
+        ({"activation": "tanh"}, ValueError, "got 'tanh'"),
     ],
 )
 def test_from_modules_refuses(changes, error, message):

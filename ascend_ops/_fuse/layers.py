@@ -1,5 +1,6 @@
 """Reads torch's layers and calls: whether each can join a fused block, and what it brings to it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -66,9 +67,9 @@ def role_of(layer: nn.Module) -> str | None:
     return next((role for kind, role in LAYERS.items() if isinstance(layer, kind)), None)
 
 
-def obstacle(layer: nn.Module) -> str | None:
-    """Why fusing one of `LAYERS` would change what it computes, as the rest of a sentence."""
-    base = next(kind for kind in LAYERS if isinstance(layer, kind))
+def obstacle(layer: nn.Module, kinds: Iterable[type] = LAYERS) -> str | None:
+    """Why fusing one of `kinds` would change what it computes, as the rest of a sentence."""
+    base = next(kind for kind in kinds if isinstance(layer, kind))
     own = getattr(type(layer), "original", type(layer))  # of a convolution that is fused already
     for method in _compat.FORWARD_METHODS:
         inherited = getattr(own, method, None) is getattr(base, method, None)
