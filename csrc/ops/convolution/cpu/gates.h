@@ -36,18 +36,18 @@ ASCEND_OPS_INLINE Floats Sigmoid(Floats z) {
   return (z < 0.0f ? decay : Splat(1)) / (decay + 1.0f);
 }
 
-// The standard normal distribution's. Its tail beyond a is exp(-a^2 / 2) (1 - u) P(u), where
-// u = a / (a + 3) and P is a minimax fit for a up to 13.3, with a relative error of 4e-8.
+// The standard normal distribution's. Its tail beyond a is exp(-a^2 / 2) t P(t), where
+// t = 3 / (a + 3) and P is a minimax fit for a up to 13.3, with a relative error of 4e-8.
 ASCEND_OPS_INLINE Floats NormalCdf(Floats z) {
-  constexpr float kTail[] = {-0.023228014f, 0.05402486f, -0.0035045694f, -0.036606055f, -0.0859697f,
-                             0.06866635f,   0.3563989f,  -0.6968294f,    0.5f};
+  constexpr float kTail[] = {-0.023228014f, 0.13179925f,  -0.27571493f, 0.22388017f, -0.056659367f,
+                             0.12126306f,   0.112088345f, 0.13361907f,  0.13295244f};
   constexpr float kFarthest = 13.3f;  // where the exponential has vanished
   const Floats a = Magnitude(z) < kFarthest ? Magnitude(z) : Splat(kFarthest);
   // The exponential would magnify the rounding of a^2. The square of its leading bits is exact.
   const Floats head = (Floats)((Words)a & 0xfffff000);
   const Floats decay = ExpOfNegative(-0.5f * head * head, 0.5f * (head - a) * (head + a));
-  const Floats rest = 3.0f / (a + 3.0f);
-  const Floats tail = decay * (rest * Polynomial(kTail, 1.0f - rest));
+  const Floats t = 3.0f / (a + 3.0f);
+  const Floats tail = decay * (t * Polynomial(kTail, t));
   return z < 0.0f ? tail : 1.0f - tail;
 }
 
