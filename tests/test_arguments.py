@@ -101,7 +101,7 @@ def conv_errors(device):
         lambda: conv(x, w, pool_stride=-1),
         lambda: conv(x, w, pool_padding=2),
         lambda: conv(x, w, ceil_mode=1),
-        lambda: conv(x, w, activation="gelu"),
+        lambda: conv(x, w, activation="tanh"),
         lambda: conv(x, w, negative_slope="0.1"),
     )
 
@@ -170,7 +170,7 @@ RuntimeError: fused_conv2d_maxpool: pool must fit in the convolution's output (6
 RuntimeError: fused_conv2d_maxpool: pool_stride must be positive, got (-1, -1)
 RuntimeError: fused_conv2d_maxpool: pool_padding must be between 0 and half of pool (2, 2), got (2, 2)
 TypeError: fused_conv2d_maxpool: ceil_mode must be a bool, got 1
-ValueError: fused_conv2d_maxpool: activation must be None, 'relu' or 'leaky_relu', got 'gelu'
+ValueError: fused_conv2d_maxpool: activation must be None, 'relu', 'leaky_relu', 'relu6', 'silu', 'gelu', 'hardswish', 'sigmoid' or 'hardsigmoid', got 'tanh'
 TypeError: fused_conv2d_maxpool: negative_slope must be a real number, got '0.1'
 """,
     )

@@ -9,8 +9,9 @@ from parity import strategies
 from torch.testing import assert_close
 
 import ascend_ops
+from ascend_ops._ops.conv_aten import ACTIVATIONS
 from ascend_ops._testing.cases.data import small_integers
-from ascend_ops._testing.oracle import unfused, unfused_matmul
+from ascend_ops._testing.oracle import UNFUSED, unfused, unfused_conv2d, unfused_matmul
 
 CONV_OPTIONS = [
     {},
@@ -18,6 +19,7 @@ CONV_OPTIONS = [
     {"activation": "relu", "padding": 1, "pool": 3, "pool_stride": 2, "pool_padding": 1},
     {"activation": "leaky_relu", "negative_slope": -0.5, "padding": "same", "ceil_mode": True},
     {"activation": "leaky_relu", "stride": (2, 1), "dilation": (1, 2), "groups": 2, "pool": 1},
+    {"activation": "hardswish", "pool": 3, "pool_stride": 2},
 ]
 
 
@@ -29,6 +31,14 @@ def conv_pair(options, shape=(2, 2, 6, 7)):
     )
 
 
+def conv2d_pair(batch=(2,), **options):
+    def with_residual(f):
+        return lambda x, weight, bias, y: f(x, weight, bias, padding="same", residual=y, **options)
+
+    shapes = [(*batch, 2, 3, 4), (2, 2 // options.get("groups", 1), 2, 3), (2,), (*batch, 2, 3, 4)]
+    return with_residual(ascend_ops.conv2d), with_residual(unfused_conv2d), shapes
+
+
 def matmul_pair(*shapes, **options):
     return (*(functools.partial(f, **options) for f in (ascend_ops.matmul, unfused_matmul)), shapes)
 
@@ -37,6 +47,8 @@ def matmul_pair(*shapes, **options):
 PAIRS = {
     **{f"conv-{index}": conv_pair(options) for index, options in enumerate(CONV_OPTIONS)},
     "conv-unbatched": conv_pair(CONV_OPTIONS[3], (2, 6, 7)),
+    "conv2d": conv2d_pair(activation="silu"),
+    "conv2d-unbatched": conv2d_pair((), groups=2),
     "add": (
         functools.partial(ascend_ops.vector_add, alpha=-2),
         functools.partial(torch.add, alpha=-2),
@@ -76,18 +88,29 @@ def test_gradients_equal_torch_even_on_ties(name, place):
     assert_close(gradients(ours, inputs, place), gradients(theirs, inputs, place))
 
 
-@given(call=strategies.conv_calls())
+@given(call=strategies.conv_calls() | strategies.conv2d_calls())
 def test_gradients_of_random_convolutions(call):
-    inputs = [x.double() for x in call.args]
-    ours, theirs = (
-        functools.partial(f, **call.kwargs) for f in (ascend_ops.fused_conv2d_maxpool, unfused)
-    )
-    assert_close(gradients(ours, inputs), gradients(theirs, inputs))
+    def through(function):
+        def run(*tensors):
+            leaves = iter(tensors)
+            rebound = call.map_tensors(lambda _: next(leaves))
+            return function(*rebound.args, **rebound.kwargs)
+
+        return gradients(run, [x.double() for x in call.tensors])
+
+    assert_close(through(getattr(ascend_ops, call.op)), through(UNFUSED[call.op]))
 
 
-@each_pair
-def test_gradcheck(name):
-    ours, _, shapes = PAIRS[name]
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *(pytest.param(pair, id=name) for name, pair in PAIRS.items()),
+        *(pytest.param(conv2d_pair(activation=name), id=name) for name in ACTIVATIONS),
+        *(pytest.param(conv_pair({"activation": name}), id=f"{name}-pool") for name in ACTIVATIONS),
+    ],
+)
+def test_gradcheck(pair):
+    ours, _, shapes = pair
     inputs = [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
     assert torch.autograd.gradcheck(
         ours, inputs, check_forward_ad=True, check_batched_grad=True, fast_mode=True
@@ -190,7 +213,7 @@ def test_function_transform(name, transform):
 
 
 @pytest.mark.parametrize(
-    "name", ["conv-2", "conv-4", "add", "transpose", "as_strided", "matmul-relu"]
+    "name", ["conv-2", "conv-4", "conv2d", "add", "transpose", "as_strided", "matmul-relu"]
 )
 @pytest.mark.parametrize("transform", ["grad", "jvp"])
 def test_transform_on_each_back_end_is_right_or_refused(name, transform, place):

@@ -8,6 +8,7 @@ from torch import nn
 from torch.testing import assert_close
 
 import ascend_ops
+from ascend_ops._ops.conv_aten import ACTIVATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # the exporters warn of their own deprecations
 each_exporter = pytest.mark.parametrize("dynamo", [False, True], ids=["torchscript", "dynamo"])
@@ -30,6 +31,11 @@ class EveryOperator(nn.Module):
             self.uneven(x[0]),
             self.fused(x),
             ascend_ops.fused_conv2d_maxpool(x, self.filters, None, 1, dilation=2, **leaky),
+            *(
+                ascend_ops.conv2d(x, self.filters, residual=x[:, 1:], activation=name)
+                for name in ACTIVATIONS
+            ),
+            ascend_ops.conv2d(x[0], self.filters, padding="same", residual=x[0, 1:]),
             ascend_ops.matmul(x, self.matrix, self.matrix[:, 0], transpose_b=True),
             ascend_ops.matmul(x, self.matrix[0], activation="relu"),
             ascend_ops.vector_add(ascend_ops.vector_add(x, x[:1], alpha=-2), 0.5, alpha=3),

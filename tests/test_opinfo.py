@@ -24,7 +24,7 @@ def opinfo(name):
 def to_call(name, sample):
     x, options = sample.input, dict(sample.kwargs)
     if name == CONV:
-        return Call("fused_conv2d_maxpool", x, *sample.args, pool=1, **options)
+        return Call("conv2d", x, *sample.args, **options)
     if name != POOL:
         return Call("vector_add" if name == "add" else name, x, *sample.args, **options)
     # A pool alone is the pool of a convolution that copies each channel.
@@ -102,5 +102,5 @@ def test_error_inputs(name, local_backend):
     errors = list(opinfo(name).error_inputs("cpu"))
     assert errors
     for error in errors:
-        with pytest.raises(error.error_type, match=r"^fused_conv2d_maxpool: .* must|may be empty"):
+        with pytest.raises(error.error_type, match=r"^(fused_)?conv2d\w*: .* must|may be empty"):
             local_backend.run(to_call(name, error.sample_input))

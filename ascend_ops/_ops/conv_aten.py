@@ -136,7 +136,7 @@ class Convolution(Derivatives):
     @staticmethod
     def save(
         ctx: Any, output: Tensor, x: Tensor, weight: Tensor, bias: Any, residual: Any = None
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         tensors = (x, weight, bias, residual if ctx.options.activation else None)
         ctx.save_for_backward(*tensors)
         ctx.save_for_forward(*tensors)
@@ -184,7 +184,8 @@ class Convolution(Derivatives):
                 "fused_conv2d_maxpool: forward-mode derivatives through the pool are not available "
                 "on the NPU, where max_pool2d returns an opaque mask instead of indices"
             )
-        change_x, change_weight, change_bias, change_residual = (*tangents, None)[:4]
+        change_x, change_weight, change_bias = tangents[:3]
+        change_residual = tangents[3] if len(tangents) > 3 else None
         change = _convolve(change_x, weight, change_bias, change_residual, options)
         change = _convolve(x, change_weight, None, change, options)
         if not (options.pools or options.activation):

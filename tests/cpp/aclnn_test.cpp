@@ -176,6 +176,39 @@ void ConvolvesAndPools() {
   CHECK(out.Download() == expected);
 }
 
+void ConvolvesAndAddsAResidual() {
+  constexpr int kChannels = 3, kPixels = 4 * 5, kFilters = 7;
+  Tensor x({1, kChannels, 4, 5}, 1), weight({kFilters, kChannels, 1, 1}, 2);
+  Tensor residual({1, kFilters, 4, 5}, 3);
+  const int64_t values[] = {1, 1, 0, 0, 0, 0};
+  aclIntArray *ones = aclCreateIntArray(values, 2), *sides = aclCreateIntArray(values + 2, 4);
+  aclnnAscendOpsShape shape;
+  const auto infer = [&](const aclTensor* addend) {
+    return aclnnAscendOpsConv2dInferShape(x, weight, nullptr, addend, ones, sides, ones, 1,
+                                          ASCEND_OPS_ACTIVATION_HARDSIGMOID, 0, false,
+                                          ASCEND_OPS_ALGORITHM_AUTO, &shape);
+  };
+  CHECK(FailsWith(infer(x), 161002, "residual must have the result's shape"));
+  CHECK(infer(residual) == 0);
+  Tensor out(SizesOf(shape));
+  Call call;
+  CHECK(aclnnAscendOpsConv2dGetWorkspaceSize(
+            x, weight, nullptr, residual, ones, sides, ones, 1, ASCEND_OPS_ACTIVATION_RELU6, 0,
+            false, ASCEND_OPS_ALGORITHM_AUTO, out, &call.workspace_bytes, &call.executor) == 0);
+  for (const aclIntArray* array : {ones, sides}) aclDestroyIntArray(array);
+  call.Finish(aclnnAscendOpsConv2d);
+
+  Values expected;
+  for (int i = 0; i < kFilters * kPixels; ++i) {
+    float sum = residual.At(i);
+    for (int k = 0; k < kChannels; ++k) {
+      sum += weight.At(i / kPixels * kChannels + k) * x.At(k * kPixels + i % kPixels);
+    }
+    expected.push_back(std::clamp(sum, 0.0f, 6.0f));
+  }
+  CHECK(out.Download() == expected);
+}
+
 void MultipliesMatrices() {
   constexpr int kM = 37, kK = 21, kN = 19;
   Tensor a({kM, kK}), b({kN, kK}), bias({kN}), out({kM, kN});
@@ -321,6 +354,7 @@ int main(int argc, char**) {
   Transposes();
   ReadsBackwardsWithStrides();
   ConvolvesAndPools();
+  ConvolvesAndAddsAResidual();
   MultipliesMatrices();
   TakesArraysThatDieAfterTheFirstStage();
   RefusesBadArraysAndCodes();

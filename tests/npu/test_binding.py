@@ -120,7 +120,7 @@ BAD_CALLS = {
     "channels": (lambda x: convolve(x, x[:, :1]), r"channels"),
     "stride": (lambda x: convolve(x, x, stride=(0, 1)), r"stride.*0"),
     "short stride": (lambda x: convolve(x, x, stride=(1, 1, 1)), r"stride must have 2 values"),
-    "activation": (lambda x: convolve(x, x, activation="gelu"), r"activation must be .* 'gelu'"),
+    "activation": (lambda x: convolve(x, x, activation="tanh"), r"activation must be .* 'tanh'"),
     "matmul's activation": (lambda x: OPS.matmul(x, x, activation="gelu"), r"None or 'relu', got"),
     "no memory": (lambda x: OPS.transpose(x[0, 0, 0, 0].expand(2**18, 2**18)), r"out of memory"),
 }

@@ -61,6 +61,9 @@ def calls():
     options = ([2, 1], [0, 1, 2, 3], [1, 2], 2, *pool, True, LEAKY_RELU, 0.25, False, DIRECT)
     pooled = F.max_pool2d(F.leaky_relu(sums, 0.25), *pool, ceil_mode=True)
     yield "Conv2dMaxPoolV2", (x, weight, bias, *options), pooled
+    residual = whole_numbers(*sums.shape)
+    options = (*options[:4], *options[-4:])
+    yield "Conv2d", (x, weight, bias, residual, *options), F.leaky_relu(sums + residual, 0.25)
 
 
 def call(name, arguments, like):

@@ -3,6 +3,7 @@
 import torch
 from hypothesis import strategies as st
 
+from ascend_ops._ops.conv_aten import ACTIVATIONS
 from ascend_ops._testing.cases import add_cases, transpose_cases
 from ascend_ops._testing.cases.as_strided_cases import tight_call
 from ascend_ops._testing.cases.conv_cases import conv_call
@@ -60,14 +61,23 @@ def as_strided_calls(draw):
 
 
 @st.composite
-def conv_calls(draw):
+def _convolutions(draw, op):
     torch.manual_seed(draw(st.integers(0, 2**16)))
-    size = draw(st.just((3, 3)) | _pairs(1, 5) | _pairs(1, 15))
+    size = draw(st.sampled_from(((3, 3), (1, 1))) | _pairs(1, 5) | _pairs(1, 15))
     stride = draw(st.just((1, 1)) | _pairs(1, 3) | _pairs(1, 8))
     dilation = draw(st.sampled_from(((1, 1),) * 6 + ((2, 2), (1, 3), (8, 2))))
     padding = draw(_pairs(0, 3))
-    pool = draw(st.just((2, 2)) | _pairs(1, 3) | _pairs(1, 8))
-    pool_padding = tuple(draw(st.integers(0, window // 2)) for window in pool)
+    layouts = views | st.sampled_from(("channels_last", "channel_slice"))
+    if op == "conv2d":
+        pool, own = (1, 1), {"residual": draw(st.none() | layouts)}
+    else:
+        pool = draw(st.just((2, 2)) | _pairs(1, 3) | _pairs(1, 8))
+        own = {
+            "pool": pool,
+            "pool_stride": draw(st.none() | _pairs(1, 4)),
+            "pool_padding": tuple(draw(st.integers(0, window // 2)) for window in pool),
+            "ceil_mode": draw(st.booleans()),
+        }
     image = []
     for axis in (0, 1):
         outputs = pool[axis] + draw(st.integers(0, 20))
@@ -84,19 +94,25 @@ def conv_calls(draw):
         size,
         draw(st.sampled_from(FLOATS)),
         bias=draw(st.booleans()),
-        views=draw(st.tuples(views, views, views)),
+        views=draw(st.tuples(layouts, views, views)),
+        op=op,
         stride=stride,
         padding=padding,
         dilation=dilation,
         groups=groups,
-        pool=pool,
-        pool_stride=draw(st.none() | _pairs(1, 4)),
-        pool_padding=pool_padding,
-        ceil_mode=draw(st.booleans()),
-        activation=draw(st.sampled_from((None, "relu", "leaky_relu"))),
+        activation=draw(st.sampled_from((None, *ACTIVATIONS))),
         negative_slope=draw(st.sampled_from((0.01, 0.2, -1.0))),
         fast_math=draw(st.sampled_from((False, False, False, True))),
+        **own,
     )
+
+
+def conv_calls():
+    return _convolutions("fused_conv2d_maxpool")
+
+
+def conv2d_calls():
+    return _convolutions("conv2d")
 
 
 @st.composite

@@ -23,6 +23,9 @@ CALLS = {
     "transpose": lambda x, new: Call("transpose", x),
     "as_strided": lambda x, new: Call("as_strided", x, x.shape, (WIDTH, -1), WIDTH - 1),
     "matmul": lambda x, new: Call("matmul", x, new(WIDTH, 32)),
+    "conv2d": lambda x, new: Call(
+        "conv2d", images := x.view(-1, 16, 8, 8), new(16, 16, 3, 3), padding=1, residual=images
+    ),
     "fused_conv2d_maxpool": lambda x, new: Call(
         "fused_conv2d_maxpool", x.view(-1, 16, 8, 8), new(16, 16, 3, 3), padding=1
     ),

@@ -83,8 +83,8 @@ def _views() -> Iterator[Case]:
 def _sweep(op: str, dtype: torch.dtype, depthwise: bool, **options: Any) -> Call:
     """Each value has an image of its own, so that no larger one widens its bound."""
     info = torch.finfo(dtype)
-    ends = [0, info.tiny, 1e-4, 0.75, 1.28, 1.5, 3, 5.5, 6, 9, 13.5, 17, 87.5, 89, 104, 6e4]
-    ends = torch.tensor([*ends, info.max, math.inf, math.nan])
+    finite = [0, info.tiny, 1e-4, 0.75, 1.28, 1.5, 3, 5.5, 6, 9, 13.5, 17, 87.5, 89, 104, 6e4]
+    ends = torch.tensor([*finite, info.max, math.inf, math.nan])
     x = torch.cat([ends, -ends, torch.linspace(-7, 7, 26)]).to(dtype).view(-1, 1, 1, 1)
     if depthwise:
         x, options["groups"] = x.view(-1, 8, 1, 1), 8

@@ -5,7 +5,7 @@
 namespace {
 
 using Tensor = const at::Tensor&;
-using Bias = const std::optional<at::Tensor>&;
+using Optional = const std::optional<at::Tensor>&;
 using Ints = at::IntArrayRef;
 
 void VectorAdd(Tensor a, Tensor b, double alpha, Tensor out) {
@@ -24,16 +24,23 @@ void AsStridedV2(Tensor x, Ints size, Ints stride, int64_t offset, Tensor out) {
   EXEC(aclnnAscendOpsAsStridedV2, x, size, stride, offset, out);
 }
 
-void Conv2dMaxPoolV2(Tensor x, Tensor weight, Bias bias, Ints stride, Ints padding, Ints dilation,
-                     int64_t groups, Ints pool, Ints pool_stride, Ints pool_padding, bool ceil_mode,
-                     int64_t activation, double negative_slope, bool fast_math, int64_t algorithm,
-                     Tensor out) {
+void Conv2d(Tensor x, Tensor weight, Optional bias, Optional residual, Ints stride, Ints padding,
+            Ints dilation, int64_t groups, int64_t activation, double negative_slope,
+            bool fast_math, int64_t algorithm, Tensor out) {
+  EXEC(aclnnAscendOpsConv2d, x, weight, bias, residual, stride, padding, dilation, groups,
+       activation, negative_slope, fast_math, algorithm, out);
+}
+
+void Conv2dMaxPoolV2(Tensor x, Tensor weight, Optional bias, Ints stride, Ints padding,
+                     Ints dilation, int64_t groups, Ints pool, Ints pool_stride, Ints pool_padding,
+                     bool ceil_mode, int64_t activation, double negative_slope, bool fast_math,
+                     int64_t algorithm, Tensor out) {
   EXEC(aclnnAscendOpsConv2dMaxPoolV2, x, weight, bias, stride, padding, dilation, groups, pool,
        pool_stride, pool_padding, ceil_mode, activation, negative_slope, fast_math, algorithm, out);
 }
 
-void MatmulV2(Tensor a, Tensor b, Bias bias, bool transpose_a, bool transpose_b, int64_t activation,
-              Tensor out) {
+void MatmulV2(Tensor a, Tensor b, Optional bias, bool transpose_a, bool transpose_b,
+              int64_t activation, Tensor out) {
   EXEC(aclnnAscendOpsMatmulV2, a, b, bias, transpose_a, transpose_b, activation, out);
 }
 
@@ -44,6 +51,7 @@ TORCH_LIBRARY(op_plugin_client, library) {
   library.def("VectorAddScalar", VectorAddScalar);
   library.def("Transpose", Transpose);
   library.def("AsStridedV2", AsStridedV2);
+  library.def("Conv2d", Conv2d);
   library.def("Conv2dMaxPoolV2", Conv2dMaxPoolV2);
   library.def("MatmulV2", MatmulV2);
 }
