@@ -61,27 +61,17 @@ def test_positional_arguments_are_those_of_torch(place):
     )
 
 
-@pytest.mark.parametrize(
-    ("spoil", "error", "message"),
-    [
-        (
-            lambda r: r[:1],
-            RuntimeError,
-            r"have the result's shape \(2, 6, 10, 9\), got shape \(1, 6,",
-        ),
-        (lambda r: r[0], RuntimeError, r"have the result's shape .* got shape \(6, 10, 9\)"),
-        (
-            lambda r: r.half(),
-            RuntimeError,
-            r"have the dtype of x \(torch.float32\), got torch.float16",
-        ),
-        (lambda r: 1.0, TypeError, "be a Tensor, got float"),
-    ],
-)
-def test_a_bad_residual_is_refused(spoil, error, message, place):
+def test_a_bad_residual_is_refused(place):
     *others, residual = inputs(place)
-    with pytest.raises(error, match=f"^conv2d: residual must {message}"):
-        block(*others, spoil(residual))
+    for bad, error, rule in (
+        (residual[:1], RuntimeError, r"have the result's shape \(2, 6, 10, 9\), got shape \(1, 6,"),
+        (residual[0], RuntimeError, r"have the result's shape .* got shape \(6, 10, 9\)"),
+        (residual.half(), RuntimeError, r"have the dtype of x .*float32\), got torch.float16"),
+        (residual.to("meta"), RuntimeError, "be on the device of x .* got meta"),
+        (1.0, TypeError, "be a Tensor, got float"),
+    ):
+        with pytest.raises(error, match=f"^conv2d: residual must {rule}"):
+            block(*others, bad)
     assert_close(block(*others, residual).cpu(), expected(*others, residual))
 
 

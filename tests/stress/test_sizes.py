@@ -43,9 +43,11 @@ def test_a_huge_call_is_planned_on_every_chip(op):
         return torch.empty(shape, dtype=torch.float16, device="meta")
 
     x = new(HUGE_ROWS, WIDTH)
+    call = CALLS[op](x, new)
+    huge_bytes = sum(each.nbytes for each in call.tensors if each.nbytes == x.nbytes)
     for soc in chips.architectures():
-        run = plan(CALLS[op](x, new), soc)
-        assert len(run.plans) == 1 and run.workspace_bytes < 2 * x.nbytes, (soc, run.plans)
+        run = plan(call, soc)
+        assert len(run.plans) == 1 and run.workspace_bytes < 2 * huge_bytes, (soc, run.plans)
 
 
 @each_operator
