@@ -5,6 +5,8 @@ from ._backends import autoload as _autoload  # noqa: F401  (must import torch b
 # isort: split
 from . import _ops, nn
 from ._fuse.model import FusionReport, Skipped, fuse
+from ._graph.optimized import optimize
+from ._graph.report import OptimizationReport
 from ._ops.as_strided import as_strided
 from ._ops.conv2d import conv2d
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
@@ -24,6 +26,7 @@ __all__ = [
     "FusionReport",
     "KernelError",
     "Launch",
+    "OptimizationReport",
     "Profile",
     "Run",
     "Skipped",
@@ -35,6 +38,7 @@ __all__ = [
     "fused_conv2d_maxpool",
     "matmul",
     "nn",
+    "optimize",
     "simulate",
     "transpose",
     "vector_add",

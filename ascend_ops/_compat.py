@@ -131,3 +131,73 @@ def have_hooks(modules: Iterable[nn.Module]) -> bool:
     return bool(
         forward or everywhere._global_backward_hooks or everywhere._global_backward_pre_hooks
     )
+
+
+def argument_defaults(op: Any) -> dict[str, Any]:
+    """Every argument of one of torch.ops, in order. None stands for no default too."""
+    return {argument.name: argument.default_value for argument in op._schema.arguments}
+
+
+def operator_path(value: Any) -> str | None:
+    """Where in torch.ops it is, if it is there."""
+    if isinstance(value, torch._ops.HigherOrderOperator):
+        return f"higher_order.{value.__name__}"
+    return str(value) if isinstance(value, torch._ops.OpOverload) else None
+
+
+def size_expression(size: Any) -> Any:
+    import sympy
+
+    return size.node.expr if isinstance(size, torch.SymInt) else sympy.Integer(size)
+
+
+def traced_size(size: Any) -> Any:
+    """Its value in the example, without adding a guard. One that depends on data is taken as 2."""
+    if not isinstance(size, torch.SymInt):
+        return size
+    if size.node.hint is not None:
+        return int(size.node.hint)
+    return max(int(size.node.expr.xreplace(dict.fromkeys(size.node.expr.free_symbols, 2))), 1)
+
+
+def size_guards(size: torch.SymInt) -> list[Any]:
+    """All that the trace which made this size has assumed, as sympy's expressions."""
+    return [size.node.shape_env.replace(guard.expr) for guard in size.node.shape_env.guards]
+
+
+def children_of_spec(spec: Any) -> list[Any]:
+    return spec.children() if hasattr(spec, "children") else spec.children_specs
+
+
+class Structure:
+    """Holds the spec of a pytree, which some versions cannot pickle without a warning."""
+
+    def __init__(self, spec: Any) -> None:
+        self.spec = spec
+
+    def __getstate__(self) -> Any:
+        return self.spec.type, self.spec.context, [*map(Structure, children_of_spec(self.spec))]
+
+    def __setstate__(self, state: Any) -> None:
+        kind, context, children = state
+        specs = [child.spec for child in children]
+        self.spec = _pytree.TreeSpec(kind, context, specs) if kind else _pytree.tree_structure(0)
+
+
+def real_tensors() -> contextlib.AbstractContextManager[Any]:
+    """A back end is called with torch's fake tensors switched on."""
+    return _python_dispatch._disable_current_modes()
+
+
+def through_aot_autograd(
+    module: Any, inputs: Any, for_inference: Callable[..., Any], for_training: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Makes functional ATen graphs of Dynamo's, and has the forward one compiled."""
+    from torch._dynamo.backends.common import aot_autograd
+    from torch._functorch.aot_autograd import make_boxed_compiler
+
+    return aot_autograd(
+        inference_compiler=make_boxed_compiler(for_inference),
+        fw_compiler=make_boxed_compiler(for_training),
+        bw_compiler=make_boxed_compiler(lambda graph, _: graph.forward),
+    )(module, inputs)

@@ -1,0 +1,181 @@
+"""Captures a model with torch.export: for any batch if it can, and for single sizes if it must."""
+
+import contextlib
+import copy
+import inspect
+import logging
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.export import Dim, ExportedProgram
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import Graph, Node
+
+from .. import _compat
+from . import layers, nodes, passes
+from .signature import Signature
+
+USE_COMPILE = 'torch.compile(model, backend="ascend_ops") can run it'
+
+
+@contextlib.contextmanager
+def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
+    """torch warns of its own deprecated names, and logs a failure as well as raising it."""
+    before = logging.root.manager.disable
+    logging.disable(max(level, before))
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _stand_in(model: nn.Module) -> nn.Module:
+    """A copy that shares the tensors. A forward that stores things would leave symbols behind."""
+    shared = {}
+    for module in model.modules():
+        held = (*module.parameters(False), *module.buffers(False), *vars(module).values())
+        shared |= {id(x): x for x in held if isinstance(x, Tensor)}
+    try:
+        return copy.deepcopy(model, shared)
+    except (TypeError, RuntimeError, copy.Error):
+        return model
+
+
+def user_inputs(exported: ExportedProgram) -> list[Node]:
+    placeholders = exported.graph.find_nodes(op="placeholder")
+    pairs = zip(placeholders, exported.graph_signature.input_specs, strict=True)
+    return [node for node, spec in pairs if spec.kind == InputKind.USER_INPUT]
+
+
+class _Exporter:
+    def __init__(self, model: nn.Module, args: tuple[Any, ...], dynamic_shapes: Any) -> None:
+        self._model, self._args = model, args
+        try:
+            self._bound = dict(inspect.signature(model.forward).bind(*args).arguments)
+        except TypeError as error:
+            raise TypeError(f"optimize: example_inputs do not fit the model: {error}") from None
+        if hasattr(dynamic_shapes, "dynamic_shapes"):
+            dynamic_shapes = dynamic_shapes.dynamic_shapes(model, args)
+        if isinstance(dynamic_shapes, (tuple, list)) and len(dynamic_shapes) == len(self._bound):
+            dynamic_shapes = dict(zip(self._bound, dynamic_shapes, strict=True))
+        self._dynamic = dynamic_shapes or _compat.tree_map(lambda _: None, self._bound)
+        if not isinstance(self._dynamic, dict) or self._dynamic.keys() != self._bound.keys():
+            rule = f"must have an entry for each of {list(self._bound)}"
+            raise ValueError(f"optimize: dynamic_shapes {rule}, got {dynamic_shapes!r}")
+        tensors = [x for x in _compat.tree_leaves(args) if isinstance(x, Tensor) and x.dim()]
+        self.batch = len(max(tensors, key=Tensor.dim)) if tensors else None
+
+    def _is_batched(self, x: Any) -> bool:
+        return isinstance(x, Tensor) and x.dim() > 0 and len(x) == self.batch
+
+    def inputs(self, batch: int | None) -> tuple[Any, ...]:
+        """Export reads no values."""
+
+        def resized(x: Any) -> Any:
+            if not isinstance(x, Tensor):
+                return x
+            shape = (batch, *x.shape[1:]) if self._is_batched(x) else x.shape
+            order = layers.dim_order(x)
+            return torch.empty_permuted(shape, order, dtype=x.dtype, device=x.device)  # type: ignore[arg-type]
+
+        return _compat.tree_map(resized, self._args)
+
+    def export(self, batch: int | None, any_batch: bool) -> ExportedProgram:
+        def dims_of(x: Any, given: Any) -> Any:
+            if not self._is_batched(x):
+                return given
+            dims = dict(enumerate(given) if isinstance(given, (tuple, list)) else given or {})
+            dims = {dim + x.dim() if dim < 0 else dim: rule for dim, rule in dims.items()}
+            own = dims.get(0)
+            return dims | {0: (Dim.AUTO if own is None else own) if any_batch else Dim.STATIC}
+
+        dynamic = {
+            name: _compat.tree_map(
+                dims_of,
+                value,
+                self._dynamic[name]
+                if self._dynamic[name] is not None
+                else _compat.tree_map(lambda _: None, value),
+            )
+            for name, value in self._bound.items()
+        }
+        with _quietly(logging.CRITICAL), torch.no_grad():
+            model, args = _stand_in(self._model), self.inputs(batch)
+            return torch.export.export(model, args, dynamic_shapes=dynamic, strict=False)
+
+
+def capture(
+    model: nn.Module, args: tuple[Any, ...], dynamic_shapes: Any, other_batches: bool
+) -> list[tuple[ExportedProgram, Signature]]:
+    """Export takes a batch that may change to be at least 2, so 1 gets a graph of its own."""
+    exporter = _Exporter(model, args, dynamic_shapes)
+    batch, found = exporter.batch, []
+
+    def attempt(size: int | None, any_batch: bool) -> None:
+        exported = exporter.export(size, any_batch)
+        found.append((exported, Signature(exported, user_inputs(exported), takes_one=False)))
+
+    def is_covered(size: int | None) -> bool:
+        leaves = _compat.tree_leaves(exporter.inputs(size))
+        return any(signature.objection(leaves) is None for _, signature in found)
+
+    if batch is not None and other_batches:
+        # A model that remembers its last input's shape fixes the batch when it meets that again.
+        for size in (max(batch, 2), max(batch, 2) + 1):
+            with contextlib.suppress(Exception):
+                if not is_covered(size):
+                    attempt(size, any_batch=True)
+    if not is_covered(batch):
+        try:
+            attempt(batch, any_batch=False)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+            raise RuntimeError(
+                f"optimize: torch.export cannot capture the model ({cause}). "
+                f"If the model takes these inputs, {USE_COMPILE}"
+            ) from error
+    if batch is not None and other_batches and not is_covered(1):
+        with contextlib.suppress(Exception):
+            attempt(1, any_batch=False)
+    return found
+
+
+def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
+    """The program's graph, with its weights frozen and its writes to inputs at the end."""
+    with _quietly(), torch.no_grad():
+        exported = exported.run_decompositions({})
+    held = {**exported.state_dict, **exported.constants}
+    specs = exported.graph_signature
+    frozen = {spec.arg.name: held[spec.target] for spec in specs.input_specs if spec.target}
+    for name, value in frozen.items():
+        if isinstance(value, Tensor) and value.is_meta:
+            raise ValueError(f"optimize: the model's tensors must have values, but {name} is meta")
+    graph, device = passes.annotated(exported.graph_module, frozen)
+    for node in graph.nodes:
+        given = nodes.named_arguments(node) if "batch_norm" in nodes.op(node) else {}
+        if given.get("training") and given.get("running_mean") is not None:
+            raise ValueError(
+                f"optimize: model must be in eval mode, but {node.meta['label']} is not"
+            )
+    result = graph.output_node()
+    inputs = {node.target: node for node in graph.find_nodes(op="placeholder")}
+    written, outputs = {}, []
+    for spec, value in zip(specs.output_specs, result.args[0], strict=True):  # type: ignore[arg-type]
+        if spec.kind == OutputKind.USER_OUTPUT:
+            outputs.append(written.get(value, value))
+        elif spec.kind == OutputKind.USER_INPUT_MUTATION:
+            with graph.inserting_before(result):
+                nodes.emit(nodes.aten.copy_.default, inputs[spec.target], value)
+            written[value] = inputs[spec.target]
+        else:
+            raise ValueError(
+                f"optimize: model must not change its state, but it writes {spec.target}. "
+                f"If that is meant, {USE_COMPILE}"
+            )
+    result.args = (outputs,)
+    return graph, device

@@ -1,0 +1,134 @@
+"""Merges each channel layer into the layer before it, if nothing else needs the value between."""
+
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from . import layers, nodes, scales
+from .nodes import aten, become, op, rank
+
+# A layer does its work in this order.
+_STAGES = {"weight": 0, "bias": 0, "residual": 1, "activation": 2, "pool": 3, "upsample": 4}
+_RISING = ("relu", "relu6", "sigmoid", "hardsigmoid")
+
+
+def fuse_layers(graph: Graph) -> None:
+    _widen_depthwise_biases(graph)
+    # Scales first meet each other, so that a weight is rounded once.
+    for hosts in ((layers.channel_layer,), (layers.conv_layer, layers.linear_layer)):
+        position: dict[Node, int] = {}
+        for node in graph.nodes:
+            position[node] = len(position)
+            if node.target is layers.channel_layer:
+                with graph.inserting_before(node):
+                    _merge(node, hosts, position)
+
+
+def _widen_depthwise_biases(graph: Graph) -> None:
+    """The vector cores read a bias as it lies, and in float32 alone."""
+    for node in graph.nodes:
+        if node.target is layers.conv_layer and (bias := node.kwargs["bias"]) is not None:
+            filters, channels = node.kwargs["weight"].meta["sizes"][:2]
+            is_ready = nodes.is_input(bias) and nodes.example(bias).dtype == torch.float32
+            if filters == node.kwargs["groups"] and channels == 1 and not is_ready:
+                with graph.inserting_before(node):
+                    node.update_kwarg("bias", nodes.emit(scales.as_vector, bias, filters))
+
+
+def _stages(options: dict[str, Any]) -> set[int]:
+    return {stage for name, stage in _STAGES.items() if options.get(name) is not None}
+
+
+def _merge(node: Node, hosts: tuple[Any, ...], position: dict[Node, int]) -> None:
+    after: dict[str, Any] = dict(node.kwargs)
+    if after.get("residual") is after["x"]:
+        return
+    choices = [after]
+    if min(_stages(after)) == _STAGES["residual"]:  # a sum can join either term: the later first
+        choices.append(after | {"x": after["residual"], "residual": after["x"]})
+        choices.sort(key=lambda choice: -position.get(choice["x"], 0))
+    for choice in choices:
+        if _merge_into_input(node, choice, hosts):
+            return
+    _scale_before_permute(node, after, hosts)
+
+
+def _merge_into_input(node: Node, after: dict[str, Any], hosts: tuple[Any, ...]) -> bool:
+    host = after["x"]
+    if host.target not in hosts or len(host.users) > 1:
+        return False
+    is_linear = host.target is layers.linear_layer
+    if host.kwargs.get("axis", -1 if is_linear else 1) != after["axis"]:
+        return False
+    # The layer's stages move over one at a time, as far as they can.
+    merged, rest = dict(host.kwargs), dict(after)
+    for stage in sorted(_stages(after)):
+        if not _add_stage(merged, stage, after, host):
+            break
+        for name in [name for name in rest if _STAGES.get(name) == stage]:
+            del rest[name]
+    if _stages(rest) == _stages(after):
+        return False
+    if _stages(rest):
+        first = nodes.emit(host.target, **merged)
+        first.meta["label"] = host.meta["label"]
+        become(node, layers.channel_layer, **rest | {"x": first})
+    else:
+        node.meta["label"] = host.meta["label"]
+        become(node, host.target, **merged)
+    return True
+
+
+def _add_stage(merged: dict[str, Any], stage: int, after: dict[str, Any], host: Node) -> bool:
+    present = _stages(merged)
+    if stage == 0:
+        return present == {0} and _fold(merged, after, host.target is layers.channel_layer)
+    name = next(name for name in _STAGES if _STAGES[name] == stage)
+    if name == "activation":
+        slope = after["negative_slope"] if after[name] == "leaky_relu" else 0
+        commutes = after[name] in _RISING or slope > 0  # with a maximum
+        if stage in present or (_STAGES["pool"] in present and not commutes):
+            return False
+        merged["negative_slope"] = after["negative_slope"]
+    elif (
+        max(present) >= stage
+        or (name == "pool" and _STAGES["residual"] in present)
+        or (name == "upsample" and host.target is not layers.channel_layer)
+    ):
+        return False
+    merged[name] = after[name]
+    return True
+
+
+def _fold(merged: dict[str, Any], after: dict[str, Any], is_channel_layer: bool) -> bool:
+    weight, scale = merged.get("weight"), after.get("weight")
+    if rank(scale) > 1 or (is_channel_layer and rank(weight) > 1):  # a gate
+        return False
+    if scale is not None and (weight := scales.folded_weight(weight, scale)) is None:
+        return False
+    merged.update(
+        weight=weight, bias=scales.folded_bias(merged.get("bias"), scale, after.get("bias"))
+    )
+    return True
+
+
+def _scale_before_permute(node: Node, after: dict[str, Any], hosts: tuple[Any, ...]) -> None:
+    """Folds a scale of images into the linear layer whose features they were."""
+    permute = after["x"]
+    if op(permute) != "permute" or list(permute.args[1]) != [0, 3, 1, 2] or after["axis"] != 1:
+        return
+    host = permute.args[0]
+    if host.target is not layers.linear_layer or host.target not in hosts:
+        return
+    merged = dict(host.kwargs)
+    is_alone = len(permute.users) == len(host.users) == 1
+    if is_alone and 0 in _stages(after) and _add_stage(merged, 0, after, host):
+        features = nodes.emit(layers.linear_layer, **merged)
+        features.meta["label"] = host.meta["label"]
+        rest = {name: value for name, value in after.items() if _STAGES.get(name) != 0}
+        if _stages(rest):
+            rest["x"] = nodes.emit(aten.permute.default, features, permute.args[1])
+            become(node, layers.channel_layer, **rest)
+        else:
+            become(node, aten.permute.default, features, permute.args[1])

@@ -1,0 +1,256 @@
+"""Turns a segment's layers into a chain, for inputs of one shape and layout."""
+
+import collections
+import math
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._backends.chain import Chain
+from . import layers, limits
+from .arena import Buffer
+from .layers import CHANNELS_LAST
+from .program import Call, Program, references, resolve
+from .steps import NO_EPILOGUE, UNIT_FILTER, Place, Steps
+from .weights import Pack, Recipe, Weights
+
+_RESHAPE = torch.ops.aten.reshape.default
+_WRITES_IMAGES = (layers.conv_layer, layers.channel_layer, layers.average_layer, *layers.JOINS)
+
+
+class Lowered(NamedTuple):
+    chain: Chain  # its inputs are the pack's bytes, and then the segment's tensors
+    pack: Pack
+    outputs: list[tuple[Sequence[int], Sequence[int], torch.dtype]]  # sizes, strides and dtype
+
+
+def lower(
+    program: Program,
+    orders: Sequence[Sequence[int]],
+    planar: Collection[str],
+    inputs: Sequence[Any],
+    weights: Weights,
+    device: torch.device,
+) -> Lowered:
+    lowering = _Lowering(program, planar, inputs, weights)
+    slots = 1 + sum(isinstance(x, Tensor) for x in inputs)
+    outputs = {
+        ref.name: Place.new(lowering.shapes[ref.name], order, slots + index)
+        for index, (ref, order) in enumerate(zip(program.outputs, orders, strict=True))
+    }
+    steps = lowering.steps_for(outputs)
+    pack = weights.pack(steps.recipes(), device)
+    layouts = [(x.shape, x.stride(), x.dtype) for _, x in outputs.values()]
+    return Lowered(steps.chain(pack), pack, layouts)
+
+
+def _is_of_images(call: Call) -> bool:
+    return call.function in _WRITES_IMAGES and call.kwargs.get("axis", 1) == 1
+
+
+def _parts_of(call: Call, whole: Place, shapes: dict[str, Any]) -> list[Place]:
+    if call.function is layers.interleaving:
+        views = layers.interleaved_places(whole.layout, call.kwargs["stride"])
+    else:
+        dim = call.kwargs["dim"]
+        sizes = [shapes[part.name].shape[dim] for part in call.kwargs["parts"]]
+        views = list(whole.layout.split(sizes, dim))
+    return [Place(whole.buffer, view) for view in views]
+
+
+class _Lowering:
+    def __init__(
+        self, program: Program, planar: Collection[str], inputs: Sequence[Any], weights: Weights
+    ) -> None:
+        self._calls, self._planar = {call.name: call for call in program.calls}, planar
+        self._frozen, self._steps, self._label = set(program.constants), Steps(), ""
+        self._places: dict[str, Any] = {}
+        self.shapes: dict[str, Any] = {}
+        for name in program.constants:
+            x = self.shapes[name] = weights.tensors[name].to("meta")
+            order = CHANNELS_LAST if x.dim() == 4 else range(x.dim())
+            self._places[name] = Place(Recipe("plain", (name,)), Place.new(x, order).layout)
+        slot = 0
+        for name, x in zip(program.inputs, inputs, strict=True):
+            self.shapes[name] = self._places[name] = x
+            if isinstance(x, Tensor):
+                slot += 1
+                layout = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
+                self.shapes[name], self._places[name] = layout, Place(Buffer(slot=slot), layout)
+        self._users = collections.defaultdict(list)
+        for call in program.calls:
+            self.shapes[call.name] = call.run(self.shapes)
+            for name in references((call.args, call.kwargs)):
+                self._users[name].append(call)
+
+    def steps_for(self, outputs: dict[str, Place]) -> Steps:
+        for call in reversed(self._calls.values()):
+            if call.function in layers.ALL:
+                self._choose_place(call, outputs)
+        for call in self._calls.values():
+            self._label = call.label
+            if call.function in layers.ALL:
+                self._add_layer(call)
+            else:
+                self._places[call.name] = self._view(call)
+            if call.name in outputs and outputs[call.name] is not self._places[call.name]:
+                self._steps.copy(self._places[call.name], outputs[call.name], call.label)
+        return self._steps
+
+    def _choose_place(self, call: Call, outputs: dict[str, Place]) -> None:
+        """A layer writes where its result is wanted: in a concatenation, an output, or flattened."""
+        shape, users = self.shapes[call.name], self._users[call.name]
+        if call.name not in self._places:
+            in_order = range(shape.dim())
+            only_reshaped = all(user.function is _RESHAPE for user in users)
+            wanted = outputs.get(call.name) or (
+                Place.new(shape, in_order) if only_reshaped else None
+            )
+            if wanted is None or not self._can_write(call, wanted, only_reshaped):
+                wanted = Place.new(shape, CHANNELS_LAST if _is_of_images(call) else in_order)
+            self._places[call.name] = wanted
+        if call.function in layers.JOINS:
+            places = _parts_of(call, self._places[call.name], self.shapes)
+            for part, place in zip(call.kwargs["parts"], places, strict=True):
+                maker = self._calls.get(part.name)
+                is_free = maker and _is_of_images(maker) and part.name not in self._places
+                if is_free and self._can_write(maker, place, len(self._users[part.name]) == 1):
+                    self._places[part.name] = place
+
+    def _can_write(self, call: Any, place: Place, may_be_planar: bool) -> bool:
+        if not _is_of_images(call):
+            return place.layout.is_contiguous()
+        if place.is_channels_last():
+            return True
+        if not may_be_planar or not place.layout.is_contiguous() or call.kwargs.get("upsample"):
+            return False
+        parts = _parts_of(call, place, self.shapes) if call.function in layers.JOINS else ()
+        return all(part.layout.is_contiguous() for part in parts)
+
+    def _view(self, call: Call) -> Place:
+        source = self._places[call.args[0].name]
+        if call.function is _RESHAPE:
+            return self._reshaped(source, self.shapes[call.name].shape)
+        return Place(
+            source.buffer,
+            call.run(collections.ChainMap({call.args[0].name: source.layout}, self.shapes)),
+        )  # type: ignore[arg-type]
+
+    def _copied(self, source: Place) -> Place:
+        copy = Place.new(source.layout, range(source.layout.dim()))
+        self._steps.copy(source, copy, self._label)
+        return copy
+
+    def _reshaped(self, source: Place, shape: Sequence[int]) -> Place:
+        try:
+            return source.viewed(lambda x: x.view(shape))
+        except (RuntimeError, ValueError):
+            return self._copied(source).viewed(lambda x: x.view(shape))
+
+    def _as_image(self, features: Place) -> Place:
+        *rows, channels = features.layout.shape
+        flat = self._reshaped(features, (math.prod(rows), channels))
+        return flat.viewed(lambda x: x[None, None].permute(0, 3, 1, 2))
+
+    def _frozen_as(self, kind: str, ref: Any, layout: Tensor) -> Place:
+        return Place(Recipe(kind, (ref.name,)), layout.new_empty(layout.shape))
+
+    def _add_layer(self, call: Call) -> None:
+        layer, out = call.function, self._places[call.name]
+        given = resolve(call.kwargs, self._places)
+        if layer in layers.JOINS:
+            for part, place in zip(given["parts"], _parts_of(call, out, self.shapes), strict=True):
+                if not _is_same(part, place):
+                    self._steps.copy(part, place, call.label)
+            return
+        flops = layers.flops(layer, resolve(call.kwargs, self.shapes), out.layout)
+        if layer is layers.product_layer:
+            name, arguments = "matmul", given
+        elif layer is layers.average_layer:
+            name, arguments = "average_layer", _average(given)
+        elif layer is layers.linear_layer and _suits_matmul(given):
+            name, arguments = "matmul", self._matmul(given)
+        else:
+            if not _is_of_images(call):
+                out = self._as_image(out)
+                for key in ("x", "residual"):
+                    given[key] = given.get(key) and self._as_image(given[key])
+            name, arguments = self._image_layer(call, given)
+        self._steps.add(name, arguments, out, call.label, flops)
+
+    def _matmul(self, given: dict[str, Any]) -> dict[str, Any]:
+        operands = {"a": given["x"], "b": given["weight"], "bias": given["bias"]}
+        return operands | {"transpose_b": True, "activation": given.get("activation")}
+
+    def _image_layer(self, call: Call, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        arguments: dict[str, Any] = {**UNIT_FILTER, **NO_EPILOGUE}
+        for name in (
+            *UNIT_FILTER,
+            "x",
+            "residual",
+            "weight",
+            "bias",
+            "activation",
+            "negative_slope",
+        ):
+            arguments[name] = given.get(name, arguments.get(name))
+        arguments |= given.get("pool") or {}
+        weight, groups = given.get("weight"), given.get("groups", 1)
+        if call.function is layers.channel_layer:
+            if weight is not None:
+                is_gate = weight.layout.dim() == 4
+                gate = weight if is_gate else weight.viewed(lambda x: x[None, :, None, None])
+                arguments["weight"] = self._with_dense_rows(
+                    gate.viewed(lambda x: x.permute(CHANNELS_LAST))
+                )
+            return "channel_layer", arguments | {"upsample": given.get("upsample") or (1, 1)}
+        refs = [call.kwargs["weight"], call.kwargs["bias"]]
+        if self._suits_vector_cores(given):
+            filters = weight.viewed(lambda x: x.permute(1, 2, 3, 0))
+            if refs[0].name in self._frozen:
+                filters = self._frozen_as("depthwise", refs[0], filters.layout)
+            arguments["weight"] = self._with_dense_rows(filters)
+            return "channel_layer", arguments | {"upsample": (1, 1)}
+        if all(ref is None or ref.name in self._frozen for ref in refs):
+            options = (groups, arguments["dilation"], call.name in self._planar)
+            recipe = Recipe("convolution", tuple(ref and ref.name for ref in refs), options)
+            arguments |= {"weight": None, "bias": None, "packed": recipe}
+        elif weight.layout.dim() == 2:
+            arguments["weight"] = weight.viewed(lambda x: x[..., None, None])
+        return "conv_layer", arguments | {
+            "groups": groups,
+            "fast_math": given.get("fast_math", False),
+        }
+
+    def _suits_vector_cores(self, given: dict[str, Any]) -> bool:
+        filters, channels, *size = given["weight"].layout.shape
+        is_depthwise = channels == 1 and filters == given.get("groups", 1) > 1
+        return is_depthwise and limits.fits_vector_cores(
+            given.get("pool"), size, given["stride"], given["dilation"]
+        )
+
+    def _with_dense_rows(self, place: Place) -> Place:
+        return (
+            place if 1 in (place.layout.shape[-1], place.layout.stride(-1)) else self._copied(place)
+        )
+
+
+def _is_same(a: Place, b: Place) -> bool:
+    return (
+        a.buffer is b.buffer
+        and a.layout.storage_offset() == b.layout.storage_offset()
+        and a.layout.stride() == b.layout.stride()
+    )
+
+
+def _suits_matmul(given: dict[str, Any]) -> bool:
+    """With any other epilogue, a linear layer is a 1x1 convolution."""
+    return given.get("residual") is None and given.get("activation") in (None, "relu")
+
+
+def _average(given: dict[str, Any]) -> dict[str, Any]:
+    whole = tuple(given["x"].layout.shape[2:])
+    pool = given["pool"] or layers.NO_POOL | {"pool": whole, "pool_stride": whole}
+    return {"x": given["x"], **pool, "count_include_pad": given.get("count_include_pad", True)}

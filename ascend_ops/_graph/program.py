@@ -1,0 +1,92 @@
+"""A graph as a plain list of calls, which can be pickled and needs no tracing to be loaded."""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from .._backends.chain import leave_to_torch
+from .._fuse.model import Skipped
+
+# Two values that every program has.
+DEVICE, WEIGHTS = "<device>", "<weights>"
+
+
+@dataclass(frozen=True)
+class Ref:
+    """An argument that is an input, a constant or the result of an earlier call."""
+
+    name: str
+
+
+class Op:
+    """One of torch.ops, which pickle refuses."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.function = operator.attrgetter(path)(torch.ops)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Op, (self.path,)
+
+
+def resolve(argument: Any, values: dict[str, Any]) -> Any:
+    kind = type(argument)
+    if kind is Ref:
+        return values[argument.name]
+    if kind is list or kind is tuple:
+        return kind([resolve(each, values) for each in argument])
+    if kind is dict:
+        return {name: resolve(each, values) for name, each in argument.items()}
+    return argument.function if kind is Op else argument
+
+
+def references(argument: Any) -> list[str]:
+    if isinstance(argument, dict):
+        argument = list(argument.values())
+    if isinstance(argument, (list, tuple)):
+        return [name for each in argument for name in references(each)]
+    return [argument.name] if isinstance(argument, Ref) else []
+
+
+class Call(NamedTuple):
+    name: str  # of its result
+    target: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    label: str = ""
+    skipped: Skipped | None = None
+
+    @property
+    def function(self) -> Any:
+        return self.target.function if type(self.target) is Op else self.target
+
+    def run(self, values: dict[str, Any]) -> Any:
+        return self.function(*resolve(self.args, values), **resolve(self.kwargs, values))
+
+
+class Program:
+    def __init__(self, inputs: Sequence[str], calls: Sequence[Call], outputs: list[Any]) -> None:
+        self.inputs, self.calls, self.outputs = tuple(inputs), tuple(calls), outputs
+        seen = dict.fromkeys(references(outputs))
+        self._last_uses = []
+        for call in reversed(calls):
+            used = dict.fromkeys([*references((call.args, call.kwargs)), call.name])
+            self._last_uses.append([name for name in used if name not in seen])
+            seen |= used
+        self._last_uses.reverse()
+        known = {DEVICE, WEIGHTS, *inputs, *(call.name for call in calls)}
+        self.constants = tuple(name for name in seen if name not in known)
+
+    def run(self, inputs: Sequence[Any], weights: Any, device: torch.device) -> list[Any]:
+        values = {DEVICE: device, WEIGHTS: weights, **weights.on(device, self.constants)}
+        values.update(zip(self.inputs, inputs, strict=True))
+        for call, last_uses in zip(self.calls, self._last_uses, strict=True):
+            if call.skipped:
+                leave_to_torch(*call.skipped)
+            values[call.name] = call.run(values)
+            for name in last_uses:
+                del values[name]
+        return resolve(self.outputs, values)

@@ -1,0 +1,101 @@
+"""What of a model runs on our kernels, and what is left to torch."""
+
+import contextlib
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor
+from torch.fx import Graph, GraphModule, Node
+from torch.fx.node import map_arg
+from torch.utils.flop_counter import FlopCounterMode
+
+from .. import _compat
+from .._fuse.model import Skipped
+from .._text import counted
+from . import layers, nodes, scales
+
+# torch's operators whose arithmetic is that of convolutions and linear layers.
+_WEIGHTED = re.compile(
+    r"conv|linear$|^(add)?m[mv]$|matmul|einsum|tensordot|lstm|gru|rnn|multi_head"
+)
+_FREE = ("sym_", "_assert", "empty", "new_empty")
+
+
+@dataclass
+class OptimizationReport:
+    """Counted at the example's sizes.
+
+    Attributes:
+        flops: the arithmetic of the convolutions and linear layers that run on our kernels.
+        torch_flops: that of the others.
+        layers: how many fused layers there are.
+        skipped: each computation that is left to torch, with its `name` and `reason`.
+    """
+
+    flops: int = 0
+    torch_flops: int = 0
+    layers: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+
+    @property
+    def share(self) -> float:
+        """The part of the convolutions' and linear layers' arithmetic that is on our kernels."""
+        return self.flops / (self.flops + self.torch_flops) if self.torch_flops else 1.0
+
+    def __str__(self) -> str:
+        share = (
+            f"{int(1000 * self.share) / 10:g}% of the convolutions' and linear layers' arithmetic"
+        )
+        lines = [f"{counted(self.layers, 'layer')} on our kernels, with {share}"]
+        return "\n".join(lines + [f"left {name}: {reason}" for name, reason in self.skipped])
+
+
+def _is_ours(node: Node) -> bool:
+    return nodes.is_layer(node) or getattr(node.target, "namespace", None) == "ascend_ops"
+
+
+def skipped(node: Node) -> Skipped | None:
+    """None unless torch computes on tensors here."""
+    if node.op != "call_function" or _is_ours(node) or nodes.is_view(node):
+        return None
+    has_tensors = any(nodes.example(each) is not None for each in (node, *node.all_input_nodes))
+    if not has_tensors or nodes.op(node).startswith(_FREE) or node.target is layers.laid_out:
+        return None
+    if getattr(node.target, "__module__", None) == scales.__name__:
+        return Skipped(node.meta["label"], "weights that are not frozen are folded on each call")
+    name = nodes.op(node) or _compat.operator_path(node.target) or node.name
+    reason = node.meta.get("reason", "there is no kernel for it")
+    return Skipped(node.meta["label"], f"{name}: {reason}")
+
+
+def _example_of(node: Node) -> Any:
+    value = node.meta.get("val")
+    return (
+        nodes.example(node)
+        if value is None or isinstance(value, Tensor)
+        else _compat.traced_size(value)
+    )
+
+
+def _flops(node: Node) -> int:
+    if nodes.is_layer(node):
+        return layers.flops(node.target, map_arg(node.kwargs, nodes.example), nodes.example(node))
+    if isinstance(branch := node.meta.get("literal"), GraphModule):
+        nodes.annotate(branch.graph)
+        return sum(map(_flops, branch.graph.nodes))
+    if not _is_ours(node) and not _WEIGHTED.search(nodes.op(node)):
+        return 0
+    with FlopCounterMode(display=False) as counter, contextlib.suppress(NotImplementedError):
+        node.target(*map_arg(node.args, _example_of), **map_arg(node.kwargs, _example_of))  # type: ignore[operator]
+    return counter.get_total_flops()
+
+
+def report_on(graph: Graph) -> OptimizationReport:
+    ours = [node for node in graph.nodes if _is_ours(node)]
+    return OptimizationReport(
+        flops=sum(map(_flops, ours)),
+        torch_flops=sum(_flops(node) for node in graph.nodes if not _is_ours(node)),
+        layers=sum(node.target not in layers.JOINS for node in ours),
+        skipped=list(dict.fromkeys(filter(None, map(skipped, graph.nodes)))),
+    )

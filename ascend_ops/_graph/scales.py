@@ -1,0 +1,111 @@
+"""Scales and shifts by channel, as float32 vectors, and their folding into weights.
+
+Frozen ones are computed as the nodes are added. Others are computed by torch on each call.
+"""
+
+import collections
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.fx import Graph, Node
+
+from . import nodes
+from .nodes import aten, constant, emit, example, named_arguments, op
+
+
+def as_vector(x: Tensor, channels: int) -> Tensor:
+    return x.float().reshape(-1).expand(channels).contiguous()
+
+
+def of_arithmetic(name: str, vector: Node) -> dict[str, Node]:
+    """The `weight` and `bias` of a layer that is this operator with the vector."""
+    if name == "rsub":
+        return {"weight": emit(aten.full_like.default, vector, -1), "bias": vector}
+    if name in ("sub", "div"):
+        vector = emit(aten.neg.default if name == "sub" else aten.reciprocal.default, vector)
+    return {"bias" if name in ("add", "sub") else "weight": vector}
+
+
+def batch_norm_scales(
+    weights: list[Any], biases: list[Any], means: list[Tensor], variances: list[Tensor], eps: float
+) -> Tensor:
+    """The scales of several BatchNorms in one row, and their shifts in another."""
+    scale = (torch.cat(variances).float() + eps).rsqrt()
+    if weights[0] is not None:
+        scale = scale * torch.cat(weights)
+    shift = -scale * torch.cat(means)
+    return torch.stack([scale, shift if biases[0] is None else shift + torch.cat(biases)])
+
+
+def batch_norms(graph: Graph) -> dict[Node, dict[str, Node]]:
+    """The `weight` and `bias` of each that uses running statistics.
+
+    Where they are computed on each call, that takes a few launches for all of them together.
+    """
+    groups = collections.defaultdict(list)
+    for node in graph.nodes:
+        if op(node) == "batch_norm" and not (given := named_arguments(node))["training"]:
+            tensors = [given[name] for name in ("weight", "bias", "running_mean", "running_var")]
+            is_ready = all(
+                each is None or (nodes.is_input(each) and isinstance(each.meta["sizes"][0], int))
+                for each in tensors
+            )
+            kinds = [each and (each.meta["device"], constant(each) is None) for each in tensors]
+            groups[is_ready or node, given["eps"], *kinds].append((node, tensors))
+    found = {}
+    for (_, eps, *_), members in groups.items():
+        with graph.inserting_before(members[0][0]):
+            columns = map(list, zip(*(tensors for _, tensors in members), strict=True))
+            table = emit(batch_norm_scales, *columns, eps)
+            table.meta["label"] = members[0][0].meta["label"]
+            rows = {
+                name: emit(aten.select.int, table, 0, i)
+                for i, name in enumerate(("weight", "bias"))
+            }
+            start = 0
+            for node, tensors in members:
+                stop = start + len(example(tensors[2]))
+                found[node] = (
+                    rows
+                    if len(members) == 1
+                    else {
+                        name: emit(aten.slice.Tensor, row, 0, start, stop)
+                        for name, row in rows.items()
+                    }
+                )
+                start = stop
+    return found
+
+
+def scaled_filters(weight: Tensor, scale: Tensor) -> Tensor:
+    return (weight * scale.view(-1, *[1] * (weight.dim() - 1))).to(weight.dtype)
+
+
+def folded_weight(weight: Node | None, scale: Node) -> Node | None:
+    """`weight` with each filter scaled, or None if its dtype might not hold that."""
+    if weight is None:
+        return scale
+    if constant(weight) is None or constant(scale) is None:
+        is_safe = example(weight).dtype != torch.float16
+    else:
+        is_safe = _keeps_precision(constant(weight), constant(scale))
+    return emit(scaled_filters, weight, scale) if is_safe else None
+
+
+def _keeps_precision(weight: Tensor, scale: Tensor) -> bool:
+    """Subnormal weights do no harm beside far larger ones, as a sum's error follows those."""
+    limits = torch.finfo(weight.dtype)
+    filters = weight.reshape(len(weight), -1).float()
+    largest = filters.abs().amax(1) * scale.abs()
+    typical = filters.square().mean(1).sqrt() * scale.abs()
+    is_lost = (typical < limits.smallest_normal) & (largest > 0)
+    return bool((largest <= limits.max).all() and not is_lost.any())
+
+
+def folded_bias(bias: Node | None, scale: Node | None, shift: Node | None) -> Node | None:
+    if bias is not None and scale is not None:
+        bias = emit(aten.mul.Tensor, scale, bias)
+    if bias is not None and shift is not None:
+        return emit(aten.add.Tensor, shift, bias)
+    return bias or shift

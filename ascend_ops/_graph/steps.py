@@ -1,0 +1,127 @@
+"""The steps of a chain while its tensors have buffers, but those have no addresses yet."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._backends.chain import ARENA, Chain, Step, View
+from . import arena, layers
+from .arena import Buffer
+from .weights import Pack, Recipe
+
+UNIT_FILTER = {"stride": (1, 1), "padding": (0, 0, 0, 0), "dilation": (1, 1)}
+NO_EPILOGUE = {"activation": None, "negative_slope": 0.01, **layers.NO_POOL}
+
+
+class Place(NamedTuple):
+    """A tensor in a buffer, or one of the constants."""
+
+    buffer: Buffer | Recipe
+    layout: Tensor  # a meta tensor, whose storage stands for the buffer
+
+    @classmethod
+    def new(cls, like: Tensor, order: Sequence[int], slot: int = ARENA) -> "Place":
+        layout = torch.empty_permuted(like.shape, [*order], dtype=like.dtype, device="meta")
+        return cls(Buffer(layout.nbytes, slot), layout)
+
+    def viewed(self, view: Callable[[Tensor], Tensor]) -> "Place":
+        return Place(self.buffer, view(self.layout))
+
+    def is_channels_last(self) -> bool:
+        return self.layout.dim() == 4 and 1 in (self.layout.shape[1], self.layout.stride(1))
+
+
+class _Draft(NamedTuple):
+    name: str
+    arguments: dict[str, Any]  # "packed" is a recipe that stands for several
+    out: Place
+    label: str
+    flops: int
+
+    def inputs(self) -> dict[str, Place]:
+        return {name: x for name, x in self.arguments.items() if isinstance(x, Place)}
+
+    def may_overwrite(self) -> tuple[str, ...]:
+        """The arguments of which each value is read only for the result in its own place."""
+        is_pointwise = self.name == "channel_layer" and all(
+            self.arguments[name] == value
+            for name, value in {**UNIT_FILTER, **layers.NO_POOL, "upsample": (1, 1)}.items()
+        )
+        return ("residual", "x") if is_pointwise else ("residual",)
+
+
+class Steps:
+    def __init__(self) -> None:
+        self._drafts: list[_Draft] = []
+
+    def add(
+        self, name: str, arguments: dict[str, Any], out: Place, label: str, flops: int = 0
+    ) -> None:
+        if out.layout.numel():
+            self._drafts.append(_Draft(name, arguments, out, label, flops))
+
+    def copy(self, source: Place, out: Place, label: str) -> None:
+        """`out` is dense or channels-last."""
+        order = layers.dim_order(out.layout)
+        if out.layout.permute(order).is_contiguous():
+            source, out = (each.viewed(lambda x: x.permute(order)) for each in (source, out))
+            self.add("transpose", {"x": source, "dim0": 0, "dim1": 0}, out, label)
+        else:
+            options = {**UNIT_FILTER, **NO_EPILOGUE, "upsample": (1, 1)}
+            self.add("channel_layer", {"x": source, **options}, out, label)
+
+    def recipes(self) -> tuple[Recipe, ...]:
+        values = (value for draft in self._drafts for value in draft.arguments.values())
+        found = (value.buffer if isinstance(value, Place) else value for value in values)
+        return tuple(dict.fromkeys(each for each in found if isinstance(each, Recipe)))
+
+    def chain(self, pack: Pack) -> Chain:
+        shared = self._share_buffers()
+        arena_bytes = arena.place(list(dict.fromkeys(shared.values())))
+
+        def view(place: Place) -> View:
+            x, buffer = place.layout, place.buffer
+            if isinstance(buffer, Recipe):
+                home = pack.arguments[buffer]["tensor"]
+            else:
+                home = shared.get(buffer, buffer)
+            offset_bytes = home.offset_bytes + int(x.storage_offset()) * x.element_size()
+            return View(home.slot, offset_bytes, x.dtype, tuple(x.shape), x.stride())
+
+        steps = []
+        for draft in self._drafts:
+            arguments = draft.arguments | {name: view(x) for name, x in draft.inputs().items()}
+            arguments |= pack.arguments.get(arguments.pop("packed", None), {})
+            steps.append(Step(draft.name, arguments, view(draft.out), draft.label, draft.flops))
+        return Chain(steps, arena_bytes)
+
+    def _share_buffers(self) -> dict[Buffer, Buffer]:
+        """Finds each buffer's life, and maps it to itself or to a dying one that it writes over."""
+        shared: dict[Any, Buffer] = {}
+        for index, draft in enumerate(self._drafts):
+            for buffer, _ in (*draft.inputs().values(), draft.out):
+                if isinstance(buffer, Buffer) and buffer.slot == ARENA:
+                    buffer.first = buffer.first if buffer in shared else index
+                    buffer.last, shared[buffer] = index, buffer
+        for index, draft in enumerate(self._drafts):
+            out, inputs = shared.get(draft.out.buffer), draft.inputs()
+            if out is None or out.first != index or out.size_bytes != draft.out.layout.nbytes:
+                continue
+            for old in (inputs[name] for name in draft.may_overwrite() if name in inputs):
+                dying = shared.get(old.buffer)
+                if (
+                    dying is not None
+                    and (dying.last, dying.size_bytes) == (index, out.size_bytes)
+                    and _geometry(old.layout) == _geometry(draft.out.layout)
+                    and sum(shared.get(each.buffer) is dying for each in inputs.values()) == 1
+                ):
+                    dying.last, shared[out] = out.last, dying
+                    break
+        return shared
+
+
+def _geometry(x: Tensor) -> tuple[Any, ...]:
+    strides = [stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1]
+    return x.shape, strides, x.storage_offset(), x.dtype

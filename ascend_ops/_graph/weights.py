@@ -1,0 +1,120 @@
+"""Frozen tensors: plain on the CPU, which is what gets stored, and packed wherever chains run."""
+
+import re
+import threading
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .._backends.chain import View
+from . import layers
+from .arena import aligned
+from .packing import pack_convolution
+
+
+class Recipe(NamedTuple):
+    """How some frozen tensors become arguments of a step."""
+
+    kind: str
+    names: tuple[str | None, ...]
+    options: tuple[Any, ...] = ()
+
+
+def _plain(x: Tensor) -> dict[str, Any]:
+    return {"tensor": layers.laid_out(x, layers.CHANNELS_LAST) if x.dim() == 4 else x.contiguous()}
+
+
+def _convolution(weight: Tensor, bias: Tensor | None, *options: Any) -> dict[str, Any]:
+    return pack_convolution(
+        weight if weight.dim() == 4 else weight[..., None, None], bias, *options
+    )
+
+
+_COOKS: dict[str, Any] = {
+    "plain": _plain,
+    "depthwise": lambda weight: {"tensor": weight.permute(1, 2, 3, 0).contiguous()},
+    "convolution": _convolution,
+}
+
+
+class Pack:
+    """The constants of a chain, which it takes as one tensor of bytes: its first input."""
+
+    def __init__(self, recipes: Sequence[Recipe]) -> None:
+        self.recipes = recipes
+        self.arguments: dict[Recipe, dict[str, Any]] = {}
+
+
+class Weights:
+    def __init__(self, tensors: dict[str, Tensor] | None = None) -> None:
+        self.tensors = tensors or {}
+        self._packs: dict[tuple[Recipe, ...], Pack] = {}
+        self._copies: dict[tuple[Any, torch.device], Tensor] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Weights, (self.tensors,)
+
+    def add(self, name: str, value: Tensor, taken: set[str]) -> str:
+        """Keeps a copy, or shares that of another program. `taken` has this program's names."""
+        stem = name = re.sub(r"\W", "_", name) + "_frozen"
+        number = 0
+        while name in taken or not self._is_free_for(name, value):
+            number += 1
+            name = f"{stem}{number}"
+        if name not in self.tensors:
+            self.tensors[name] = value.clone()
+        taken.add(name)
+        return name
+
+    def _is_free_for(self, name: str, value: Tensor) -> bool:
+        held = self.tensors.get(name)
+        return held is None or (held.dtype == value.dtype and torch.equal(held, value))
+
+    def devices(self) -> set[torch.device]:
+        return {device for _, device in list(self._copies)}
+
+    def forget_copies(self, device: torch.device | None = None) -> None:
+        """Those on one device, or on all."""
+        with self._lock:
+            for key in [key for key in self._copies if device in (None, key[1])]:
+                del self._copies[key]
+
+    def on(self, device: torch.device, names: Sequence[str]) -> dict[str, Tensor]:
+        if device.type == "cpu" or not names:
+            return {name: self.tensors[name] for name in names}
+        with self._lock:
+            for name in names:
+                if (name, device) not in self._copies:
+                    self._copies[name, device] = self.tensors[name].to(device)
+            return {name: self._copies[name, device] for name in names}
+
+    def pack(self, recipes: tuple[Recipe, ...], device: torch.device) -> Pack:
+        """Chains of every shape share it."""
+        pack = self._packs.setdefault(recipes, Pack(recipes))
+        self.packed(pack, device)
+        return pack
+
+    def packed(self, pack: Pack, device: torch.device) -> Tensor:
+        with self._lock:
+            if (pack, device) not in self._copies:
+                self._copies[pack, device] = self._bytes_of(pack).to(device)
+            return self._copies[pack, device]
+
+    def _bytes_of(self, pack: Pack) -> Tensor:
+        placed, end = [], 0
+        for recipe in pack.recipes:
+            tensors = (name and self.tensors[name] for name in recipe.names)
+            arguments = _COOKS[recipe.kind](*tensors, *recipe.options)
+            for name, x in arguments.items():
+                if isinstance(x, Tensor):
+                    arguments[name] = View(0, end, x.dtype, tuple(x.shape), x.stride())
+                    placed.append((end, x))
+                    end = aligned(end + x.nbytes)
+            pack.arguments[recipe] = arguments
+        whole = torch.zeros(aligned(end or 1), dtype=torch.uint8, device="cpu")
+        for start, x in placed:
+            whole[start : start + x.nbytes].view(x.dtype).as_strided(x.shape, x.stride()).copy_(x)
+        return whole
