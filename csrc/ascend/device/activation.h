@@ -5,8 +5,9 @@
 
 namespace ascend_ops::device {
 
-// Activates `values` in place. Each step opens with the barrier that orders it after the one
-// before. Float16 values take only the activations that commute with rounding: ReLU and ReLU6.
+// Activates `values` in place. Both buffers have kActivationRoomBytes to spare. Float16 values take
+// only ReLU and ReLU6, which commute with rounding. Each step opens with the barrier that orders it
+// after the one before.
 template <typename Sum>
 class Activator {
  public:
@@ -61,11 +62,22 @@ class Activator {
     }
     AscendC::PipeBarrier<PIPE_V>();
     AscendC::Exp(spare_, spare_, count_);
-    if (activation == Activation::kSigmoid) AscendC::Duplicate(values_, 1.0f, count_);
+    const uint32_t repeats = CountOf<kRepeatFloats>(count_);
+    const Sums ones = spare_[repeats * kRepeatFloats];
+    AscendC::Duplicate(ones, 1.0f, kBlockBytes / sizeof(float));
     AscendC::PipeBarrier<PIPE_V>();
     AscendC::Adds(spare_, spare_, 1.0f, count_);
     AscendC::PipeBarrier<PIPE_V>();
-    AscendC::Div(values_, values_, spare_, count_);
+    // Div flushes subnormal values, so x stays out of it.
+    const Sums& gate = activation == Activation::kSigmoid ? values_ : spare_;
+    for (uint32_t done = 0; done < repeats; done += kMaxRepeats) {
+      AscendC::Div(gate[done * kRepeatFloats], ones, spare_[done * kRepeatFloats],
+                   uint64_t{kRepeatFloats}, Least(kMaxRepeats, repeats - done),
+                   AscendC::BinaryRepeatParams(1, 0, 1, 8, 0, 8));
+    }
+    if (activation == Activation::kSigmoid) return;
+    AscendC::PipeBarrier<PIPE_V>();
+    AscendC::Mul(values_, values_, gate, count_);
   }
 
   // An odd polynomial, fitted so that its sigmoid is within 3e-8 of the normal distribution. It

@@ -26,13 +26,13 @@ class Costs {
       : is_dav3510_(arch.number == kDav3510.number) {}
 
   // Starting. Cores start and fetch their code in turn, so each further one delays the end.
-  double launch = 2300;                    // of a kernel that does nothing
-  double vector_start = ByArch(220, 10);   // from one core to the next, in a copy or an add
-  double matmul_start = ByArch(100, 15);   // the same in matmul,
-  double further_start = ByArch(260, 15);  // in its launches that pack or finish,
-  double depthwise_start = 110;            // in a depthwise convolution,
-  double conv_start = 220;                 // and in any other, where a block has three cores
-  double hand_over = 450;                  // the flags that pass a tile to the vector cores
+  double launch = 2300;                      // of a kernel that does nothing
+  double vector_start = ByArch(220, 10);     // from one core to the next, in a copy or an add
+  double matmul_start = ByArch(100, 15);     // the same in matmul,
+  double further_start = ByArch(260, 15);    // in its launches that pack or finish,
+  double depthwise_start = ByArch(220, 10);  // in a depthwise convolution,
+  double conv_start = ByArch(220, 20);       // and in any other, where a block has three cores
+  double hand_over = 450;                    // the flags that pass a tile to the vector cores
 
   // The scalar unit's time to issue something, with its address arithmetic.
   double copy_issue = 25;            // a DataCopyPad

@@ -24,7 +24,6 @@ constexpr uint32_t kZerosBytes = kPackPixels * sizeof(float);
 
 // The channel kernel takes a repeat from one pixel, or a block from each of this many pixels.
 constexpr uint32_t kRepeatPixels = kRepeatBytes / kBlockBytes;
-constexpr uint32_t kRepeatFloats = kRepeatBytes / sizeof(float);
 
 struct PackAxis {
   int64_t size;

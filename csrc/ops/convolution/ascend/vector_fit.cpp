@@ -6,7 +6,7 @@ namespace {
 
 // Passes over the values.
 double ActivationPasses(Activation activation) {
-  constexpr double kPasses[] = {0, 1, 1, 2, 5, 23, 5, 6, 4};
+  constexpr double kPasses[] = {0, 1, 1, 2, 6, 24, 5, 5, 4};
   static_assert(std::size(kPasses) == std::size(kActivationNames));
   return kPasses[static_cast<int>(activation)];
 }
@@ -39,7 +39,8 @@ bool TileShape::CanFinish(int64_t lanes) const {
 int64_t TileShape::SumsBytes(int64_t lanes, int64_t piece_pixels) const {
   const int64_t held =
       std::max(conv_rows, pooled_rows) * std::max<int64_t>(conv_cols, t.cols.tile_pooled);
-  return (by_filters ? held + kFractalRows : piece_pixels) * lanes * sum_bytes;
+  return (by_filters ? held + kFractalRows : piece_pixels) * lanes * sum_bytes +
+         kActivationRoomBytes;
 }
 
 int64_t TileShape::OutSlotBytes(int64_t lanes, int64_t piece_pixels) const {
