@@ -14,6 +14,8 @@ from ._ops.definition import decompositions
 from ._ops.matmul import matmul
 from ._ops.transpose import transpose
 from ._ops.vector_add import vector_add
+from ._sim.estimate import Estimate, estimate
+from ._sim.profiler.layers import Layer, NotModelled
 from ._sim.profiler.profile import Profile
 from ._sim.run import Finding, KernelError, Launch, Run, simulate
 from ._testing.compare import Comparison, Element, compare
@@ -22,10 +24,13 @@ __version__ = "0.1.0"
 __all__ = [
     "Comparison",
     "Element",
+    "Estimate",
     "Finding",
     "FusionReport",
     "KernelError",
     "Launch",
+    "Layer",
+    "NotModelled",
     "OptimizationReport",
     "Profile",
     "Run",
@@ -34,6 +39,7 @@ __all__ = [
     "compare",
     "conv2d",
     "decompositions",
+    "estimate",
     "fuse",
     "fused_conv2d_maxpool",
     "matmul",

@@ -7,10 +7,17 @@ from collections.abc import Sequence
 
 from . import __version__
 from ._build.host import BuildError
-from ._cli import build, demo, info, simulate, verify
+from ._cli import build, demo, estimate, info, simulate, verify
 
 # A command is a module with a docstring, add_arguments(parser) and run(arguments) -> exit status.
-COMMANDS = {"demo": demo, "info": info, "build": build, "verify": verify, "simulate": simulate}
+COMMANDS = {
+    "demo": demo,
+    "info": info,
+    "build": build,
+    "verify": verify,
+    "simulate": simulate,
+    "estimate": estimate,
+}
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -20,7 +20,10 @@ def test_demo_says_what_it_lacks(monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert "RANDOM weights, because there is no network" in printed
     assert "simulated Ascend910B4" in printed
-    assert printed.count("  ok ") == 6
+    assert printed.count("  ok ") == 8
+    assert printed.count("ok   a whole network") == 2
+    assert "Modelled on Ascend910B4" in printed and "| classifier " in printed
+    assert "partial" not in printed
 
 
 def test_demo_fails_on_a_wrong_result(monkeypatch, capsys):

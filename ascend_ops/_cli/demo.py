@@ -1,9 +1,10 @@
-"""Run three of the operators on each back end present, and check them against torch.
+"""Run three of the operators and a whole network on each back end, and check them against torch.
 
-The main job is the stem of ResNet-18: convolution, BatchNorm, ReLU and max pool in one call.
+The main operator is the stem of ResNet-18: convolution, BatchNorm, ReLU and max pool in one call.
 """
 
 import argparse
+import copy
 import os
 import subprocess
 import sys
@@ -23,7 +24,7 @@ from .._build import chips, standins
 from .._fuse import layers
 from .._sim import launcher
 from .._testing import oracle, weights
-from . import options
+from . import demo_network, options
 
 _MODEL = "timm/resnet18.a1_in1k"
 _STEM = {"stride": 2, "padding": 3, "pool": 3, "pool_stride": 2, "pool_padding": 1}
@@ -38,6 +39,33 @@ class _Job(NamedTuple):
         tensors = (tensor.to(device) for tensor in self.tensors)
         return getattr(ascend_ops, self.op)(*tensors, **self.options)
 
+    def expected(self) -> tuple[Tensor, Any]:
+        """The values, and the error allowed: None if they must be equal."""
+        values, _, tolerance = getattr(oracle, self.op)(*self.tensors, **self.options)
+        return values, tolerance
+
+
+class _NetworkJob:
+    op = "a whole network after optimize"
+
+    def __init__(self) -> None:
+        self.tensors = (torch.randn(demo_network.IMAGE_SHAPE).half(),)
+        self.model = demo_network.Network().eval().half()
+        self.fast = ascend_ops.optimize(self.model, self.tensors)
+
+    def run(self, device: str) -> Tensor:
+        return copy.deepcopy(self.fast).to(device)(self.tensors[0].to(device))
+
+    @torch.no_grad()
+    def expected(self) -> tuple[Tensor, Any]:
+        """Twice the error of eager torch is allowed."""
+        exact = copy.deepcopy(self.model).double()(self.tensors[0].double())
+        eager_error = (self.model(*self.tensors) - exact).abs().max()
+        return exact, 2 * eager_error + 1e-5 * exact.abs().max()
+
+
+_AnyJob = _Job | _NetworkJob
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     help = "the chip to simulate (default: %(default)s)"
@@ -47,7 +75,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     torch.manual_seed(0)
     stem = _stem_parameters()
-    jobs = _jobs(*stem)
+    network = _NetworkJob()
+    jobs = [*_jobs(*stem), network]
     has_npu = npu.has_npu()
     if has_npu:
         passed = _on_npu(jobs)
@@ -57,6 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
     passed &= _check(title, jobs, lambda job: _simulate(job, arguments.soc))
     if not has_npu:
         passed &= _through_the_launcher(stem, arguments.soc)
+    cost = ascend_ops.estimate(network.fast, network.tensors, soc=arguments.soc)
+    print(f"\nThe estimate for that network\n\n{cost}")
     print("\nEvery result matches torch." if passed else "\nFAILED: see above.")
     return int(not passed)
 
@@ -72,7 +103,7 @@ def _stem_parameters() -> tuple[Tensor, Tensor]:
     return layers.fold_batch_norm(state["conv1.weight"], None, norm)
 
 
-def _jobs(weight: Tensor, bias: Tensor) -> list[_Job]:
+def _jobs(weight: Tensor, bias: Tensor) -> list[_AnyJob]:
     stem = (torch.randn(1, 3, 224, 224).half(), weight.half(), bias.half())
     return [
         _Job("vector_add", (torch.randn(100, 257).half(), torch.randn(257).half()), {}),
@@ -81,34 +112,35 @@ def _jobs(weight: Tensor, bias: Tensor) -> list[_Job]:
     ]
 
 
-def _runner(device: str) -> Callable[[_Job], tuple[Tensor, list[str]]]:
+def _runner(device: str) -> Callable[[_AnyJob], tuple[Tensor, list[str]]]:
     return lambda job: (job.run(device), [])
 
 
-def _simulate(job: _Job, soc: str) -> tuple[Tensor, list[str]]:
+def _simulate(job: _AnyJob, soc: str) -> tuple[Tensor, list[str]]:
     with ascend_ops.simulate(soc) as simulation:
         result = job.run("cpu")
     notes = [
         f"{launch.kernel} on {launch.block_dim} blocks"
         + ("" if launch.time_us is None else f", {launch.time_us:.1f} us modelled")
         for launch in simulation.launches
+        if launch.step is None  # the estimate has those
     ]
     return result, notes
 
 
-def _on_npu(jobs: list[_Job]) -> bool:
+def _on_npu(jobs: list[_AnyJob]) -> bool:
     chip = f"{'a simulated ' if standins.are_in_use() else ''}{npu.chip_name()}"
     return _check(f"torch_npu and ACLNN on {chip}", jobs, _runner("npu"))
 
 
 def _check(
-    title: str, jobs: list[_Job], runner: Callable[[_Job], tuple[Tensor, list[str]]]
+    title: str, jobs: list[_AnyJob], runner: Callable[[_AnyJob], tuple[Tensor, list[str]]]
 ) -> bool:
     print(f"\n{title}", flush=True)
     passed = True
     for job in jobs:
         result, notes = runner(job)
-        values, _, tolerance = getattr(oracle, job.op)(*job.tensors, **job.options)
+        values, tolerance = job.expected()
         comparison = ascend_ops.compare(
             result, values, tolerance=0 if tolerance is None else tolerance
         )
@@ -145,4 +177,4 @@ def _through_the_launcher(stem: tuple[Tensor, Tensor], soc: str) -> bool:
 
 if __name__ == "__main__":  # under the launcher
     torch.manual_seed(0)
-    sys.exit(not _on_npu(_jobs(*torch.load(sys.argv[1]))))
+    sys.exit(not _on_npu([*_jobs(*torch.load(sys.argv[1])), _NetworkJob()]))
