@@ -89,8 +89,9 @@ def forward(
     x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, options: Options
 ) -> Tensor:
     if x.dim() == 3:  # ONNX's operators need a batch
-        x, residual = _each(_batched, x, residual)
-        return forward(x, weight, bias, residual, options).squeeze(0).contiguous()
+        x, residual = _each(batched, x, residual)
+        y = forward(x, weight, bias, residual, options).squeeze(0)
+        return y.contiguous() if "pool" in options._fields else y
     if x.is_cpu and x.dtype in (torch.float16, torch.bfloat16):  # to round only once
         wide, weight, bias, residual = _each(Tensor.float, x, weight, bias, residual)
         return forward(wide, weight, bias, residual, options).to(x.dtype)
@@ -104,7 +105,7 @@ def _through_activation(change: Tensor, z: Tensor, options: Options) -> Tensor:
     return ACTIVATIONS[options.activation].backward(change, z, *_parameters(options))
 
 
-def _batched(x: Tensor) -> Tensor:
+def batched(x: Tensor) -> Tensor:
     return x if x.dim() == 4 else x.unsqueeze(0)
 
 
@@ -144,7 +145,7 @@ class Convolution(Derivatives):
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         (given_x, weight, bias, residual), options = ctx.saved_tensors, ctx.options
-        x, grad = _batched(given_x), _batched(grads[0])
+        x, grad = batched(given_x), batched(grads[0])
         if options.pools or options.activation:
             z = _recompute([x, weight, bias, residual], options)
             grad = _through_pool_and_activation(grad, z, options)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from . import arguments
 from .arguments import Kind, one_of, refuse
-from .conv_aten import ACTIVATIONS, Options
+from .conv_aten import ACTIVATIONS, Options, batched
 
 # A huge pool can leave a small result of a huge padded image, whose size would overflow.
 _MAX_INT32 = 2**31 - 1
@@ -151,10 +151,12 @@ def empty_output(
             refuse(options.op, name, f"must have the dtype of x ({x.dtype})", other.dtype)
     addends = [None if each is None else each.shape for each in (bias, residual)]
     shape = _output_shape(x.shape, weight.shape, addends[0], addends[1], options)
-    if len(shape) == 4 and x.device.type != "npu" and any(map(_looks_channels_last, (x, weight))):
-        _, channels, rows, columns = shape
+    # max_pool2d makes an unbatched result contiguous.
+    follows_layout = x.device.type != "npu" and (len(shape) == 4 or "pool" not in options._fields)
+    if follows_layout and any(map(_looks_channels_last, (batched(x), weight))):
+        channels, rows, columns = shape[-3:]
         strides = (rows * columns * channels, 1, columns * channels, channels)
-        return x.new_empty_strided(shape, strides)
+        return x.new_empty_strided(shape, strides[-len(shape) :])
     return x.new_empty(shape)
 
 

@@ -45,6 +45,7 @@ def _shapes() -> Iterator[Case]:
     yield from _both_layouts("dilated", (2, 24, 9, 8), 8, 3, dilation=(2, 3), padding=3, **added)
     yield from _both_layouts("1x7", (2, 40, 5, 9), 24, (1, 7), padding=(0, 3), exact=True)
     yield from _cases("unbatched", (8, 6, 7), 3, 3, **added)
+    yield from _cases("unbatched-last", (8, 6, 7), 3, 3, views=LAST, **added)
     yield from _cases("batch-0", (0, 8, 6, 7), 3, 3, dtypes=HALF, residual="contiguous")
     yield from _cases("no-bias", (2, 8, 6, 7), 24, 3, bias=False, dtypes=FLOATS, **added)
     yield from _cases("fast_math", (1, 64, 17, 18), 64, 3, fast_math=True, residual="contiguous")
