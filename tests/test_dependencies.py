@@ -57,7 +57,7 @@ PACKAGE_PARTS = {
     "_text": {"tabulate"},
     "_build": {"ninja", "torch"},
     "_build/gdb_support": {"gdb"},
-    "_compat": {"torch"},
+    "_compat": {"torch", "sympy"},
     "_backends": BELOW_OPS,
     "_ops": BELOW_OPS,
     "_sim": BELOW_OPS,

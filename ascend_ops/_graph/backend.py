@@ -1,4 +1,4 @@
-"""torch.compile(model, backend="ascend_ops"). It freezes nothing: weights are the graph's inputs."""
+"""torch.compile(model, backend="ascend_ops"). It freezes nothing: weights are inputs."""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -36,7 +36,7 @@ def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
 
 def _stand_in(model: nn.Module) -> nn.Module:
     """A copy that shares the tensors. A forward that stores things would leave symbols behind."""
-    shared = {}
+    shared: dict[int, Any] = {}
     for module in model.modules():
         held = (*module.parameters(False), *module.buffers(False), *vars(module).values())
         shared |= {id(x): x for x in held if isinstance(x, Tensor)}
@@ -156,18 +156,14 @@ def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
         if isinstance(value, Tensor) and value.is_meta:
             raise ValueError(f"optimize: the model's tensors must have values, but {name} is meta")
     graph, device = passes.annotated(exported.graph_module, frozen)
-    for node in graph.nodes:
-        given = nodes.named_arguments(node) if "batch_norm" in nodes.op(node) else {}
-        if given.get("training") and given.get("running_mean") is not None:
-            raise ValueError(
-                f"optimize: model must be in eval mode, but {node.meta['label']} is not"
-            )
     result = graph.output_node()
     inputs = {node.target: node for node in graph.find_nodes(op="placeholder")}
-    written, outputs = {}, []
+    written: dict[Node, Node] = {}
+    outputs = []
     for spec, value in zip(specs.output_specs, result.args[0], strict=True):  # type: ignore[arg-type]
         if spec.kind == OutputKind.USER_OUTPUT:
-            outputs.append(written.get(value, value))
+            with graph.inserting_before(result):
+                outputs.append(_rebased(value, written))
         elif spec.kind == OutputKind.USER_INPUT_MUTATION:
             with graph.inserting_before(result):
                 nodes.emit(nodes.aten.copy_.default, inputs[spec.target], value)
@@ -179,3 +175,13 @@ def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
             )
     result.args = (outputs,)
     return graph, device
+
+
+def _rebased(value: Any, written: dict[Node, Node]) -> Any:
+    """A result that is the new value of an input, or a view of that, shares the input's memory."""
+    if not isinstance(value, Node) or value in written or not nodes.is_view(value):
+        return written.get(value, value)
+    source = value.all_input_nodes[0]
+    if (rebased := _rebased(source, written)) is source:
+        return value
+    return value.graph.node_copy(value, lambda each: rebased if each is source else each)

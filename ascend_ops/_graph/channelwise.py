@@ -71,7 +71,7 @@ def _images(graph: Graph) -> set[Node]:
     return found
 
 
-def _holds_features(node: Node) -> bool:
+def _holds_features(node: Any) -> bool:
     return node.target is layers.linear_layer or (
         nodes.is_layer(node) and node.kwargs.get("axis") == -1
     )
@@ -79,9 +79,9 @@ def _holds_features(node: Node) -> bool:
 
 def _axis(node: Node, images: set[Node], late: set[Node]) -> int:
     """Elsewhere a layer would spend more on changing the layout than torch does on the operator."""
-    if op(node) != "cat" and any(map(_holds_features, node.all_input_nodes)):
-        if rank(node) == 2 or op(node) != "batch_norm":
-            return -1
+    suits_features = op(node) != "cat" and (op(node) != "batch_norm" or rank(node) == 2)
+    if suits_features and any(map(_holds_features, node.all_input_nodes)):
+        return -1
     if node not in images:
         raise Unsupported("it acts on neither a convolution's images nor a linear layer's result")
     if node not in late and example(node).shape[1] < _FEW_CHANNELS:

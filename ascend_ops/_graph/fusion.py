@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import torch
 from torch.fx import Graph, Node
 
-from . import layers, nodes, scales
+from . import layers, limits, nodes, scales
 from .nodes import aten, become, op, rank
 
 # A layer does its work in this order.
@@ -27,13 +26,11 @@ def fuse_layers(graph: Graph) -> None:
 
 def _widen_depthwise_biases(graph: Graph) -> None:
     """The vector cores read a bias as it lies, and in float32 alone."""
-    for node in graph.nodes:
-        if node.target is layers.conv_layer and (bias := node.kwargs["bias"]) is not None:
-            filters, channels = node.kwargs["weight"].meta["sizes"][:2]
-            is_ready = nodes.is_input(bias) and nodes.example(bias).dtype == torch.float32
-            if filters == node.kwargs["groups"] and channels == 1 and not is_ready:
-                with graph.inserting_before(node):
-                    node.update_kwarg("bias", nodes.emit(scales.as_vector, bias, filters))
+    for node in graph.find_nodes(op="call_function", target=layers.conv_layer):
+        bias, weight = node.kwargs["bias"], nodes.example(node.kwargs["weight"])
+        if bias is not None and weight.shape[1] == 1 and node.kwargs["groups"] != 1:
+            with graph.inserting_before(node):
+                node.update_kwarg("bias", nodes.emit(scales.as_vector, bias, len(weight)))
 
 
 def _stages(options: dict[str, Any]) -> set[int]:
@@ -93,12 +90,24 @@ def _add_stage(merged: dict[str, Any], stage: int, after: dict[str, Any], host: 
         merged["negative_slope"] = after["negative_slope"]
     elif (
         max(present) >= stage
-        or (name == "pool" and _STAGES["residual"] in present)
+        or (name == "pool" and not _can_pool(merged, after["pool"]))
         or (name == "upsample" and host.target is not layers.channel_layer)
     ):
         return False
     merged[name] = after[name]
     return True
+
+
+def _is_depthwise(options: Any) -> bool:
+    return "groups" in options and options["weight"].meta["sizes"][:2] == (options["groups"], 1)
+
+
+def _can_pool(host: dict[str, Any], pool: dict[str, Any]) -> bool:
+    if _is_depthwise(host):
+        size = nodes.example(host["weight"]).shape[2:]
+        if not limits.fits_vector_cores(pool, size, host["stride"], host["dilation"]):
+            return False
+    return host.get("residual") is None
 
 
 def _fold(merged: dict[str, Any], after: dict[str, Any], is_channel_layer: bool) -> bool:

@@ -26,10 +26,10 @@ def dim_order(x: Tensor) -> tuple[int, ...]:
         return tuple(range(x.dim()))
     if x.is_contiguous(memory_format=torch.channels_last):
         return CHANNELS_LAST
-    return tuple(sorted(range(x.dim()), key=lambda dim: -x.stride(dim)))
+    return tuple(sorted(range(x.dim()), key=lambda dim: -x.stride()[dim]))
 
 
-def laid_out(x: Tensor, order: Sequence[int]) -> Tensor:
+def laid_out(x: Tensor, order: tuple[int, ...]) -> Tensor:
     """`x`, or a copy of it, that is dense with its dimensions in this order."""
     if x.permute(order).is_contiguous():
         return x
@@ -78,13 +78,13 @@ def conv_layer(
         x, top, left = F.pad(x, (left, right, top, bottom)), 0, 0
     # The operators take no float32 bias with 16-bit images, and would widen those themselves.
     x = x.to(torch.float32, memory_format=torch.channels_last)
-    tensors = (x, weight.float(), _wide(bias))
+    weight, bias = weight.float(), _wide(bias)
     is_public = activation != "hardsigmoid"
     options.update(padding=(top, left), activation=activation if is_public else None)
     if pool:
-        y = fused_conv2d_maxpool(*tensors, **pool, **options)
+        y = fused_conv2d_maxpool(x, weight, bias, **pool, **options)
     else:
-        y = conv2d(*tensors, residual=_wide(residual), **options)
+        y = conv2d(x, weight, bias, residual=_wide(residual), **options)
     return _finish(y, dtype, activation=None if is_public else activation)
 
 

@@ -17,18 +17,19 @@ from .steps import NO_EPILOGUE, UNIT_FILTER, Place, Steps
 from .weights import Pack, Recipe, Weights
 
 _RESHAPE = torch.ops.aten.reshape.default
+_PASSED_ON = (*UNIT_FILTER, "x", "residual", "bias", "activation", "negative_slope")
 _WRITES_IMAGES = (layers.conv_layer, layers.channel_layer, layers.average_layer, *layers.JOINS)
 
 
 class Lowered(NamedTuple):
     chain: Chain  # its inputs are the pack's bytes, and then the segment's tensors
     pack: Pack
-    outputs: list[tuple[Sequence[int], Sequence[int], torch.dtype]]  # sizes, strides and dtype
+    outputs: list[tuple[torch.Size, tuple[int, ...], torch.dtype]]  # sizes, strides and dtype
 
 
 def lower(
     program: Program,
-    orders: Sequence[Sequence[int]],
+    orders: Sequence[tuple[int, ...]],
     planar: Collection[str],
     inputs: Sequence[Any],
     weights: Weights,
@@ -70,7 +71,7 @@ class _Lowering:
         self.shapes: dict[str, Any] = {}
         for name in program.constants:
             x = self.shapes[name] = weights.tensors[name].to("meta")
-            order = CHANNELS_LAST if x.dim() == 4 else range(x.dim())
+            order = CHANNELS_LAST if x.dim() == 4 else None
             self._places[name] = Place(Recipe("plain", (name,)), Place.new(x, order).layout)
         slot = 0
         for name, x in zip(program.inputs, inputs, strict=True):
@@ -100,16 +101,13 @@ class _Lowering:
         return self._steps
 
     def _choose_place(self, call: Call, outputs: dict[str, Place]) -> None:
-        """A layer writes where its result is wanted: in a concatenation, an output, or flattened."""
+        """A layer writes where its result is wanted: in a join, in an output, or flattened."""
         shape, users = self.shapes[call.name], self._users[call.name]
         if call.name not in self._places:
-            in_order = range(shape.dim())
             only_reshaped = all(user.function is _RESHAPE for user in users)
-            wanted = outputs.get(call.name) or (
-                Place.new(shape, in_order) if only_reshaped else None
-            )
+            wanted = outputs.get(call.name) or (Place.new(shape) if only_reshaped else None)
             if wanted is None or not self._can_write(call, wanted, only_reshaped):
-                wanted = Place.new(shape, CHANNELS_LAST if _is_of_images(call) else in_order)
+                wanted = Place.new(shape, CHANNELS_LAST if _is_of_images(call) else None)
             self._places[call.name] = wanted
         if call.function in layers.JOINS:
             places = _parts_of(call, self._places[call.name], self.shapes)
@@ -133,13 +131,11 @@ class _Lowering:
         source = self._places[call.args[0].name]
         if call.function is _RESHAPE:
             return self._reshaped(source, self.shapes[call.name].shape)
-        return Place(
-            source.buffer,
-            call.run(collections.ChainMap({call.args[0].name: source.layout}, self.shapes)),
-        )  # type: ignore[arg-type]
+        args, kwargs = resolve((call.args[1:], call.kwargs), self.shapes)
+        return source.viewed(lambda x: call.function(x, *args, **kwargs))
 
     def _copied(self, source: Place) -> Place:
-        copy = Place.new(source.layout, range(source.layout.dim()))
+        copy = Place.new(source.layout)
         self._steps.copy(source, copy, self._label)
         return copy
 
@@ -154,15 +150,12 @@ class _Lowering:
         flat = self._reshaped(features, (math.prod(rows), channels))
         return flat.viewed(lambda x: x[None, None].permute(0, 3, 1, 2))
 
-    def _frozen_as(self, kind: str, ref: Any, layout: Tensor) -> Place:
-        return Place(Recipe(kind, (ref.name,)), layout.new_empty(layout.shape))
-
     def _add_layer(self, call: Call) -> None:
         layer, out = call.function, self._places[call.name]
         given = resolve(call.kwargs, self._places)
         if layer in layers.JOINS:
             for part, place in zip(given["parts"], _parts_of(call, out, self.shapes), strict=True):
-                if not _is_same(part, place):
+                if not part.is_same(place):
                     self._steps.copy(part, place, call.label)
             return
         flops = layers.flops(layer, resolve(call.kwargs, self.shapes), out.layout)
@@ -171,78 +164,53 @@ class _Lowering:
         elif layer is layers.average_layer:
             name, arguments = "average_layer", _average(given)
         elif layer is layers.linear_layer and _suits_matmul(given):
-            name, arguments = "matmul", self._matmul(given)
+            name, arguments = "matmul", _matmul(given)
         else:
+            arguments = {**UNIT_FILTER, **NO_EPILOGUE, **(given.get("pool") or {})}
+            arguments |= {key: given[key] for key in _PASSED_ON if key in given}
             if not _is_of_images(call):
                 out = self._as_image(out)
                 for key in ("x", "residual"):
-                    given[key] = given.get(key) and self._as_image(given[key])
-            name, arguments = self._image_layer(call, given)
+                    arguments[key] = given.get(key) and self._as_image(given[key])
+            if layer is layers.channel_layer or _is_small_depthwise(given):
+                name, arguments = "channel_layer", arguments | self._for_vector_cores(call, given)
+            else:
+                name, arguments = "conv_layer", arguments | self._for_cube(call, given)
         self._steps.add(name, arguments, out, call.label, flops)
 
-    def _matmul(self, given: dict[str, Any]) -> dict[str, Any]:
-        operands = {"a": given["x"], "b": given["weight"], "bias": given["bias"]}
-        return operands | {"transpose_b": True, "activation": given.get("activation")}
+    def _for_vector_cores(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
+        taps = given.get("weight")
+        if call.function is layers.conv_layer:
+            taps = given["weight"].viewed(lambda x: x.permute(1, 2, 3, 0))
+            if (name := call.kwargs["weight"].name) in self._frozen:
+                taps = Place(Recipe("depthwise", (name,)), Place.new(taps.layout).layout)
+        elif taps is not None:  # a vector or a gate
+            taps = taps.viewed(lambda x: x[None, None, None] if x.dim() == 1 else x.movedim(1, 3))
+        if taps is not None and 1 not in (taps.layout.shape[3], taps.layout.stride(3)):
+            taps = self._copied(taps)
+        return {"weight": taps, "upsample": given.get("upsample") or (1, 1)}
 
-    def _image_layer(self, call: Call, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        arguments: dict[str, Any] = {**UNIT_FILTER, **NO_EPILOGUE}
-        for name in (
-            *UNIT_FILTER,
-            "x",
-            "residual",
-            "weight",
-            "bias",
-            "activation",
-            "negative_slope",
-        ):
-            arguments[name] = given.get(name, arguments.get(name))
-        arguments |= given.get("pool") or {}
-        weight, groups = given.get("weight"), given.get("groups", 1)
-        if call.function is layers.channel_layer:
-            if weight is not None:
-                is_gate = weight.layout.dim() == 4
-                gate = weight if is_gate else weight.viewed(lambda x: x[None, :, None, None])
-                arguments["weight"] = self._with_dense_rows(
-                    gate.viewed(lambda x: x.permute(CHANNELS_LAST))
-                )
-            return "channel_layer", arguments | {"upsample": given.get("upsample") or (1, 1)}
-        refs = [call.kwargs["weight"], call.kwargs["bias"]]
-        if self._suits_vector_cores(given):
-            filters = weight.viewed(lambda x: x.permute(1, 2, 3, 0))
-            if refs[0].name in self._frozen:
-                filters = self._frozen_as("depthwise", refs[0], filters.layout)
-            arguments["weight"] = self._with_dense_rows(filters)
-            return "channel_layer", arguments | {"upsample": (1, 1)}
-        if all(ref is None or ref.name in self._frozen for ref in refs):
-            options = (groups, arguments["dilation"], call.name in self._planar)
-            recipe = Recipe("convolution", tuple(ref and ref.name for ref in refs), options)
-            arguments |= {"weight": None, "bias": None, "packed": recipe}
-        elif weight.layout.dim() == 2:
-            arguments["weight"] = weight.viewed(lambda x: x[..., None, None])
-        return "conv_layer", arguments | {
-            "groups": groups,
-            "fast_math": given.get("fast_math", False),
-        }
-
-    def _suits_vector_cores(self, given: dict[str, Any]) -> bool:
-        filters, channels, *size = given["weight"].layout.shape
-        is_depthwise = channels == 1 and filters == given.get("groups", 1) > 1
-        return is_depthwise and limits.fits_vector_cores(
-            given.get("pool"), size, given["stride"], given["dilation"]
-        )
-
-    def _with_dense_rows(self, place: Place) -> Place:
-        return (
-            place if 1 in (place.layout.shape[-1], place.layout.stride(-1)) else self._copied(place)
-        )
+    def _for_cube(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
+        options = {"groups": given.get("groups", 1), "fast_math": given.get("fast_math", False)}
+        names = tuple(ref and ref.name for ref in (call.kwargs["weight"], call.kwargs["bias"]))
+        if all(name is None or name in self._frozen for name in names):
+            how = (options["groups"], given.get("dilation", (1, 1)), call.name in self._planar)
+            return options | {"bias": None, "packed": Recipe("convolution", names, how)}
+        weight = given["weight"].viewed(lambda x: x if x.dim() == 4 else x[..., None, None])
+        return options | {"weight": weight}
 
 
-def _is_same(a: Place, b: Place) -> bool:
-    return (
-        a.buffer is b.buffer
-        and a.layout.storage_offset() == b.layout.storage_offset()
-        and a.layout.stride() == b.layout.stride()
+def _is_small_depthwise(given: dict[str, Any]) -> bool:
+    filters, channels, *size = given["weight"].layout.shape
+    is_depthwise = channels == 1 and filters == given.get("groups", 1) > 1
+    return is_depthwise and limits.fits_vector_cores(
+        given.get("pool"), size, given["stride"], given["dilation"]
     )
+
+
+def _matmul(given: dict[str, Any]) -> dict[str, Any]:
+    operands = {"a": given["x"], "b": given["weight"], "bias": given["bias"]}
+    return operands | {"transpose_b": True, "activation": given.get("activation")}
 
 
 def _suits_matmul(given: dict[str, Any]) -> bool:

@@ -35,7 +35,7 @@ def annotate(graph: Graph) -> None:
     """Replaces torch's fake tensors, on which every question about a size may add a guard."""
     for node in graph.nodes:
         value = node.meta.get("val")
-        node.meta.update(example=None, label=_label(node))
+        node.meta.update(example=None, label=label_of(node))
         if isinstance(value, Tensor) and value.layout == torch.strided:
             sizes, strides = (
                 [*map(_compat.traced_size, of)] for of in (value.shape, value.stride())
@@ -46,7 +46,7 @@ def annotate(graph: Graph) -> None:
             node.meta.update(example=example, sizes=fixed, device=value.device)
 
 
-def _label(node: Node) -> str:
+def label_of(node: Node) -> str:
     path, kind = next(reversed((node.meta.get("nn_module_stack") or {}).values()), ("", ""))
     # Dynamo gives the expression that reached the module.
     path = re.sub(r"^[LG]\['\w+'\]|\._modules|'?\]|\"", "", path)
@@ -57,6 +57,11 @@ def _label(node: Node) -> str:
 
 def example(node: Any) -> Any:
     return node.meta["example"] if isinstance(node, Node) else None
+
+
+def traced_value(node: Node) -> Any:
+    """A meta tensor, or a number."""
+    return _compat.traced_size(node.meta.get("val")) if example(node) is None else example(node)
 
 
 def rank(node: Any) -> int:
@@ -99,8 +104,11 @@ def base_of(node: Node) -> Node:
 
 
 def escapes(node: Node) -> bool:
-    """Whether the caller gets the node's memory."""
-    return any(user.op == "output" or (is_view(user) and escapes(user)) for user in node.users)
+    """Whether its memory is still needed once the inputs are written, or by the caller."""
+    return any(
+        user.op == "output" or op(user) == "copy_" or (is_view(user) and escapes(user))
+        for user in node.users
+    )
 
 
 def dim_order(node: Node) -> tuple[int, ...]:

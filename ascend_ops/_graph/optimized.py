@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 from torch.export import ExportedProgram
-from torch.fx import GraphModule
+from torch.fx import Graph, GraphModule
 
 from .. import _compat
-from . import capture, passes
+from . import capture, nodes, passes
 from .program import Program
 from .report import OptimizationReport
-from .segment import MOST_SHAPES
+from .segment import MOST_SHAPES, Segment
 from .signature import Signature
 from .weights import Weights
 
@@ -51,6 +51,7 @@ def optimize(
     return freeze(model, example_inputs, dynamic_shapes, fast_math, other_batches=True)
 
 
+@torch.inference_mode(False)  # or the buffers could not be loaded into
 def freeze(
     model: Any, example_inputs: Any, dynamic_shapes: Any, fast_math: bool, other_batches: bool
 ) -> "OptimizedModule":
@@ -63,8 +64,9 @@ def freeze(
             raise ValueError(
                 "optimize: dynamic_shapes must be None for an ExportedProgram, which has its own"
             )
+        _check_graph(model.graph)
         captured = [(model, Signature(model, capture.user_inputs(model), takes_one=True))]
-        names = model.module_call_graph[0].signature.forward_arg_names or ()  # type: ignore[union-attr]
+        names = model.module_call_graph[0].signature.forward_arg_names or ()
         example = None
     else:
         _check_module(model, example_inputs)
@@ -82,7 +84,9 @@ def freeze(
         reports.append((example is not None and signature.objection(example) is not None, report))
     report = min(reports, key=lambda each: each[0])[1]
     arguments = _Arguments(captured[0][0].call_spec.in_spec, names)
-    return OptimizedModule(variants, weights, arguments, report)
+    optimized = OptimizedModule(variants, weights, arguments, report)
+    optimized.prepare(device)
+    return optimized
 
 
 def _check_module(model: Any, example_inputs: Any) -> None:
@@ -92,17 +96,28 @@ def _check_module(model: Any, example_inputs: Any) -> None:
     if not isinstance(example_inputs, tuple):
         rule = "must be a tuple of arguments, such as (x,)"
         raise TypeError(f"optimize: example_inputs {rule}, got {type(example_inputs).__name__}")
-    # The module of an ExportedProgram cannot leave training mode. Its graph is checked later.
-    for name, module in (
-        ()
-        if hasattr(model, "range_constraints") and isinstance(model, GraphModule)
-        else model.named_modules()
-    ):
+    if isinstance(model, GraphModule) and hasattr(model, "range_constraints"):
+        _check_graph(model.graph)  # an ExportedProgram's module, which cannot leave training mode
+        return
+    for name, module in model.named_modules():
         if module.training:
-            raise ValueError(
-                f"optimize: model must be in eval mode, but {name or 'it'} is in training mode. "
-                'Call model.eval(), or train with torch.compile(model, backend="ascend_ops")'
-            )
+            _refuse_training(name or "it")
+
+
+def _check_graph(graph: Graph) -> None:
+    for node in graph.nodes:
+        if "dropout" in nodes.op(node) or "batch_norm" in nodes.op(node):
+            given = nodes.named_arguments(node)
+            is_tracking = given.get("training") and given.get("running_mean")
+            if is_tracking or (given.get("train") and given["p"]):
+                _refuse_training(nodes.label_of(node))
+
+
+def _refuse_training(name: str) -> None:
+    raise ValueError(
+        f"optimize: model must be in eval mode, but {name} is in training mode. "
+        'Call model.eval(), or train with torch.compile(model, backend="ascend_ops")'
+    )
 
 
 def _positional_names(model: nn.Module) -> list[str]:
@@ -157,7 +172,7 @@ class OptimizedModule(nn.Module):
     """What `optimize` returns.
 
     Its buffers are the folded weights in torch's layouts, and stay on the CPU. A device gets its
-    own packed copy in the first call on it.
+    own packed copy from `to`, or in the first call on it.
     """
 
     def __init__(
@@ -225,12 +240,18 @@ class OptimizedModule(nn.Module):
 
     def refresh(self) -> None:
         """Takes up the buffers' present values."""
-        self._weights.tensors = {
-            name: x.cpu() for name, x in self.named_buffers(remove_duplicate=False)
-        }
-        for name, x in self._weights.tensors.items():
+        tensors = {name: x.cpu() for name, x in self.named_buffers(remove_duplicate=False)}
+        for name, x in tensors.items():
             setattr(self, name, x)
-        self._weights.forget_copies()
+        self._weights.update(tensors)
+
+    def prepare(self, device: torch.device) -> None:
+        """Puts the weights on an NPU now, rather than in the first call."""
+        for variant in self._variants if device.type == "npu" else ():
+            self._weights.on(device, variant.program.constants)
+            for call in variant.program.calls:
+                if isinstance(call.target, Segment):
+                    call.target.prepare(self._weights, device)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -251,5 +272,6 @@ class OptimizedModule(nn.Module):
             )
         for device in self._weights.devices() - {moved.device}:
             if fn(torch.empty(0, dtype=dtype, device=device)).device != device:
-                self._weights.forget_copies(device)
+                self._weights.forget(device)
+        self.prepare(moved.device)
         return self

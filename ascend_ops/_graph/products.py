@@ -87,7 +87,8 @@ def _convolution(node: Node, fast_math: bool) -> None:
     require_floats(node, x, weight, bias)
     if given["padding"] == "same" and not all(type(n) is int for n in weight.meta["sizes"][2:]):
         raise Unsupported("its padding depends on the size of a filter that may change")
-    options = conv_options(given, example(weight)) | {"fast_math": fast_math}
+    options = conv_options(given, example(weight))
+    options["fast_math"] = fast_math
     if given.get("transposed") or op(node) == "conv_transpose2d":
         return _transposed(node, given, options)
     added = [0] * (rank(x) < rank(weight)) + [2] * (rank(weight) == 3)

@@ -3,9 +3,7 @@
 import contextlib
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
-from torch import Tensor
 from torch.fx import Graph, GraphModule, Node
 from torch.fx.node import map_arg
 from torch.utils.flop_counter import FlopCounterMode
@@ -69,15 +67,6 @@ def skipped(node: Node) -> Skipped | None:
     return Skipped(node.meta["label"], f"{name}: {reason}")
 
 
-def _example_of(node: Node) -> Any:
-    value = node.meta.get("val")
-    return (
-        nodes.example(node)
-        if value is None or isinstance(value, Tensor)
-        else _compat.traced_size(value)
-    )
-
-
 def _flops(node: Node) -> int:
     if nodes.is_layer(node):
         return layers.flops(node.target, map_arg(node.kwargs, nodes.example), nodes.example(node))
@@ -87,7 +76,9 @@ def _flops(node: Node) -> int:
     if not _is_ours(node) and not _WEIGHTED.search(nodes.op(node)):
         return 0
     with FlopCounterMode(display=False) as counter, contextlib.suppress(NotImplementedError):
-        node.target(*map_arg(node.args, _example_of), **map_arg(node.kwargs, _example_of))  # type: ignore[operator]
+        node.target(
+            *map_arg(node.args, nodes.traced_value), **map_arg(node.kwargs, nodes.traced_value)
+        )  # type: ignore[operator]
     return counter.get_total_flops()
 
 

@@ -52,7 +52,7 @@ def batch_norms(graph: Graph) -> dict[Node, dict[str, Node]]:
                 for each in tensors
             )
             kinds = [each and (each.meta["device"], constant(each) is None) for each in tensors]
-            groups[is_ready or node, given["eps"], *kinds].append((node, tensors))
+            groups[(is_ready or node, given["eps"], *kinds)].append((node, tensors))
     found = {}
     for (_, eps, *_), members in groups.items():
         with graph.inserting_before(members[0][0]):
@@ -66,14 +66,8 @@ def batch_norms(graph: Graph) -> dict[Node, dict[str, Node]]:
             start = 0
             for node, tensors in members:
                 stop = start + len(example(tensors[2]))
-                found[node] = (
-                    rows
-                    if len(members) == 1
-                    else {
-                        name: emit(aten.slice.Tensor, row, 0, start, stop)
-                        for name, row in rows.items()
-                    }
-                )
+                cut = (0, start, stop if len(members) > 1 else None)
+                found[node] = {k: emit(aten.slice.Tensor, row, *cut) for k, row in rows.items()}
                 start = stop
     return found
 

@@ -19,7 +19,7 @@ def _is_chain_view(node: Node) -> bool:
 
 
 def _grouped(graph: Graph) -> list[Node | list[Node]]:
-    """torch's nodes, and lists of layers. A list ends only at a layer that needs torch's work on it.
+    """torch's nodes, and lists of layers. A list ends when a layer needs torch's work on it.
 
     What torch can do without the open list goes before that, and the rest waits behind it.
     """
@@ -97,7 +97,9 @@ class _Writer:
             for node in members
             if node.target is layers.conv_layer and _reads_planar(node.kwargs["x"], body)
         }
-        segment = Segment(program, [*map(nodes.dim_order, outputs)], planar)
+        segment = Segment(
+            program, [*map(nodes.dim_order, outputs)], planar, [*map(nodes.traced_value, inputs)]
+        )
         name = f"<{members[0].name}>"
         calls = [Call(name, segment, (self.argument([*inputs]), Ref(WEIGHTS), Ref(DEVICE)), {})]
         for index, output in enumerate(outputs):

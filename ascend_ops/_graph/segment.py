@@ -22,16 +22,26 @@ class Segment:
     Args:
         orders: the order in memory of each result's dimensions.
         planar: the convolutions that were traced on an NCHW input.
+        examples: its inputs at the traced sizes, as meta tensors and ints.
     """
 
     def __init__(
-        self, program: Program, orders: Sequence[Sequence[int]], planar: Collection[str]
+        self,
+        program: Program,
+        orders: Sequence[tuple[int, ...]],
+        planar: Collection[str],
+        examples: list[Any],
     ) -> None:
         self.program, self.orders, self.planar = program, orders, planar
+        self.examples = examples
         self._lowered: dict[Any, Lowered] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Segment, (self.program, self.orders, self.planar)
+        return Segment, (self.program, self.orders, self.planar, self.examples)
+
+    def prepare(self, weights: Weights, device: torch.device) -> None:
+        """Puts its constants on the device."""
+        lower(self.program, self.orders, self.planar, self.examples, weights, device)
 
     def __call__(self, inputs: list[Any], weights: Weights, device: torch.device) -> list[Tensor]:
         if device.type != "npu" and not isinstance(diversion.current(), ChainRunner):
@@ -49,7 +59,7 @@ class Segment:
         ]
         if lowered.chain.steps:
             tensors = [x for x in inputs if isinstance(x, Tensor)]
-            lowered.chain.run([weights.packed(lowered.pack, device), *tensors], outputs)
+            lowered.chain.run([weights.copy_of(lowered.pack, device), *tensors], outputs)
         return outputs
 
     def _lower(

@@ -25,7 +25,7 @@ def respell(graph: Graph) -> None:
     for node in graph.nodes:
         if node.target is operator.getitem:
             _take_one_result(node)
-        elif node.target in (aten.view.default, aten._unsafe_view.default):
+        elif str(node.target) in ("aten.view.default", "aten._unsafe_view.default"):
             node.target = aten.reshape.default  # its input may come in another layout now
         elif op(node) == "_assert_tensor_metadata":
             graph.erase_node(node)

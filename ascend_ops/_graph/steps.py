@@ -1,6 +1,6 @@
 """The steps of a chain while its tensors have buffers, but those have no addresses yet."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -22,12 +22,16 @@ class Place(NamedTuple):
     layout: Tensor  # a meta tensor, whose storage stands for the buffer
 
     @classmethod
-    def new(cls, like: Tensor, order: Sequence[int], slot: int = ARENA) -> "Place":
-        layout = torch.empty_permuted(like.shape, [*order], dtype=like.dtype, device="meta")
+    def new(cls, like: Tensor, order: tuple[int, ...] | None = None, slot: int = ARENA) -> "Place":
+        order = order or tuple(range(like.dim()))
+        layout = torch.empty_permuted(like.shape, order, dtype=like.dtype, device="meta")
         return cls(Buffer(layout.nbytes, slot), layout)
 
     def viewed(self, view: Callable[[Tensor], Tensor]) -> "Place":
         return Place(self.buffer, view(self.layout))
+
+    def is_same(self, other: "Place") -> bool:
+        return self.buffer is other.buffer and _geometry(self.layout) == _geometry(other.layout)
 
     def is_channels_last(self) -> bool:
         return self.layout.dim() == 4 and 1 in (self.layout.shape[1], self.layout.stride(1))
@@ -92,7 +96,7 @@ class Steps:
 
         steps = []
         for draft in self._drafts:
-            arguments = draft.arguments | {name: view(x) for name, x in draft.inputs().items()}
+            arguments: Any = draft.arguments | {key: view(x) for key, x in draft.inputs().items()}
             arguments |= pack.arguments.get(arguments.pop("packed", None), {})
             steps.append(Step(draft.name, arguments, view(draft.out), draft.label, draft.flops))
         return Chain(steps, arena_bytes)

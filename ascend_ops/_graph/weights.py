@@ -76,32 +76,36 @@ class Weights:
     def devices(self) -> set[torch.device]:
         return {device for _, device in list(self._copies)}
 
-    def forget_copies(self, device: torch.device | None = None) -> None:
-        """Those on one device, or on all."""
+    def forget(self, device: torch.device) -> None:
         with self._lock:
-            for key in [key for key in self._copies if device in (None, key[1])]:
-                del self._copies[key]
+            self._copies = {key: x for key, x in self._copies.items() if key[1] != device}
+
+    def update(self, tensors: dict[str, Tensor]) -> None:
+        """Copies are rewritten in place, as a captured graph may hold their addresses."""
+        with self._lock, torch.inference_mode():
+            self.tensors = tensors
+            for (source, _), x in self._copies.items():
+                x.copy_(self._on_cpu(source))
 
     def on(self, device: torch.device, names: Sequence[str]) -> dict[str, Tensor]:
-        if device.type == "cpu" or not names:
+        if device.type == "cpu":
             return {name: self.tensors[name] for name in names}
-        with self._lock:
-            for name in names:
-                if (name, device) not in self._copies:
-                    self._copies[name, device] = self.tensors[name].to(device)
-            return {name: self._copies[name, device] for name in names}
+        return {name: self.copy_of(name, device) for name in names}
 
     def pack(self, recipes: tuple[Recipe, ...], device: torch.device) -> Pack:
         """Chains of every shape share it."""
         pack = self._packs.setdefault(recipes, Pack(recipes))
-        self.packed(pack, device)
+        self.copy_of(pack, device)
         return pack
 
-    def packed(self, pack: Pack, device: torch.device) -> Tensor:
+    def copy_of(self, source: str | Pack, device: torch.device) -> Tensor:
         with self._lock:
-            if (pack, device) not in self._copies:
-                self._copies[pack, device] = self._bytes_of(pack).to(device)
-            return self._copies[pack, device]
+            if (source, device) not in self._copies:
+                self._copies[source, device] = self._on_cpu(source).to(device)
+            return self._copies[source, device]
+
+    def _on_cpu(self, source: str | Pack) -> Tensor:
+        return self._bytes_of(source) if isinstance(source, Pack) else self.tensors[source]
 
     def _bytes_of(self, pack: Pack) -> Tensor:
         placed, end = [], 0
