@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-IMAGE_SHAPE = (1, 3, 64, 64)
+IMAGE_SHAPE = (1, 3, 224, 224)
 
 
 def _unit(channels: int, filters: int, size: int, stride: int = 1, groups: int = 1) -> nn.Module:
@@ -17,10 +17,10 @@ def _unit(channels: int, filters: int, size: int, stride: int = 1, groups: int =
 class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = _unit(3, 32, 7, stride=2)
-        self.conv1, self.conv2 = _unit(32, 32, 3), _unit(32, 32, 3)
-        self.depthwise, self.pointwise = _unit(32, 32, 3, stride=2, groups=32), _unit(32, 64, 1)
-        self.classifier = nn.Linear(64, 10)
+        self.stem = _unit(3, 64, 7, stride=2)
+        self.conv1, self.conv2 = _unit(64, 64, 3), _unit(64, 64, 3)
+        self.depthwise, self.pointwise = _unit(64, 64, 3, stride=2, groups=64), _unit(64, 256, 1)
+        self.classifier = nn.Linear(256, 1000)
 
     def forward(self, x: Tensor) -> Tensor:
         x = nn.functional.max_pool2d(self.stem(x).relu(), 3, 2, 1)

@@ -10,7 +10,7 @@ from torch.export import ExportedProgram
 
 from .. import _compat
 from .._build import chips
-from .._graph import capture
+from .._graph import capture, passes
 from .._graph.optimized import OptimizedModule, freeze
 from .profiler import layers, summary
 from .profiler.profile import Profile
@@ -95,9 +95,11 @@ def estimate(
         raise TypeError(f"estimate: example_inputs {rule}, got {type(example_inputs).__name__}")
 
     if not isinstance(model, OptimizedModule):
-        model = freeze(model, example_inputs, None, fast_math=False, other_batches=False)
+        traced = _compat.tree_map(lambda x: _with_values(x, model), example_inputs)
+        model = freeze(model, traced, None, fast_math=False, other_batches=False)
     args, kwargs = _compat.tree_map(_copy_on_cpu, inputs)
     with torch.no_grad(), simulate(soc, check=False, compute=False, profile=True, slices=0) as run:
+        run._calls_are_layers = True
         model(*args, **kwargs)
     for launch in run.launches:
         if launch.time_us is None:
@@ -119,6 +121,13 @@ def _inputs_as_traced(program: ExportedProgram) -> Any:
 
     leaves = [stand_in(node.meta["val"]) for node in capture.user_inputs(program)]
     return program.call_spec.in_spec.unflatten(leaves)
+
+
+def _with_values(x: Any, model: nn.Module | ExportedProgram) -> Any:
+    """A meta tensor stands for one on the model's device."""
+    if not isinstance(x, Tensor) or not x.is_meta:
+        return x
+    return torch.zeros_like(x, device=passes.device_of([*model.parameters(), *model.buffers()]))
 
 
 def _copy_on_cpu(x: Any) -> Any:

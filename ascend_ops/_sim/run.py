@@ -1,7 +1,6 @@
 """The simulate() block, and the record of what ran in it."""
 
 import json
-import math
 import os
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,9 +12,9 @@ from torch import Tensor
 
 from .._backends import diversion
 from .._backends.call import Call
-from .._backends.chain import Chain, ChainRunner, Step, View
+from .._backends.chain import Chain, ChainRunner, Step
 from .._build import chips
-from . import acl
+from . import acl, work
 from .aclnn import Executor
 from .calibration import Calibration, check_inherited, load
 from .memory import Mirrors
@@ -24,6 +23,8 @@ from .profiler.record import Work
 from .report import Report, extend, joined, without_profile
 
 _MOST_SLICES = 20_000_000  # kMostSlices in csrc/sim/base/options.cpp
+
+_Origin = tuple[Step | None, Work]  # of a launch
 
 
 class Finding(NamedTuple):
@@ -75,6 +76,7 @@ class Run:
         self._launches: list[Launch] = []
         self._time_us = 0.0
         self._left_to_torch: dict[tuple[str, str], None] = {}  # an ordered set
+        self._calls_are_layers = False  # as estimate() has it
         self._mirrors = Mirrors(with_values=self._compute)
 
     @property
@@ -102,12 +104,12 @@ class Run:
     def _whole_report(self) -> Report:
         return joined([self._report, {"not_modelled": list(self._left_to_torch)}])
 
-    def _add(self, part: Report, steps: Sequence[tuple[Step, Work]]) -> None:
+    def _add(self, part: Report, origins: Sequence[_Origin]) -> None:
         extend(self._report, part)
         for index, fields in enumerate(part["launches"]):
             self._launches.append(launch := Launch(**without_profile(fields)))
-            if index < len(steps):
-                launch.step, fields["work"] = steps[index]
+            if index < len(origins):
+                launch.step, fields["work"] = origins[index]
             self._time_us += fields["time_us"] or 0.0
 
     def _record(self, executor: Executor) -> None:
@@ -135,10 +137,10 @@ class _Device:
         )
 
     @contextmanager
-    def held_by(self, run: Run, steps: Sequence[tuple[Step, Work]] = ()) -> Iterator[Mirrors]:
+    def held_by(self, run: Run, origins: Sequence[_Origin] = ()) -> Iterator[Mirrors]:
         """Raises the findings made meanwhile, in place of the failed ACL call they lead to.
 
-        By the end, `steps` has the step of each launch, if they were a chain's.
+        By the end, `origins` has that of each launch, or is empty.
         """
         with self.lock:
             if self.run is not run:
@@ -156,7 +158,7 @@ class _Device:
                 raise
             finally:
                 part = json.loads(acl.function("take_report")().decode(errors="replace"))
-                run._add(part, steps)
+                run._add(part, origins)
                 if part["findings"]:
                     findings = [Finding(f["kind"], f["message"]) for f in part["findings"]]
                     raise KernelError(findings) from None
@@ -172,13 +174,6 @@ class _Device:
 _device = _Device()
 
 
-def _work_of(step: Step, first_launch: int) -> Work:
-    views = [each for each in (*step.arguments.values(), step.out) if isinstance(each, View)]
-    size_bytes = sum(math.prod(view.sizes) * view.dtype.itemsize for view in views)
-    name = step.label or step.name
-    return Work(first_launch, name, step.name, step.out.sizes, step.flops, size_bytes)
-
-
 class _Diversion(ChainRunner):
     """Takes a block's calls to the device."""
 
@@ -187,10 +182,14 @@ class _Diversion(ChainRunner):
 
     def __call__(self, call: Call) -> bool:
         results = [out if out.is_contiguous() else out.new_empty(out.shape) for out in call.outputs]
-        with _device.held_by(self._run) as mirrors, acl.Resources() as resources:
+        origins: list[_Origin] = []
+        with _device.held_by(self._run, origins) as mirrors, acl.Resources() as resources:
             executor = Executor.of_call(
                 call._replace(outputs=results), resources, mirrors.upload, mirrors.place
             )
+            if self._run._calls_are_layers:
+                layer = work.of_call(call, len(self._run._launches))
+                origins += [(None, layer)] * executor.launch_count(0)
             self._launch(executor, resources, results)
         for out, result in zip(call.outputs, results, strict=True):
             if result is not out:
@@ -204,14 +203,14 @@ class _Diversion(ChainRunner):
         for out in outputs:
             if acl.span_elems(out) != out.numel():
                 raise RuntimeError(f"chain: an output must be dense, got strides {out.stride()}")
-        steps: list[tuple[Step, Work]] = []
-        with _device.held_by(self._run, steps) as mirrors, acl.Resources() as resources:
+        origins: list[_Origin] = []
+        with _device.held_by(self._run, origins) as mirrors, acl.Resources() as resources:
             placed_inputs = [(x, mirrors.upload(x)) for x in inputs]
             placed_outputs = [(out, mirrors.place(out)) for out in outputs]
             executor = Executor.of_chain(chain, resources, placed_inputs, placed_outputs)
             for index, step in enumerate(chain.steps):
-                work = _work_of(step, len(self._run._launches) + len(steps))
-                steps += [(step, work)] * executor.launch_count(index)
+                layer = work.of_step(step, len(self._run._launches) + len(origins))
+                origins += [(step, layer)] * executor.launch_count(index)
             self._launch(executor, resources, outputs)
         for out in () if self._run._compute else outputs:
             out.zero_()  # torch may run the next layer, and fail or crawl on garbage

@@ -80,7 +80,7 @@ def text(layers: Sequence[Layer]) -> str:
         (
             *cells(each),
             f"{ratio(each.time_us, total_us):.1%}",
-            f"{each.roofline_share:.0%}",
+            f"{each.roofline_share:.1%}",
             each.bound,
         )
         for each in layers
@@ -97,6 +97,6 @@ def totals(layers: Sequence[Layer]) -> str:
     bounds = sorted(times, key=times.__getitem__, reverse=True)
     return (
         f"{counted(len(layers), 'layer')} with {number(sum(e.flops for e in layers) / 1e9)} GFLOP, "
-        f"at {ratio(least_us, total_us):.0%} of the roofline. The time, by what bounds each: "
+        f"at {ratio(least_us, total_us):.1%} of the roofline. The time, by what bounds each: "
         f"{', '.join(f'{bound} {ratio(times[bound], total_us):.0%}' for bound in bounds)}."
     )

@@ -69,6 +69,7 @@ aclnnStatus aclnnAscendOpsCallGetWorkspaceSize(const char* name,
     }
     const Outputs outputs(tensors.end() - outCount, tensors.end());
     if (std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&TensorView::Elems))) {
+      plan->BeginStep(0);
       call.plan(*plan, outputs);
     }
     *workspaceSize = plan->workspace_bytes();

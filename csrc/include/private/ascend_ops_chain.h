@@ -25,6 +25,6 @@ ASCEND_OPS_API aclnnStatus aclnnAscendOpsChainGetWorkspaceSize(
     const char* text, const aclnnAscendOpsSlot* slots, uint64_t slotCount, uint64_t inputCount,
     uint64_t* workspaceSize, aclOpExecutor** executor);
 
-// How many of the executor's launches are this step's.
+// How many of the executor's launches are this step's. A single call is step 0.
 ASCEND_OPS_API uint64_t aclnnAscendOpsChainLaunchCount(aclOpExecutor* executor, uint64_t step);
 }
