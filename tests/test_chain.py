@@ -144,3 +144,12 @@ def test_outside_simulate_cpu_tensors_are_refused():
     assert leave_to_torch("softmax", "no kernel") is None
     with pytest.raises(RuntimeError, match=r"on an NPU, or inside simulate\(\)"):
         run_perceptron(perceptron_inputs())
+
+
+def test_a_chain_still_runs_once_its_plan_has_been_forgotten():
+    more_than_is_remembered = Chain([copy(view(0, 0), view(1, 0))] * 17_000, 0)
+    inputs = perceptron_inputs()
+    with ascend_ops.simulate():
+        for size in range(2):
+            more_than_is_remembered.run([integers(size)], [integers(0)])
+            assert [y.tolist() for y in run_perceptron(inputs)] == perceptron_results(*inputs)

@@ -150,6 +150,7 @@ def time_from_an_npu():
     return ascend_ops.estimate(network().npu(), images(device="npu")).time_us
 
 
+@pytest.mark.long
 def test_a_model_on_an_npu(whole):
     assert npu_worker.shared().call(time_from_an_npu) == whole.time_us
 

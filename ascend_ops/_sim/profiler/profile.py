@@ -12,7 +12,7 @@ from .sources import Sources
 
 PAGE = "report.html"
 TRACE = "trace.json"
-# For a program that can run a whole model. Each slice takes about 190 bytes of the trace.
+# For a program that can run a whole model. Each slice takes over 200 bytes of the trace.
 DEFAULT_SLICES = 50_000
 SLICES_VARIABLE = "ASCEND_OPS_SIM_SLICES"
 
