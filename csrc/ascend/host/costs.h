@@ -32,6 +32,7 @@ class Costs {
   double further_start = ByArch(260, 15);    // in its launches that pack or finish,
   double depthwise_start = ByArch(220, 10);  // in a depthwise convolution,
   double conv_start = ByArch(220, 20);       // and in any other, where a block has three cores
+  double conv_fetch = ByArch(240, 0);        // on top of that, if the cores last ran another kernel
   double hand_over = 450;                    // the flags that pass a tile to the vector cores
 
   // The scalar unit's time to issue something, with its address arithmetic.
@@ -88,6 +89,7 @@ class Costs {
   double store_latency = 500;
   double copy_request = 5;       // a load's or a store's, in a copy,
   double conv_request = 6;       // and while finishing a convolution's sums
+  double pack_rate = 60;         // what packing a convolution's inputs writes
   double depthwise_rate = 60;    // a depthwise one's loads
   double tap_repeat = 2.5;       // and one repeat of its MulAddDst
   double finish_repeat = 1.5;    // one repeat of an instruction that finishes sums

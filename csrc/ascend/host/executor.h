@@ -59,9 +59,16 @@ class Executor {
   template <typename Launcher, typename Tiling, typename... Addresses>
   void Add(std::function<std::string()> describe, Launcher launch, const Tiling& tiling,
            const Addresses&... addresses) {
+    last_launcher_ = reinterpret_cast<void*>(launch);
     Add({std::move(describe), [=](const LaunchMemory& memory, aclrtStream stream) {
            launch(tiling, memory.Resolve(addresses)..., stream);
          }});
+  }
+
+  // Whether that is the latest launch's, whose code the cores then still hold.
+  template <typename Launcher>
+  bool Follows(Launcher launch) const {
+    return last_launcher_ == reinterpret_cast<void*>(launch);
   }
 
   // Starts a chain's next step. The arena opens the workspace, and each step reuses what follows.
@@ -73,6 +80,7 @@ class Executor {
 
  private:
   Chip chip_;
+  void* last_launcher_ = nullptr;
   std::vector<Launch> launches_;
   uint64_t workspace_bytes_ = 0;
   uint64_t reserved_bytes_ = 0;

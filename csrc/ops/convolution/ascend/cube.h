@@ -35,7 +35,8 @@ class ConvOperands {
         (tiling_.filters + kFractalRows - 1) / kFractalRows * kFractalRows;
     const int64_t tap = (block * down.filter + stage.first_filter_row) * across.filter;
     const int64_t weight_block = tap * padded_filters + tile.first_filter;
-    if (weight_in_l1_[slot] != weight_block) {
+    const int64_t weights = weight_block * kMaxTileFilters + tile.filters;
+    if (weight_in_l1_[slot] != weights) {
       CopyGmToL1(WeightInL1(slot), weight_ + weight_block * kBlockBytes, stage.fractals,
                  RoundUp<kFractalRows>(tile.filters), padded_filters);
       if (stage.first && tiling_.has_bias != 0) {
@@ -44,7 +45,7 @@ class ConvOperands {
             InGm<Accumulator<T>>(bias_)[tile.group * padded_filters + tile.first_filter],
             RoundUp<kFractalRows>(tile.filters));
       }
-      weight_in_l1_[slot] = weight_block;
+      weight_in_l1_[slot] = weights;
     }
   }
 
@@ -188,7 +189,7 @@ class ConvOperands {
   uint32_t slot_;
   uint32_t filters_;  // padded
 
-  int64_t weight_in_l1_[kMaxSlots] = {-1, -1, -1, -1, -1, -1};  // offsets in packed weight
+  int64_t weight_in_l1_[kMaxSlots] = {-1, -1, -1, -1, -1, -1};  // where they start, and their width
 };
 
 }  // namespace ascend_ops::device

@@ -111,6 +111,8 @@ ConvTiling Untiled(const ConvCall& call, const ConvMethod& method) {
   t.dtype = call.x.dtype;
   t.depthwise = method.depthwise;
   t.x_is_packed = method.packs_x;
+  t.code_is_cached = call.follows_its_kernel && call.packed_rows > 0 && !method.packs_x;
+  t.spare_parts = 1;
   t.rows = AxisOf(call, 0);
   t.cols = AxisOf(call, 1);
   t.images = call.x.sizes[0];

@@ -1,4 +1,6 @@
 // How the first launch cuts x, the weight and the bias.
+#include "ascend/host/costs.h"
+#include "ops/convolution/ascend/pitches.h"
 #include "ops/convolution/ascend/plan.h"
 
 namespace ascend_ops {
@@ -14,6 +16,21 @@ int64_t WindowRows(const RowFold& fold, int64_t rows) {
   return (rows - 1) * fold.stride + (fold.filter_rows - 1) * int64_t{fold.dilation} + 1;
 }
 
+uint32_t SlotBytes(const Chip& chip) {
+  return AlignDown((UsableUbBytes(chip.arch) - kZerosBytes) / kPackUbSlots, kFractalBytes);
+}
+
+// Whole squares, and one to spare for an odd pitch.
+int64_t SeparablePixels(int64_t slot_bytes, int64_t pixel_bytes) {
+  return AlignDown(slot_bytes / pixel_bytes, kPackSquarePixels) - kPackSquarePixels;
+}
+
+bool IsDenseChannelsLast(const TensorView& view) {
+  const Pitches pitches = PitchesOf(view);
+  return IsChannelsLast(view) && pitches.col == view.sizes[1] * view.elem_bytes &&
+         pitches.row == view.sizes[3] * pitches.col;
+}
+
 void CutRuns(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
   const int64_t plane = pack.rows.size * pack.cols.size;
   pack.part_rows = 1;
@@ -27,7 +44,10 @@ void CutFolded(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
   const RowFold& fold = pack.fold;
   const int64_t sources = std::min(pack.channels / fold.filter_rows,
                                    CeilDiv(kBlockBytes / elem_bytes - 1, fold.filter_rows) + 1);
-  const int64_t window_pixels = pack.slot_bytes / elem_bytes / sources;
+  const int64_t window_pixels =
+      pack.interleaved_channels > 1
+          ? SeparablePixels(pack.slot_bytes, pack.interleaved_channels * elem_bytes)
+          : pack.slot_bytes / elem_bytes / sources;
   pack.part_pixels = EvenPart(
       pack.cols.size, AlignDown(std::min(pixels, window_pixels / WindowRows(fold, 1)), kPatchCols));
   const int64_t row_pixels = AlignUp(pack.part_pixels, kPatchCols);
@@ -39,7 +59,7 @@ void CutFolded(PackTiling& pack, int64_t pixels, int64_t elem_bytes) {
   pack.x_counts[4] = CeilDiv(pack.cols.size, pack.part_pixels);
 }
 
-void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const Chip& chip) {
+void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv) {
   const TensorView& x = call.x;
   const bool folds = pack.fold.filter_rows > 1;
   pack.rows = {folds ? conv.rows.padded : x.sizes[2], folds ? 0 : call.padding[0],
@@ -50,7 +70,7 @@ void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const
   pack.group_pitch_bytes = pack.channel_pitch_bytes * call.weight.sizes[1];
 
   const int64_t planes = conv.images * conv.counts[0] * conv.blocks;
-  const int64_t core_pixels = CeilDiv(planes * pack.rows.size * pack.cols.size, chip.vector_cores);
+  const int64_t core_pixels = CeilDiv(planes * pack.rows.size * pack.cols.size, pack.cores);
   const int64_t pixels = std::clamp<int64_t>(core_pixels, kMinPackPixels, kPackPixels);
   (folds ? CutFolded : CutRuns)(pack, pixels, x.elem_bytes);
   pack.x_counts[0] = conv.images;
@@ -58,14 +78,24 @@ void PlanX(PackTiling& pack, const ConvCall& call, const ConvTiling& conv, const
   pack.x_items = planes * pack.x_counts[3] * pack.x_counts[4];
 }
 
-void PlanWeight(PackTiling& pack, const ConvTiling& conv, const Chip& chip) {
+void PlanWeight(PackTiling& pack, const ConvTiling& conv) {
   const int64_t groups = conv.counts[0];
   const int64_t sixteens = CeilDiv(pack.filters, kFractalRows);
-  const int64_t blocks_per_core = CeilDiv(groups * sixteens * conv.blocks, chip.vector_cores);
+  const int64_t blocks_per_core = CeilDiv(groups * sixteens * conv.blocks, pack.cores);
   pack.taps = conv.rows.filter * conv.cols.filter;
   pack.part_taps = std::min(pack.taps, kPackTaps);
   pack.part_blocks =
       EvenPart(conv.blocks, std::min<int64_t>(kPackTaps / pack.part_taps, blocks_per_core));
+  if (pack.weight_is_channels_last && pack.fold.filter_rows > 1) pack.part_blocks = conv.blocks;
+  // Whole fractals of a channels-last weight need no transposing, and load best as long runs.
+  pack.weight_has_fractals = pack.weight_is_channels_last && pack.fold.filter_rows == 1 &&
+                             pack.filters % kFractalRows == 0 &&
+                             pack.channels * ElemBytes(pack.dtype) % kBlockBytes == 0;
+  if (pack.weight_has_fractals) {
+    const int64_t fractals = std::min<int64_t>(kPackTaps, blocks_per_core * pack.taps);
+    pack.part_blocks = EvenPart(conv.blocks, fractals);
+    pack.part_taps = EvenPart(pack.taps, fractals / pack.part_blocks);
+  }
   const int64_t counts[] = {groups, sixteens, CeilDiv(conv.blocks, pack.part_blocks),
                             CeilDiv(pack.taps, pack.part_taps)};
   std::copy(std::begin(counts), std::end(counts), pack.weight_counts);
@@ -93,6 +123,21 @@ RowFold ChooseRowFold(const ConvCall& call) {
   return 2 * folded <= plain ? fold : kNoRowFold;
 }
 
+bool CanPackX(const ConvCall& call, const RowFold& fold, const Chip& chip) {
+  const TensorView& x = call.x;
+  return x.IsContiguous(2) || (fold.filter_rows > 1 && call.groups == 1 && IsDenseChannelsLast(x) &&
+                               SeparablePixels(SlotBytes(chip), x.sizes[1] * x.elem_bytes) >=
+                                   WindowRows(fold, 1) * kPatchCols);
+}
+
+bool CanPackWeight(const TensorView& weight, const RowFold& fold, const ConvTiling& conv) {
+  if (weight.IsContiguous()) return true;
+  const Pitches pitches = PitchesOf(weight);
+  return !conv.depthwise && IsDenseChannelsLast(weight) &&
+         pitches.image == weight.sizes[2] * pitches.row &&
+         (fold.filter_rows == 1 || conv.blocks * conv.cols.filter <= kPackTaps);
+}
+
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
                     bool packs_weight, const Chip& chip) {
   PackTiling pack{};
@@ -102,14 +147,20 @@ PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling&
   pack.filters = conv.depthwise ? 1 : conv.filters;
   pack.biases = conv.filters;
   pack.dtype = conv.dtype;
-  pack.slot_bytes =
-      AlignDown((UsableUbBytes(chip.arch) - kZerosBytes) / kPackUbSlots, kFractalBytes);
+  pack.slot_bytes = SlotBytes(chip);
+  pack.interleaved_channels = call.x.IsContiguous(2) ? 1 : call.x.sizes[1];
+  pack.weight_is_channels_last = !call.weight.IsContiguous();
   pack.depthwise = conv.depthwise;
   pack.bias_dtype = call.bias ? call.bias->dtype : conv.dtype;
   pack.x_counts[2] = conv.blocks;
-  if (conv.x_is_packed) PlanX(pack, call, conv, chip);
-  if (packs_weight) PlanWeight(pack, conv, chip);
-  pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, chip.vector_cores);
+  const double x_bytes = 1.0 * conv.counts[0] * conv.blocks * conv.images * conv.x.image;
+  const double weight_bytes = 1.0 * conv.counts[0] * conv.blocks * conv.rows.filter *
+                              conv.cols.filter * AlignUp(pack.filters, kFractalRows) * kBlockBytes;
+  const double bytes = conv.x_is_packed * x_bytes + packs_weight * weight_bytes;
+  pack.cores = VectorCoresFor(chip, bytes / CostsOf(chip).pack_rate);
+  if (conv.x_is_packed) PlanX(pack, call, conv);
+  if (packs_weight) PlanWeight(pack, conv);
+  pack.cores = std::min<int64_t>(pack.x_items + pack.weight_items, pack.cores);
   return pack;
 }
 

@@ -2,6 +2,8 @@
 //
 //   weight  GM -> in slot [filter][channel, tap] -> scratch [channel][tap, filter]
 //              -> out slot [tap, filter][channel] -> GM
+//
+// A channels-last weight reaches the scratch slot by way of [tap][channel, filter].
 #pragma once
 
 #include "ascend/device/elementwise.h"
@@ -36,7 +38,113 @@ class WeightPacker {
   static constexpr uint32_t kBlockChannels = kBlockBytes / kElemBytes;
   using Transpose = UbTranspose<kElemBytes>;
 
+  static constexpr uint32_t kRowBytes = kFractalRows * kElemBytes;  // of 16 filters
+
   // 16 filters, over all the taps of some blocks or over some taps of one block.
+  struct Part {
+    GM_ADDR first_filter;
+    int64_t first_channel;
+    int64_t first_tap;
+    uint32_t filters;
+    uint32_t channels;
+    uint32_t taps;
+  };
+
+  __aicore__ inline int64_t FilterBytes() const {
+    return tiling_.channels * tiling_.taps * kElemBytes;
+  }
+
+  // Loads `segments` runs of each filter, to lie `in_step` elements apart. Returns a filter's
+  // pitch.
+  __aicore__ inline uint32_t Load(GM_ADDR src, uint32_t filters, uint32_t segments, uint32_t elems,
+                                  int64_t gm_step, uint32_t in_step) {
+    const uint32_t pitch_bytes = OddPitchBytes<kElemBytes>(segments * in_step);
+    const bool is_one_run = elems == gm_step && elems == in_step;
+    const uint32_t at_once = is_one_run ? segments : 1;
+    const Ub in = ub_.In(ub_.input.BeginFill());
+    for (uint32_t i = 0; i < segments; i += at_once) {
+      LoadRows(in[i * in_step * kElemBytes], src + i * gm_step * kElemBytes,
+               {filters, at_once * elems * kElemBytes, FilterBytes(), pitch_bytes});
+    }
+    ub_.input.EndFill();
+    return pitch_bytes;
+  }
+
+  // [filter][tap, block] -> [tap, block][filter], half of the filters at a time.
+  __aicore__ inline void MoveBlocks(GM_ADDR dst, int64_t tap_bytes, const Part& part) {
+    constexpr uint32_t kHalf = kRepeatBytes / kBlockBytes;
+    const uint32_t blocks = part.channels / kBlockChannels;
+    const int64_t first = part.first_tap * tiling_.channels + part.first_channel;
+    const uint32_t pitch_bytes = Load(part.first_filter + first * kElemBytes, part.filters,
+                                      part.taps, part.channels, tiling_.channels, part.channels);
+    const Ub in = ub_.In(ub_.input.BeginUse());
+    const Ub out = ub_.Out(ub_.output.BeginFill());
+    for (uint32_t filter = 0; filter < kFractalRows; filter += kHalf) {
+      AscendC::Copy(As<uint16_t>(out[filter * kBlockBytes]), As<uint16_t>(in[filter * pitch_bytes]),
+                    uint64_t{kRepeatBytes / sizeof(uint16_t)}, part.taps * blocks,
+                    AscendC::CopyRepeatParams(1, pitch_bytes / kBlockBytes, kFractalRows, 1));
+    }
+    ub_.input.EndUse();
+    ub_.output.EndFill();
+
+    ub_.output.BeginUse();
+    for (uint32_t tap = 0; tap < part.taps; ++tap) {
+      StoreRows(dst + tap * tap_bytes, out[tap * blocks * kFractalBytes],
+                {blocks, kFractalBytes, tiling_.taps * tap_bytes, kFractalBytes});
+    }
+    ub_.output.EndUse();
+  }
+
+  // As Load, and on to [element][filter].
+  __aicore__ inline void LoadTransposed(const Ub& dst, GM_ADDR src, uint32_t filters,
+                                        uint32_t segments, uint32_t elems, int64_t gm_step,
+                                        uint32_t in_step) {
+    const uint32_t pitch_bytes = Load(src, filters, segments, elems, gm_step, in_step);
+    const Ub in = ub_.In(ub_.input.BeginUse());
+    for (uint32_t first = 0; first < kFractalRows; first += Transpose::kPatchRows) {
+      Transpose::Strip(UbMatrix(dst[first * kElemBytes], kRowBytes),
+                       UbMatrix(in[first * pitch_bytes], pitch_bytes),
+                       filters - Least(first, filters), segments * in_step, ub_.Zeros());
+    }
+    ub_.input.EndUse();
+  }
+
+  __aicore__ inline void GatherPlanar(const Ub& dst, const Part& part) {
+    const int64_t first = part.first_channel * tiling_.taps + part.first_tap;
+    LoadTransposed(dst, part.first_filter + first * kElemBytes, part.filters, part.channels,
+                   part.taps, tiling_.taps, tiling_.part_taps);
+  }
+
+  // If rows are folded, the part is whole filters, and is taken as it was before the fold.
+  __aicore__ inline void GatherChannelsLast(const Ub& dst, const Ub& spare, const Part& part) {
+    const uint32_t rows = tiling_.fold.filter_rows;
+    const uint32_t taps = part.taps * rows;
+    const uint32_t channels = part.channels / rows;
+    const int64_t all_channels = tiling_.channels / rows;
+    const uint32_t step = channels == all_channels ? channels : RoundUp<kBlockChannels>(channels);
+    const int64_t first = part.first_tap * all_channels + part.first_channel;
+    LoadTransposed(spare, part.first_filter + first * kElemBytes, part.filters, taps, channels,
+                   all_channels, step);
+    const uint32_t dst_step = tiling_.part_taps * rows;
+    AscendC::PipeBarrier<PIPE_V>();
+    if (taps <= channels) {
+      for (uint32_t i = 0; i < taps; ++i) MoveRows(dst, i, dst_step, spare, i * step, 1, channels);
+    } else {
+      for (uint32_t i = 0; i < channels; ++i) MoveRows(dst, i * dst_step, 1, spare, i, step, taps);
+    }
+  }
+
+  // Rows of 16 filters, each side from a row on and in steps of rows.
+  __aicore__ static inline void MoveRows(const Ub& dst, uint32_t dst_row, uint32_t dst_step,
+                                         const Ub& src, uint32_t src_row, uint32_t src_step,
+                                         uint32_t count) {
+    constexpr uint32_t kRowBlocks = kRowBytes / kBlockBytes;
+    AscendC::DataCopy(As<uint16_t>(dst[dst_row * kRowBytes]),
+                      As<uint16_t>(src[src_row * kRowBytes]),
+                      AscendC::DataCopyParams(count, kRowBlocks, (src_step - 1) * kRowBlocks,
+                                              (dst_step - 1) * kRowBlocks));
+  }
+
   __aicore__ inline void PackFilters(const Odometer<4>& item, GM_ADDR weight, GM_ADDR packed) {
     const int64_t group = item[0];
     const int64_t filter = item[1] * kFractalRows;
@@ -47,36 +155,28 @@ class WeightPacker {
         PartSize(tiling_.channels, tiling_.part_blocks * kBlockChannels, item[2]);
     const uint32_t blocks = CountOf<kBlockChannels>(channels);
     const uint32_t taps = PartSize(tiling_.taps, tiling_.part_taps, item[3]);
-    const uint32_t row_elems = channels * tiling_.part_taps;
-    const uint32_t in_pitch_bytes = OddPitchBytes<kElemBytes>(row_elems);
+    const Part part = {weight + (group * tiling_.filters + filter) * FilterBytes(),
+                       block * kBlockChannels,
+                       tap,
+                       filters,
+                       channels,
+                       taps};
+    const int64_t all_blocks = tiling_.x_counts[2];
+    const int64_t tap_bytes = tiling_.weight_counts[1] * kFractalBytes;
+    GM_ADDR dst = packed + ((group * all_blocks + block) * tiling_.taps + tap) * tap_bytes +
+                  filter * kBlockBytes;
+    if (tiling_.weight_has_fractals != 0) return MoveBlocks(dst, tap_bytes, part);
 
-    const int64_t filter_bytes = tiling_.channels * tiling_.taps * kElemBytes;
-    GM_ADDR src = weight + (group * tiling_.filters + filter) * filter_bytes +
-                  (block * kBlockChannels * tiling_.taps + tap) * kElemBytes;
-    const Ub in = ub_.In(ub_.input.BeginFill());
-    if (tiling_.part_taps == tiling_.taps) {
-      LoadRows(in, src, {filters, row_elems * kElemBytes, filter_bytes, in_pitch_bytes});
-    } else {
-      for (uint32_t channel = 0; channel < channels; ++channel) {
-        LoadRows(in[channel * tiling_.part_taps * kElemBytes],
-                 src + channel * tiling_.taps * kElemBytes,
-                 {filters, taps * kElemBytes, filter_bytes, in_pitch_bytes});
-      }
-    }
-    ub_.input.EndFill();
-
-    ub_.input.BeginUse();
     const Ub scratch = ub_.Scratch();
-    for (uint32_t first = 0; first < kFractalRows; first += Transpose::kPatchRows) {
-      Transpose::Strip(UbMatrix(scratch[first * kElemBytes], kFractalRows * kElemBytes),
-                       UbMatrix(in[first * in_pitch_bytes], in_pitch_bytes),
-                       filters - Least(first, filters), row_elems, ub_.Zeros());
+    const Ub out = ub_.Out(ub_.output.BeginFill());
+    if (tiling_.weight_is_channels_last != 0) {
+      GatherChannelsLast(scratch, out, part);
+    } else {
+      GatherPlanar(scratch, part);
     }
-    ub_.input.EndUse();
     AscendC::PipeBarrier<PIPE_V>();
 
-    const Ub out = ub_.Out(ub_.output.BeginFill());
-    const uint32_t channel_bytes = tiling_.part_taps * kFractalRows * kElemBytes;
+    const uint32_t channel_bytes = tiling_.part_taps * kRowBytes;
     for (uint32_t i = 0; i < blocks; ++i) {
       Transpose::Strip(UbMatrix(out[i * taps * kFractalBytes], kBlockBytes),
                        UbMatrix(scratch[i * kBlockChannels * channel_bytes], channel_bytes),
@@ -86,7 +186,6 @@ class WeightPacker {
     // The next item writes the scratch slot again.
     AscendC::PipeBarrier<PIPE_V>();
 
-    const int64_t all_blocks = tiling_.x_counts[2];
     const Ub fractals = ub_.Out(ub_.output.BeginUse());
     if (tiling_.depthwise != 0) {
       // The single filter is the first row of each fractal.
@@ -96,10 +195,7 @@ class WeightPacker {
                   {taps, kBlockBytes, all_blocks * kBlockBytes, kFractalBytes});
       }
     } else {
-      const int64_t tap_bytes = tiling_.weight_counts[1] * kFractalBytes;
-      StoreRows(packed + ((group * all_blocks + block) * tiling_.taps + tap) * tap_bytes +
-                    filter * kBlockBytes,
-                fractals, {blocks * taps, kFractalBytes, tap_bytes, kFractalBytes});
+      StoreRows(dst, fractals, {blocks * taps, kFractalBytes, tap_bytes, kFractalBytes});
     }
     ub_.output.EndUse();
   }

@@ -101,7 +101,10 @@ class PixelPacker {
         (part.rows - 1) * fold.stride + (fold.filter_rows - 1) * fold.dilation + 1;
     const uint32_t begin = Least(Greatest<int64_t>(-top, 0), height);
     const uint32_t end = Greatest<int64_t>(Least(fold.x_rows - top, height), begin);
-    const uint32_t window_bytes = height * row_bytes;
+    const uint32_t interleaved = tiling_.interleaved_channels;
+    const uint32_t window_pixels = height * row_pixels;
+    const uint32_t window_bytes =
+        (interleaved > 1 ? RoundUp<kPackSquarePixels>(window_pixels) : window_pixels) * kElemBytes;
 
     const int64_t first_source = channels.first / fold.filter_rows;
     uint32_t filter_row = channels.first - first_source * fold.filter_rows;
@@ -113,17 +116,25 @@ class PixelPacker {
           (sources - 1) * window_bytes + filter_row * fold.dilation * row_bytes;
     }
 
-    const Ub in = ub_.In(ub_.input.BeginFill());
-    const int64_t x_row_bytes = tiling_.cols.size * kElemBytes;
-    for (uint32_t source = 0; source < sources && begin < end; ++source) {
-      LoadRows(in[source * window_bytes + begin * row_bytes],
-               group + (first_source + source) * tiling_.channel_pitch_bytes +
-                   (top + begin) * x_row_bytes + part.col * kElemBytes,
-               Joined({end - begin, part.cols * kElemBytes, x_row_bytes, row_bytes}));
+    Ub in = ub_.In(ub_.input.BeginFill());
+    const uint32_t pixel_bytes = interleaved * kElemBytes;
+    const int64_t x_row_bytes = tiling_.cols.size * pixel_bytes;
+    if (interleaved == 1) group += first_source * tiling_.channel_pitch_bytes;
+    for (uint32_t source = 0; source < (interleaved > 1 ? 1 : sources) && begin < end; ++source) {
+      LoadRows(
+          in[source * window_bytes + begin * row_bytes * interleaved],
+          group + source * tiling_.channel_pitch_bytes + (top + begin) * x_row_bytes +
+              part.col * pixel_bytes,
+          Joined({end - begin, part.cols * pixel_bytes, x_row_bytes, row_bytes * interleaved}));
     }
     ub_.input.EndFill();
 
     ub_.input.BeginUse();
+    const Ub out_slot = ub_.Out(ub_.output.BeginFill());
+    if (interleaved > 1) {
+      Separate(ub_.Scratch(), in, out_slot, window_bytes, first_source, sources);
+      in = ub_.Scratch();
+    }
     if (end - begin < height) {
       for (uint32_t source = 0; source < sources; ++source) {
         Clear(in[source * window_bytes], begin * row_bytes);
@@ -131,7 +142,7 @@ class PixelPacker {
       }
       AscendC::PipeBarrier<PIPE_V>();
     }
-    UbMatrix out(ub_.Out(ub_.output.BeginFill()), kBlockBytes);
+    UbMatrix out(out_slot, kBlockBytes);
     folded.address = UbMatrix(in, 0).address;
     const uint32_t rows_at_once = fold.stride == 1 ? part.rows : 1;
     for (uint32_t row = 0; row < part.rows; row += rows_at_once) {
@@ -144,6 +155,25 @@ class PixelPacker {
 
     Write(part, ub_.Out(ub_.output.BeginUse()), row_pixels, plane);
     ub_.output.EndUse();
+  }
+
+  // From channels-last pixels to planes of some of their channels. Runs of 16 pixels are turned on
+  // their side, where each element of a run is a row, and one channel's rows are turned back.
+  __aicore__ inline void Separate(const Ub& planes, const Ub& pixels, const Ub& spare,
+                                  uint32_t plane_bytes, uint32_t first, uint32_t count) const {
+    constexpr uint32_t kRun = Transpose::kPatchCols;
+    const uint32_t channels = tiling_.interleaved_channels;
+    const uint32_t runs = plane_bytes / (kRun * kElemBytes);
+    const uint32_t pitch_bytes = OddPitchBytes<kElemBytes>(runs);
+    Transpose::Matrix(UbMatrix(spare, pitch_bytes), UbMatrix(pixels, kRun * channels * kElemBytes),
+                      runs, kRun * channels);
+    AscendC::PipeBarrier<PIPE_V>();
+    for (uint32_t i = 0; i < count; ++i) {
+      Transpose::Matrix(UbMatrix(planes[i * plane_bytes], kRun * kElemBytes),
+                        UbMatrix(spare[(first + i) * pitch_bytes], channels * pitch_bytes), kRun,
+                        runs);
+    }
+    AscendC::PipeBarrier<PIPE_V>();
   }
 
   __aicore__ static inline void Clear(const Ub& dst, uint32_t bytes) {

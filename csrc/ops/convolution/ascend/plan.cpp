@@ -98,9 +98,9 @@ Candidate Choose(const ConvCall& call, const Chip& chip) {
   }
   if (!best.found() || fold.filter_rows > 1) {
     Fastest<Candidate> packed = Try(call, {false, true, fold}, chip);
-    // A channels-last x must first be copied to planes, and then be packed.
+    // Packing x starts every vector core, and so does a copy before it.
     const Costs& costs = CostsOf(chip);
-    packed.cycles += costs.launch + 2 * chip.vector_cores * costs.vector_start;
+    packed.cycles += (CanPackX(call, fold, chip) ? 1 : 2) * chip.vector_cores * costs.vector_start;
     best.Offer(packed);
   }
   if (!best.found()) {
@@ -125,6 +125,7 @@ std::string Describe(const ConvTiling& conv) {
                  " per pass of a vector core, ",
                  conv.ring_slot_bytes ? "through a ring in GM" : "straight from L0C");
   return Text("conv_pool: ", conv.tiles, " tiles on ", conv.cores, " cube cores",
+              conv.spare_parts > 1 ? Text(", the spare ones in ", conv.spare_parts, " parts") : "",
               conv.hf32 ? ", in HF32" : "", tile,                                           //
               "; ", conv.cube.l0c_slots, " x ", conv.cube.l0c_slot_bytes, " bytes of L0C",  //
               "\n  stage: ", conv.stage_blocks, " of ", conv.blocks, " channel blocks, ",
@@ -143,12 +144,12 @@ void Pack(Executor& executor, ConvCall& call, const ConvMethod& method) {
   DeviceAddress x = call.x.address, weight = call.weight.address, bias = call.out.address;
   if (method.packs_x) {
     x = executor.Reserve(conv.counts[0] * conv.blocks * conv.images * conv.x.image);
-    // Packing follows any stride between images and channels, but no other.
-    if (!call.x.IsContiguous(2)) call.x = CopyToWorkspace(executor, call.x);
+    if (!CanPackX(call, method.fold, executor.chip())) call.x = CopyToWorkspace(executor, call.x);
   }
   if (packs_weight) {
     weight = executor.Reserve(PackedWeightBytes(conv));
-    if (!call.weight.IsContiguous()) call.weight = CopyToWorkspace(executor, call.weight);
+    if (!CanPackWeight(call.weight, method.fold, conv))
+      call.weight = CopyToWorkspace(executor, call.weight);
   }
   if (call.bias) bias = call.bias->address;
   if (call.bias && packs_weight) {
@@ -170,6 +171,7 @@ void AddConvolution(Executor& executor, ConvCall call) {
   if (call.residual && (!IsChannelsLast(*call.residual))) {
     call.residual = CopyToChannelsLast(executor, *call.residual);
   }
+  call.follows_its_kernel = executor.Follows(LaunchConvPool);
   const auto [method, conv] = Choose(call, executor.chip());
   Pack(executor, call, method);
 

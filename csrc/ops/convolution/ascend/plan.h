@@ -16,6 +16,7 @@ struct ConvCall : ops::Convolution {
   // Given for a layer that only the channel kernel can take. Its weight and bias need no packing.
   std::optional<ChannelWork> channel = {};
   Pair upsample = {1, 1};
+  bool follows_its_kernel = false;
 };
 
 // A tile holds at least one pool window, and UB holds little more than this at 16 filters.
@@ -47,7 +48,9 @@ ConvTiling Untiled(const ConvCall& call, const ConvMethod& method);
 // Where each output needs one pixel of x, joins the rows and images that follow each other.
 ConvTiling Flattened(ConvTiling tiling);
 
-// `conv` is untiled.
+// Whether packing can take these as they lie. `conv` is untiled, here and below.
+bool CanPackX(const ConvCall& call, const RowFold& fold, const Chip& chip);
+bool CanPackWeight(const TensorView& weight, const RowFold& fold, const ConvTiling& conv);
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
                     bool packs_weight, const Chip& chip);
 std::string Describe(const PackTiling& pack);

@@ -95,14 +95,21 @@ class ConvTileCursor {
  public:
   __aicore__ inline ConvTileCursor(const ConvTiling& tiling, int64_t core)
       : tiling_(tiling),
-        share_(tiling.tiles, tiling.cores, core),
-        index_(tiling.counts, 5, share_.first) {}
+        share_(WholeTiles(tiling), tiling.cores, core),
+        index_(tiling.counts, 5, share_.first),
+        count_(share_.count) {
+    if (tiling.spare_parts == 1) return;
+    spare_tile_ = share_.count * tiling.cores + core / tiling.spare_parts;
+    part_filters_ = tiling.tile_filters / tiling.spare_parts;
+    part_ = core % tiling.spare_parts;
+    if (spare_tile_ < tiling.tiles) ++count_;
+  }
 
-  __aicore__ inline bool Done() const { return done_ == share_.count; }
+  __aicore__ inline bool Done() const { return done_ == count_; }
 
   __aicore__ inline void Advance() {
-    ++done_;
     index_.Advance();
+    if (++done_ == share_.count && !Done()) index_ = Odometer<5>(tiling_.counts, 5, spare_tile_);
   }
 
   __aicore__ inline ConvTile Tile() const {
@@ -111,20 +118,33 @@ class ConvTileCursor {
     tile.first_filter = index_[1] * tiling_.tile_filters;
     tile.first_image = index_[2] * tiling_.tile_images;
     tile.filters = PartSize(tiling_.filters, tiling_.tile_filters, index_[1]);
+    if (done_ == share_.count) {
+      tile.first_filter += part_ * part_filters_;
+      tile.filters = part_filters_;
+    }
     tile.images = PartSize(tiling_.images, tiling_.tile_images, index_[2]);
     tile.rows = SpanOf(tiling_.rows, index_[3]);
     tile.cols = SpanOf(tiling_.cols, index_[4]);
     tile.conv_rows = (tile.images - 1) * tiling_.image_conv_rows + tile.rows.conv;
     tile.pixels = tile.conv_rows * tile.cols.conv;
-    tile.turn = Turn(done_, kRingSlots, done_ + kRingSlots < share_.count);
+    tile.turn = Turn(done_, kRingSlots, done_ + kRingSlots < count_);
     return tile;
   }
 
  private:
+  __aicore__ static inline int64_t WholeTiles(const ConvTiling& tiling) {
+    return tiling.spare_parts == 1 ? tiling.tiles : tiling.tiles - tiling.tiles % tiling.cores;
+  }
+
   const ConvTiling& tiling_;
   Share share_;
   Odometer<5> index_;
+  int64_t count_;
   int64_t done_ = 0;
+  // This core's part of a spare tile.
+  int64_t spare_tile_ = 0;
+  uint32_t part_filters_ = 0;
+  uint32_t part_ = 0;
 };
 
 }  // namespace ascend_ops::device

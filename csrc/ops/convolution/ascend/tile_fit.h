@@ -19,6 +19,14 @@ inline int64_t InputSpan(const ConvAxis& axis, int64_t outputs) {
 
 inline bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1; }
 
+inline int64_t StageFractals(const ConvTiling& t) {
+  return t.stage_blocks * t.stage_filter_rows * t.cols.filter;
+}
+
+inline int64_t Stages(const ConvTiling& t) {
+  return CeilDiv(t.blocks, t.stage_blocks) * (t.rows.filter / t.stage_filter_rows);
+}
+
 // L2 serves a burst one line at a time, and a part of a line costs as much as the whole. A burst
 // that starts anywhere touches this many on average.
 inline double L2Requests(double burst_bytes) {
@@ -41,10 +49,16 @@ inline Sizes CoreCounts(int64_t tiles, int64_t most) {
   return counts;
 }
 
-// The cycles until the last core ends, given those of a whole tile and of the smallest, and those
-// between the starts of two cores.
-double LastCoreCycles(const ConvTiling& tiling, double whole_cycles, double least_cycles,
-                      double start_cycles);
+// What the tiles of a tiling take.
+struct TileCycles {
+  double whole;
+  double narrow;  // the last of a row of tiles
+  double least;   // however few its pixels
+  double part;    // of a spare tile
+};
+
+// The cycles until the last core ends, given those between the starts of two cores.
+double LastCoreCycles(const ConvTiling& tiling, const TileCycles& cycles, double start_cycles);
 
 // The largest tile of a tiling, and what finishing a piece of it takes (finish.h).
 struct TileShape {
@@ -76,6 +90,8 @@ struct TileShape {
 
 // Each completes the tiling, and estimates the cycles of the busiest core.
 Fastest<ConvTiling> FitCubeTile(const ConvTiling& tiling, const TileShape& shape);
+// For a tiling that lacks only its cores.
+Fastest<ConvTiling> ShareAmongCubes(ConvTiling tiling, const Chip& chip);
 Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& shape);
 
 }  // namespace ascend_ops

@@ -20,6 +20,8 @@ constexpr uint32_t kPackUbSlots = 5;
 constexpr uint32_t kPackPixels = 1024;
 constexpr uint32_t kPackTaps = 64;
 constexpr uint32_t kPackBiases = 4096;
+// A channels-last x is separated into planes in units of 16 runs of 16 pixels.
+constexpr uint32_t kPackSquarePixels = 256;
 constexpr uint32_t kZerosBytes = kPackPixels * sizeof(float);
 
 // The channel kernel takes a repeat from one pixel, or a block from each of this many pixels.
@@ -61,6 +63,8 @@ struct PackTiling {
   int64_t biases;
   uint32_t depthwise;
   uint32_t weight_is_channels_last;
+  uint32_t weight_has_fractals;
+  uint32_t interleaved_channels;  // 1 if x is planar
   // A part of x is a run of pixels. If rows are folded, it is this many rows of such a run each.
   uint32_t part_pixels;
   uint32_t part_rows;
@@ -151,8 +155,10 @@ struct ConvTiling {
   uint32_t copies[2];
   int64_t copy_step_bytes[2];
 
-  uint32_t tile_filters;     // a multiple of 16
-  uint32_t tile_images;      // more than one only if a tile has all the rows of each
+  uint32_t tile_filters;  // a multiple of 16
+  uint32_t tile_images;   // more than one only if a tile has all the rows of each
+  // The tiles that remain after each core has had as many may be cut into this many by filters.
+  uint32_t spare_parts;
   uint32_t image_conv_rows;  // from one image of a tile to the next
 
   uint32_t stage_blocks;
@@ -175,6 +181,7 @@ struct ConvTiling {
   uint32_t depthwise;
   uint32_t x_is_packed;
   uint32_t out_is_planar;
+  uint32_t code_is_cached;  // for the planner
   uint32_t hf32;
   uint32_t has_bias;
   uint32_t has_residual;

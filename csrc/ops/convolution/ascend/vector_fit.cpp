@@ -95,23 +95,22 @@ double TileShape::ResidualRequests(int64_t lanes) const {
   return PixelRequests(runs * run_pixels, run_pixels, bytes, t.residual.col);
 }
 
-double LastCoreCycles(const ConvTiling& t, double whole_cycles, double least_cycles,
-                      double start_cycles) {
-  const auto mean_along = [&](const ConvAxis& axis, int64_t count, double cycles) {
-    const double last_share = 1.0 * axis.pooled / axis.tile_pooled - (count - 1);
-    return ((count - 1) * cycles + std::max(last_share * cycles, least_cycles)) / count;
-  };
+double LastCoreCycles(const ConvTiling& t, const TileCycles& cycles, double start_cycles) {
   // A core's tiles are consecutive, so with enough of them it gets its share of the ragged ones.
   const int64_t fewest = t.tiles / t.cores;
-  double tile_cycles = whole_cycles;
-  if (fewest >= t.counts[4]) tile_cycles = mean_along(t.cols, t.counts[4], tile_cycles);
-  if (fewest >= t.counts[4] * t.counts[3]) {
-    tile_cycles = mean_along(t.rows, t.counts[3], tile_cycles);
+  const int64_t across = t.counts[4], down = t.counts[3];
+  double tile_cycles = fewest >= across ? ((across - 1) * cycles.whole + cycles.narrow) / across
+                                        : std::max(cycles.whole, cycles.narrow);
+  if (fewest >= across * down) {
+    const double last_share = 1.0 * t.rows.pooled / t.rows.tile_pooled - (down - 1);
+    const double last = std::clamp(cycles.least, last_share * tile_cycles, tile_cycles);
+    tile_cycles = ((down - 1) * tile_cycles + last) / down;
   }
   // The cores that start first take the spare tiles.
-  const int64_t spare = t.tiles % t.cores;
+  const int64_t spare = t.tiles % t.cores * t.spare_parts;
+  const double spare_cycles = t.spare_parts > 1 ? cycles.part : tile_cycles;
   return fewest * tile_cycles +
-         std::max(t.cores * start_cycles, spare > 0 ? spare * start_cycles + tile_cycles : 0);
+         std::max(t.cores * start_cycles, spare > 0 ? spare * start_cycles + spare_cycles : 0);
 }
 
 Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& shape) {
@@ -182,8 +181,10 @@ Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& sh
     const double l2 = (std::max(loads, 1.0 * in_bytes / kL2LineBytes) + stores) * costs.l2_request *
                       cores / shape.chip.cube_cores;
     const double tile = std::max({load, store, l2, vector}) + costs.tile_issue;
+    const double last_share = 1.0 * t.cols.pooled / t.cols.tile_pooled - (t.counts[4] - 1);
     best.Offer(t, load + vector + store - tile +
-                      LastCoreCycles(t, tile, costs.tile_issue, costs.depthwise_start));
+                      LastCoreCycles(t, {tile, last_share * tile, costs.tile_issue, 0},
+                                     costs.depthwise_start));
   }
   return best;
 }
