@@ -165,6 +165,12 @@ def size_guards(size: torch.SymInt) -> list[Any]:
     return [size.node.shape_env.replace(guard.expr) for guard in size.node.shape_env.guards]
 
 
+def recall_guards(exported: Any, traced_inputs: list[Any]) -> None:
+    """A loaded program has its guards as code alone. Running that on symbols records them again."""
+    if exported._guards_code and (check := getattr(exported.module(), "_guards_fn", None)):
+        check(*traced_inputs)
+
+
 def children_of_spec(spec: Any) -> list[Any]:
     return spec.children() if hasattr(spec, "children") else spec.children_specs
 

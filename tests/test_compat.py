@@ -5,6 +5,8 @@ A failure here after a change of torch is mended in that module alone.
 
 import ast
 import contextlib
+import io
+import pickle
 from pathlib import Path
 
 import pytest
@@ -130,6 +132,54 @@ def test_the_python_dispatcher_forgets_its_choice():
         assert op._dispatch_cache
         _compat.forget_kernels(op)
         assert not op._dispatch_cache
+
+
+def test_an_operator_gives_its_arguments_and_its_path():
+    op = torch.ops.aten.leaky_relu.default
+    assert _compat.argument_defaults(op) == {"self": None, "negative_slope": 0.01}
+    paths = map(_compat.operator_path, (op, torch.ops.higher_order.cond, len))
+    assert list(paths) == ["aten.leaky_relu.default", "higher_order.cond", None]
+
+
+def test_a_symbolic_size_is_read_without_a_guard_and_a_stored_guard_is_recalled():
+    class Even(torch.nn.Module):
+        def forward(self, x):
+            return x if x.shape[0] % 2 == 0 else -x
+
+    dynamic, stored = ({0: torch.export.Dim.AUTO},), io.BytesIO()
+    torch.export.save(torch.export.export(Even(), (torch.ones(6),), dynamic_shapes=dynamic), stored)
+    stored.seek(0)
+    exported = torch.export.load(stored)
+    x = exported.graph.find_nodes(op="placeholder")[0].meta["val"]
+    symbol = _compat.size_expression(x.shape[0])
+    assert symbol.is_symbol and _compat.traced_size(x.shape[0]) == 6
+    _compat.recall_guards(exported, [x])
+    guards = _compat.size_guards(x.shape[0])
+    assert [all(guard.subs(symbol, n) for guard in guards) for n in (4, 5)] == [True, False]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_structure_is_pickled():
+    spec = torch.utils._pytree.tree_structure(({"a": 0}, [0, 0]))
+    assert pickle.loads(pickle.dumps(_compat.Structure(spec))).spec == spec
+
+
+def test_aot_autograd_hands_over_aten_graphs_for_inference_and_for_training():
+    def compiler(kind):
+        def compile_graph(module, _):
+            with _compat.real_tensors():
+                seen.append((kind, torch.ones(()).item(), "aten.sin" in module.code))
+            return module.forward
+
+        return compile_graph
+
+    def backend(module, inputs):
+        return _compat.through_aot_autograd(module, inputs, compiler("infer"), compiler("train"))
+
+    seen, sine = [], torch.compile(lambda x: x.sin(), backend=backend)
+    x = torch.zeros((), requires_grad=True)
+    assert sine(x.detach()) == 0 and torch.autograd.grad(sine(x), x) == (1,)
+    assert seen == [("infer", 1, True), ("train", 1, True)]
 
 
 def test_the_tracer_key_has_a_kernel_that_can_be_called():

@@ -29,6 +29,7 @@ def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)
+            warnings.filterwarnings("ignore", "The tensor attribute")  # of a stand-in
             yield
     finally:
         logging.disable(before)
@@ -85,7 +86,7 @@ class _Exporter:
 
         return _compat.tree_map(resized, self._args)
 
-    def export(self, batch: int | None, any_batch: bool) -> ExportedProgram:
+    def export(self, batch: int | None, any_batch: bool, strict: bool = False) -> ExportedProgram:
         def dims_of(x: Any, given: Any) -> Any:
             if not self._is_batched(x):
                 return given
@@ -106,7 +107,7 @@ class _Exporter:
         }
         with _quietly(logging.CRITICAL), torch.no_grad():
             model, args = _stand_in(self._model), self.inputs(batch)
-            return torch.export.export(model, args, dynamic_shapes=dynamic, strict=False)
+            return torch.export.export(model, args, dynamic_shapes=dynamic, strict=strict)
 
 
 def capture(
@@ -116,20 +117,26 @@ def capture(
     exporter = _Exporter(model, args, dynamic_shapes)
     batch, found = exporter.batch, []
 
-    def attempt(size: int | None, any_batch: bool) -> None:
-        exported = exporter.export(size, any_batch)
-        found.append((exported, Signature(exported, user_inputs(exported), takes_one=False)))
+    def attempt(size: int | None, any_batch: bool, strict: bool = False) -> None:
+        exported = exporter.export(size, any_batch, strict)
+        signature = Signature(exported, user_inputs(exported), takes_one=False)
+        if signature.takes_other_batches or (size in (batch, 1) and not is_covered(size)):
+            found.append((exported, signature))
 
     def is_covered(size: int | None) -> bool:
         leaves = _compat.tree_leaves(exporter.inputs(size))
         return any(signature.objection(leaves) is None for _, signature in found)
 
     if batch is not None and other_batches:
-        # A model that remembers its last input's shape fixes the batch when it meets that again.
-        for size in (max(batch, 2), max(batch, 2) + 1):
+        # Python's len() fixes the batch unless Dynamo traces it. So does a model that remembers
+        # the shape of its last input, if it meets that again.
+        size = max(batch, 2)
+        for traced, strict in ((size, False), (size + 1, False), (size, True)):
             with contextlib.suppress(Exception):
-                if not is_covered(size):
-                    attempt(size, any_batch=True)
+                attempt(traced, any_batch=True, strict=strict)
+            if any(signature.takes_other_batches for _, signature in found):
+                break
+        found.reverse()
     if not is_covered(batch):
         try:
             attempt(batch, any_batch=False)
@@ -158,7 +165,7 @@ def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
     graph, device = passes.annotated(exported.graph_module, frozen)
     result = graph.output_node()
     inputs = {node.target: node for node in graph.find_nodes(op="placeholder")}
-    written: dict[Node, Node] = {}
+    written: dict[Any, Node] = {}
     outputs = []
     for spec, value in zip(specs.output_specs, result.args[0], strict=True):  # type: ignore[arg-type]
         if spec.kind == OutputKind.USER_OUTPUT:

@@ -30,7 +30,7 @@ def _widen_depthwise_biases(graph: Graph) -> None:
         bias, weight = node.kwargs["bias"], nodes.example(node.kwargs["weight"])
         if bias is not None and weight.shape[1] == 1 and node.kwargs["groups"] != 1:
             with graph.inserting_before(node):
-                node.update_kwarg("bias", nodes.emit(scales.as_vector, bias, len(weight)))
+                node.update_kwarg("bias", nodes.emit(scales.as_vector, bias, -1))
 
 
 def _stages(options: dict[str, Any]) -> set[int]:
@@ -48,7 +48,8 @@ def _merge(node: Node, hosts: tuple[Any, ...], position: dict[Node, int]) -> Non
     for choice in choices:
         if _merge_into_input(node, choice, hosts):
             return
-    _scale_before_permute(node, after, hosts)
+        if layers.linear_layer in hosts and _merge_before_permute(node, choice):
+            return
 
 
 def _merge_into_input(node: Node, after: dict[str, Any], hosts: tuple[Any, ...]) -> bool:
@@ -114,30 +115,27 @@ def _fold(merged: dict[str, Any], after: dict[str, Any], is_channel_layer: bool)
     weight, scale = merged.get("weight"), after.get("weight")
     if rank(scale) > 1 or (is_channel_layer and rank(weight) > 1):  # a gate
         return False
-    if scale is not None and (weight := scales.folded_weight(weight, scale)) is None:
+    bias = scales.folded_bias(merged.get("bias"), scale, after.get("bias"))
+    if scale is not None and (weight := scales.folded_weight(weight, scale, bias)) is None:
         return False
-    merged.update(
-        weight=weight, bias=scales.folded_bias(merged.get("bias"), scale, after.get("bias"))
-    )
+    merged.update(weight=weight, bias=bias)
     return True
 
 
-def _scale_before_permute(node: Node, after: dict[str, Any], hosts: tuple[Any, ...]) -> None:
-    """Folds a scale of images into the linear layer whose features they were."""
+def _merge_before_permute(node: Node, after: dict[str, Any]) -> bool:
+    """Merges a layer on images into the linear layer whose features they were."""
     permute = after["x"]
     if op(permute) != "permute" or list(permute.args[1]) != [0, 3, 1, 2] or after["axis"] != 1:
-        return
+        return False
     host = permute.args[0]
-    if host.target is not layers.linear_layer or host.target not in hosts:
-        return
-    merged = dict(host.kwargs)
-    is_alone = len(permute.users) == len(host.users) == 1
-    if is_alone and 0 in _stages(after) and _add_stage(merged, 0, after, host):
-        features = nodes.emit(layers.linear_layer, **merged)
-        features.meta["label"] = host.meta["label"]
-        rest = {name: value for name, value in after.items() if _STAGES.get(name) != 0}
-        if _stages(rest):
-            rest["x"] = nodes.emit(aten.permute.default, features, permute.args[1])
-            become(node, layers.channel_layer, **rest)
-        else:
-            become(node, aten.permute.default, features, permute.args[1])
+    is_alone = host.target is layers.linear_layer and len(permute.users) == len(host.users) == 1
+    if not is_alone or max(_stages(after)) >= _STAGES["pool"] or rank(after.get("weight")) > 1:
+        return False
+    moved = after | {"x": host, "axis": -1}
+    if "residual" in after:
+        moved["residual"] = nodes.emit(aten.permute.default, after["residual"], [0, 2, 3, 1])
+    features = nodes.emit(layers.channel_layer, **moved)
+    become(node, aten.permute.default, features, [0, 3, 1, 2])
+    with node.graph.inserting_before(features):
+        _merge_into_input(features, moved, (layers.linear_layer,))
+    return True

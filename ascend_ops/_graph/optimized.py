@@ -65,7 +65,9 @@ def freeze(
                 "optimize: dynamic_shapes must be None for an ExportedProgram, which has its own"
             )
         _check_graph(model.graph)
-        captured = [(model, Signature(model, capture.user_inputs(model), takes_one=True))]
+        inputs = capture.user_inputs(model)
+        _compat.recall_guards(model, [node.meta["val"] for node in inputs])
+        captured = [(model, Signature(model, inputs, takes_one=True))]
         names = model.module_call_graph[0].signature.forward_arg_names or ()
         example = None
     else:
@@ -229,6 +231,9 @@ class OptimizedModule(nn.Module):
                 self._chosen[key] = variant
                 return variant
         telling = [each for each in objections if each and not each.startswith("dimension 0")]
+        if not telling and not any(each.signature.takes_other_batches for each in self._variants):
+            fixed = "torch.export has fixed the batch size"
+            telling = [f"{objections[0]}: {fixed}. For any size, {capture.USE_COMPILE}"]
         raise RuntimeError(f"optimize: {(telling or objections)[0]}")
 
     def train(self, mode: bool = True) -> "OptimizedModule":

@@ -13,6 +13,8 @@ from torch.fx import Graph, Node
 from . import nodes
 from .nodes import aten, constant, emit, example, named_arguments, op
 
+_LARGE_ACTIVATION = 16  # as a root mean square, in a layer whose other weights are of normal size
+
 
 def as_vector(x: Tensor, channels: int) -> Tensor:
     return x.float().reshape(-1).expand(channels).contiguous()
@@ -76,25 +78,37 @@ def scaled_filters(weight: Tensor, scale: Tensor) -> Tensor:
     return (weight * scale.view(-1, *[1] * (weight.dim() - 1))).to(weight.dtype)
 
 
-def folded_weight(weight: Node | None, scale: Node) -> Node | None:
-    """`weight` with each filter scaled, or None if its dtype might not hold that."""
+def folded_weight(weight: Node | None, scale: Node, bias: Node | None) -> Node | None:
+    """`weight` with each filter scaled, or None if its dtype might not hold that.
+
+    `bias` is what will be added to the scaled sums.
+    """
     if weight is None:
         return scale
     if constant(weight) is None or constant(scale) is None:
         is_safe = example(weight).dtype != torch.float16
     else:
-        is_safe = _keeps_precision(constant(weight), constant(scale))
+        is_safe = _keeps_precision(constant(weight), constant(scale), constant(bias))
     return emit(scaled_filters, weight, scale) if is_safe else None
 
 
-def _keeps_precision(weight: Tensor, scale: Tensor) -> bool:
-    """Subnormal weights do no harm beside far larger ones, as a sum's error follows those."""
+def _keeps_precision(weight: Tensor, scale: Tensor, bias: Tensor | None) -> bool:
+    """Subnormal weights do no harm beside far larger ones, as a sum's error follows those.
+
+    Trained networks also have a few dead filters, with nothing but such weights. What they lose is
+    less than the rounding of their result, which is nearly their bias.
+    """
     limits = torch.finfo(weight.dtype)
     filters = weight.reshape(len(weight), -1).float()
-    largest = filters.abs().amax(1) * scale.abs()
+    if not (filters.abs().amax(1) * scale.abs() <= limits.max).all():
+        return False
     typical = filters.square().mean(1).sqrt() * scale.abs()
-    is_lost = (typical < limits.smallest_normal) & (largest > 0)
-    return bool((largest <= limits.max).all() and not is_lost.any())
+    is_faint = (typical < limits.smallest_normal) & (typical > 0)
+    least_step = limits.smallest_normal * limits.eps
+    lost = typical.clamp(max=least_step / 2) * filters.shape[1] ** 0.5 * _LARGE_ACTIVATION
+    result = torch.zeros_like(lost) if bias is None else bias.float().abs()
+    is_hidden = lost <= (result * limits.eps).clamp(min=least_step) / 2
+    return bool(is_hidden[is_faint].all() and 2 * is_faint.sum() <= len(filters))
 
 
 def folded_bias(bias: Node | None, scale: Node | None, shift: Node | None) -> Node | None:

@@ -17,9 +17,11 @@ class _TensorRule(NamedTuple):
 
 
 class Signature:
-    """Args:
-    inputs: the graph's placeholders for the leaves of the arguments.
-    takes_one: whether a graph that was traced for batches of 2 and more may run one of 1.
+    """The dtypes, sizes and other values that the trace assumed.
+
+    Args:
+        inputs: the graph's placeholders for the leaves of the arguments.
+        takes_one: whether a graph that was traced for batches of 2 and more may run one of 1.
     """
 
     def __init__(self, exported: ExportedProgram, inputs: Sequence[Node], takes_one: bool) -> None:
@@ -46,6 +48,11 @@ class Signature:
     @property
     def dtypes(self) -> list[torch.dtype]:
         return [rule.dtype for rule in self._rules if isinstance(rule, _TensorRule)]
+
+    @property
+    def takes_other_batches(self) -> bool:
+        rules = (rule for rule in self._rules if isinstance(rule, _TensorRule))
+        return any(rule.sizes and rule.sizes[0].free_symbols for rule in rules)
 
     def objection(self, leaves: Sequence[Any]) -> str | None:
         sizes = []

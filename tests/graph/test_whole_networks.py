@@ -1,0 +1,30 @@
+"""Narrow copies of the benchmark networks, on the CPU and on the strict simulator."""
+
+import pytest
+import torch
+
+import ascend_ops
+from benchmarks.networks import NETWORKS, with_random_statistics
+
+from .models import assert_as_accurate, for_one_shape
+
+QUICK = ("resnet18",)
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.long) for n in NETWORKS]
+)
+def test_a_network_is_one_chain_with_a_launch_for_each_layer(name):
+    build, (channels, _, _) = NETWORKS[name]
+    model = with_random_statistics(build(8, 16) if name == "vgg16" else build(8)).half()
+    size = 224 if name == "vgg16" else 32
+    x = torch.randn(1, channels, size, size).half()
+    fast = for_one_shape(model, x)
+    assert (fast.report.share, fast.report.skipped) == (1, [])
+    assert_as_accurate(fast(x), model, x)
+    for soc in ("Ascend910B1", "Ascend950PR_9599"):
+        with ascend_ops.simulate(soc) as run:
+            assert_as_accurate(fast(x), model, x)
+        assert len(run.plans) == 1
+        # The first layer may take a second launch, to read NCHW.
+        assert len(run.launches) <= fast.report.layers + 1
