@@ -1,4 +1,4 @@
-"""Random calls of the layers of csrc/ops/convolution/layers.h, each with its result in float64."""
+"""Random calls of the layers that chains are made of, each with its result in float64."""
 
 import math
 import random
@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from ascend_ops._backends.chain import Chain, Step, View
-from ascend_ops._graph.packing import pack_convolution
+from ascend_ops._graph.packing import pack_convolution, pack_linear
 
 ACTIVATIONS = [
     None,
@@ -30,7 +30,9 @@ class LayerCall:
         self.generator = torch.Generator().manual_seed(seed)
         pick = self.random.choice
         self.dtype = pick([torch.float16, torch.float16, torch.bfloat16, torch.float32])
-        self.name = pick(["conv_layer"] * 3 + ["channel_layer"] * 3 + ["average_layer"])
+        self.name = pick(
+            ["conv_layer"] * 3 + ["channel_layer"] * 3 + ["average_layer", "linear_layer"]
+        )
         sides = [pick([1, 2, 5, 7, 12, 19, 30]) for _ in range(2)]
         self.x = self.tensor((pick([1, 1, 2, 5]), pick(CHANNELS), *sides))
         self.arguments = {"x": self.x}
@@ -145,8 +147,19 @@ class LayerCall:
         self.exact = F.avg_pool2d(self.x.double(), *options.values())
         self.scale = F.avg_pool2d(self.x.double().abs(), *options.values())
 
-    def __call__(self):
-        """The result, and the whole tensor of which it is a part."""
+    def linear_layer(self):
+        pick = self.random.choice
+        a = self.x.flatten(1, 2) if pick([True, False]) else self.x.flatten(1)[:, :3000]
+        weight = self.values((pick([*CHANNELS, 1000]), a.shape[-1])) / a.shape[-1] ** 0.5
+        bias, activation = pick([None, self.values(len(weight))]), pick([None, "relu"])
+        self.arguments = {"a": a, "activation": activation, **pack_linear(weight, bias)}
+        terms = [each.double() for each in (a, weight, bias) if each is not None]
+        self.exact, self.scale = F.linear(*terms), F.linear(*map(abs, terms))
+        self.exact = self.exact.relu() if activation else self.exact
+
+    def place_result(self):
+        if self.name == "linear_layer":
+            return [torch.empty(self.exact.shape, dtype=self.dtype)] * 2
         n, c, h, w = self.exact.shape
         kind = random.Random(n * c * h * w).choice(["planar", "last", "last", "channels"])
         if kind == "planar" and not self.is_upsampled:
@@ -154,6 +167,11 @@ class LayerCall:
         else:
             whole = torch.full((n, h, w, c + 5 * (kind == "channels")), SENTINEL, dtype=self.dtype)
             out = whole.permute(0, 3, 1, 2)[:, :c]
+        return out, whole
+
+    def __call__(self):
+        """The result, and the whole tensor of which it is a part."""
+        out, whole = self.place_result()
         inputs = [value for value in self.arguments.values() if torch.is_tensor(value)]
         slots = iter(range(len(inputs)))
         arguments = {

@@ -15,6 +15,13 @@ _FRACTAL_ROWS = 16
 _MOST_FOLDED_SPAN = 64
 
 
+def pack_linear(weight: Tensor, bias: Tensor | None) -> dict[str, Any]:
+    """The arguments of a `linear_layer` that take the place of matmul's b and bias."""
+    packed = pack_convolution(weight[..., None, None], None, 1, (1, 1), False)["weight"]
+    bias = None if bias is None else bias.detach().cpu().float()
+    return {"b": packed[0, :, 0, 0], "bias": bias, "filters": len(weight)}
+
+
 def pack_convolution(
     weight: Tensor, bias: Tensor | None, groups: int, dilation: Sequence[int], x_is_planar: bool
 ) -> dict[str, Any]:

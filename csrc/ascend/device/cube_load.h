@@ -1,10 +1,30 @@
-// From L1 to L0A and L0B. The architectures differ here: L0A is Zz on dav-2201 and Nz on dav-3510.
+// To L1, and on to L0A and L0B. The architectures differ here: L0A is Zz on dav-2201 and Nz on
+// dav-3510.
 #pragma once
 
 #include "ascend/cube_tiling.h"
 #include "ascend/device/device.h"
 
 namespace ascend_ops::device {
+
+// Rows of GM, to lie without gaps in L1. All sizes are in blocks.
+template <typename T>
+__aicore__ inline void CopyBlocksToL1(const AscendC::LocalTensor<T>& dst,
+                                      const AscendC::GlobalTensor<T>& src, uint32_t rows,
+                                      uint32_t length, int64_t pitch) {
+  constexpr uint32_t kBlockElems = kBlockBytes / sizeof(T);
+  const int64_t gap = pitch - length;
+  if (gap == 0) {
+    AscendC::DataCopy(dst, src, AscendC::DataCopyParams(1, rows * length, 0, 0));
+    return;
+  }
+  const uint32_t at_once = gap <= 0xffff ? kMaxCopyRows : 1;
+  for (uint32_t row = 0; row < rows; row += at_once) {
+    AscendC::DataCopy(
+        dst[row * length * kBlockElems], src[row * pitch * kBlockElems],
+        AscendC::DataCopyParams(Least(at_once, rows - row), length, at_once > 1 ? gap : 0, 0));
+  }
+}
 
 // A window of an image's im2col matrix, to L0A.
 template <typename T>

@@ -57,10 +57,9 @@ using FixpipeParams = AscendC::FixpipeParamsV220;
 template <typename Sum>
 struct TileSums {
   template <typename Out>
-  __aicore__ inline void ToGm(GM_ADDR dst, uint32_t pitch_elems, bool rectifies = false) const {
-    FixpipeParams params = Params<Out>(n, pitch_elems);
-    params.reluEn = rectifies;
-    AscendC::Fixpipe<Out, Sum, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), values, params);
+  __aicore__ inline void ToGm(GM_ADDR dst, uint32_t pitch_elems) const {
+    AscendC::Fixpipe<Out, Sum, AscendC::CFG_ROW_MAJOR>(InGm<Out>(dst), values,
+                                                       Params<Out>(n, pitch_elems));
   }
 
 #if ASCEND_OPS_DAV3510

@@ -37,8 +37,8 @@ class ConvOperands {
     const int64_t weight_block = tap * padded_filters + tile.first_filter;
     const int64_t weights = weight_block * kMaxTileFilters + tile.filters;
     if (weight_in_l1_[slot] != weights) {
-      CopyGmToL1(WeightInL1(slot), weight_ + weight_block * kBlockBytes, stage.fractals,
-                 RoundUp<kFractalRows>(tile.filters), padded_filters);
+      CopyBlocksToL1(WeightInL1(slot), InGm<T>(weight_ + weight_block * kBlockBytes),
+                     stage.fractals, RoundUp<kFractalRows>(tile.filters), padded_filters);
       if (stage.first && tiling_.has_bias != 0) {
         AscendC::DataCopy(
             OnChip<Accumulator<T>>(AscendC::TPosition::C1, BiasAddress(slot), kStageBiasBytes),
@@ -118,12 +118,12 @@ class ConvOperands {
     const uint32_t stage_pixels = stage.x_rows * cols;
     GM_ADDR x = CornerInX(stage, block * kBlockElems);
     if (cols == pitch_pixels || stage.x_rows == 1) {
-      CopyGmToL1(dst, x, stage.blocks, stage_pixels, plane_pixels);
+      CopyBlocksToL1(dst, InGm<T>(x), stage.blocks, stage_pixels, plane_pixels);
       return;
     }
     for (uint32_t i = 0; i < stage.blocks; ++i) {
-      CopyGmToL1(dst[i * stage_pixels * kBlockElems], x + i * plane_pixels * kBlockBytes,
-                 stage.x_rows, cols, pitch_pixels);
+      CopyBlocksToL1(dst[i * stage_pixels * kBlockElems],
+                     InGm<T>(x + i * plane_pixels * kBlockBytes), stage.x_rows, cols, pitch_pixels);
     }
   }
 
@@ -160,23 +160,6 @@ class ConvOperands {
           dst[(first - gap_pixels) * kBlockElems].template ReinterpretCast<uint16_t>(),
           AscendC::InitConstValueParams<uint16_t>(stage.blocks, gap_pixels,
                                                   stage_pixels - gap_pixels, 0));
-    }
-  }
-
-  // Rows of GM, to lie without gaps in L1. All sizes are in blocks.
-  __aicore__ static inline void CopyGmToL1(const AscendC::LocalTensor<T>& dst, GM_ADDR src,
-                                           uint32_t rows, uint32_t length, int64_t pitch) {
-    const AscendC::GlobalTensor<T> gm = InGm<T>(src);
-    const int64_t gap = pitch - length;
-    if (gap == 0) {
-      AscendC::DataCopy(dst, gm, AscendC::DataCopyParams(1, rows * length, 0, 0));
-      return;
-    }
-    const uint32_t at_once = gap <= 0xffff ? kMaxCopyRows : 1;
-    for (uint32_t row = 0; row < rows; row += at_once) {
-      AscendC::DataCopy(
-          dst[row * length * kBlockElems], gm[row * pitch * kBlockElems],
-          AscendC::DataCopyParams(Least(at_once, rows - row), length, at_once > 1 ? gap : 0, 0));
     }
   }
 

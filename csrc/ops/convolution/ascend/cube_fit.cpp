@@ -38,14 +38,15 @@ class CubeTile {
   }
 
  private:
-  // Whether nothing is left for the vector cores, and one Fixpipe can store a tile.
+  // Whether nothing is left for the vector cores, and one Fixpipe can store a tile. Its own ReLU
+  // will not do, as the vendor gives no rule for NaN in it.
   bool FixpipeCanStore() const {
     const auto last = [](int64_t total, int64_t part) { return (total - 1) % part + 1; };
     // Mmad takes a single row as 16, and under the unit flag Fixpipe should read as many.
     const int64_t least_pixels = last(t_.images, t_.tile_images) *
                                  last(t_.rows.conv, t_.rows.tile_pooled) *
                                  last(t_.cols.conv, t_.cols.tile_pooled);
-    return t_.activation <= Activation::kRelu && !t_.has_residual && shape_.runs == 1 &&
+    return t_.activation == Activation::kNone && !t_.has_residual && shape_.runs == 1 &&
            least_pixels > 1 && t_.out.col <= INT32_MAX;
   }
 

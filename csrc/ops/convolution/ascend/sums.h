@@ -22,8 +22,8 @@ struct SumsSender {
   __aicore__ inline void Take(const TileSums<Sum>& sums, const ConvStageCursor& stages) {
     const ConvTile& tile = stages.Stage().tile;
     if (tiling.route == ConvRoute::kDirect) {
-      sums.template ToGm<T>(out + CornerBytes(tiling, tile, tiling.out), tiling.out.col / sizeof(T),
-                            tiling.activation == Activation::kRelu);
+      sums.template ToGm<T>(out + CornerBytes(tiling, tile, tiling.out),
+                            tiling.out.col / sizeof(T));
       return;
     }
     tile.turn.BeginWrite();

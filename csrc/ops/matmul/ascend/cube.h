@@ -42,6 +42,10 @@ class MatmulInput {
     if (operand_.bypasses_l2 != 0) gm.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
 
     const NzMatrix<T> dst = InL1(slot, lines, k);
+    if (operand_.is_in_fractals != 0) {
+      return CopyBlocksToL1(dst.data, gm, CountOf<kBlockBytes / sizeof(T)>(k),
+                            RoundUp<kFractalRows>(lines), operand_.col_step_elems);
+    }
     AscendC::Nd2NzParams params;
     params.ndNum = 1;
     params.dValue = dst.cols;

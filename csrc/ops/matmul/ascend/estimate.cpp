@@ -164,6 +164,11 @@ class Estimator {
 
   Traffic StageOf(const MatmulOperand& operand, int64_t tile_lines, int64_t k,
                   bool is_packed) const {
+    if (operand.is_in_fractals) {
+      const int64_t row_bytes = AlignUp(tile_lines, kFractalRows) * kBlockBytes;
+      return TrafficOf(CeilDiv(k * elem_bytes_, kBlockBytes), row_bytes, row_bytes,
+                       operand.col_step_elems * kBlockBytes);
+    }
     const int64_t width = operand.rows_are_lines ? stage_k_ : tile_lines;
     Traffic traffic =
         TrafficOf(operand.rows_are_lines ? tile_lines : k,

@@ -120,8 +120,7 @@ DeviceAddress WidenBias(Executor& executor, const MatmulTiling& tiling, const De
 
 }  // namespace
 
-void AddMatmul(Executor& executor, MatmulCall call, const Outputs& outputs) {
-  const TensorView& out = outputs[0];
+void AddMatmul(Executor& executor, MatmulCall call, const TensorView& out, bool b_is_in_fractals) {
   const PinnedChoices pinned = ReadPinnedChoices();
   const int64_t n = FromEnd(call.b.sizes, 2), all_rows = out.Elems() / n;
   MatmulEnding ending{};
@@ -143,6 +142,11 @@ void AddMatmul(Executor& executor, MatmulCall call, const Outputs& outputs) {
   const Chip& chip = executor.chip();
   MatmulTiling untiled = Untiled(executor, call);
   untiled.ending = ending;
+  if (b_is_in_fractals) {
+    untiled.b.is_in_fractals = untiled.b.rows_are_lines = true;
+    untiled.b.pitch_elems = kBlockBytes / call.b.elem_bytes;
+    untiled.b.col_step_elems = AlignUp(n, kFractalRows);
+  }
   const auto search = [&] { return SearchTiles(untiled, pinned, chip); };
   MatmulTiling tiling = pinned.any ? search() : Remembered(KeyOf(untiled), chip, search);
   const auto describe = [=, is_pinned = pinned.any] {

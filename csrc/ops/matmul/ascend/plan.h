@@ -13,7 +13,7 @@ namespace ascend_ops {
 
 using MatmulCall = ops::Matmul;
 
-void AddMatmul(Executor& executor, MatmulCall call, const Outputs& outputs);
+void AddMatmul(Executor& executor, MatmulCall call, const TensorView& out, bool b_is_in_fractals);
 
 inline constexpr char kMatmulPlanVariable[] = "ASCEND_OPS_MATMUL_PLAN";
 

@@ -159,6 +159,7 @@ class MatmulPlanner {
   // Packing can pay for an operand that is read often, if its rows lie badly.
   Flags PackingChoices(const MatmulOperand& operand, int64_t reads,
                        std::optional<bool> pinned) const {
+    if (operand.is_in_fractals) return {0, 0};
     // A slice must start where a panel does.
     const bool is_possible =
         !operand.rows_are_lines || t_.slices == 1 || t_.slice_k % t_.stage_k == 0;

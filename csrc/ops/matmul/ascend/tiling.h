@@ -25,7 +25,8 @@ struct MatmulOperand {
   int64_t batch_step_bytes[kMaxBatchRank];
   int64_t pitch_elems;      // from one row in memory to the next
   int64_t col_step_elems;   // per column, from one stage or tile to the next: 1 unless packed
-  uint64_t is_packed;       // wide, as padding would spoil the key of a remembered plan
+  uint32_t is_packed;       // by a launch of this call
+  uint32_t is_in_fractals;  // as in L1, but with all its lines
   uint32_t is_staggered;    // cores that share it start their sums at different stages
   uint32_t rows_are_lines;  // or else a row holds one element of each line
   uint32_t bypasses_l2;
