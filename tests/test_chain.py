@@ -80,6 +80,11 @@ def test_steps_share_their_scratch_after_the_arena():
     with ascend_ops.simulate() as run:
         Chain([step] * 3, 600).run([x], [out])
     assert run.workspace_bytes == 1024 + x.nbytes and torch.equal(out, x.T + 1)
+    with ascend_ops.simulate() as run:
+        Chain([step._replace(busy_bytes=512)], 600).run([x], [out.zero_()])
+        with pytest.raises(RuntimeError, match=r"busy_bytes must be in \[0, 600\], got 601"):
+            Chain([step._replace(busy_bytes=601)], 600).run([x], [out])
+    assert run.workspace_bytes == 512 + x.nbytes and torch.equal(out, x.T + 1)
 
 
 @settings(max_examples=15)

@@ -35,13 +35,15 @@ class Step(NamedTuple):
     out: View  # in an output or the arena
     label: str = ""  # for reports: the module's path
     flops: int = 0  # for reports: 2 per multiply-add of a convolution or linear layer
+    busy_bytes: int | None = None  # the rest of the arena is dead, and may serve as its workspace
 
 
 class Chain:
     def __init__(self, steps: Sequence[Step], arena_bytes: int) -> None:
         self.steps = tuple(steps)
         self.arena_bytes = arena_bytes
-        self.text = "\n".join([f"{arena_bytes} {len(steps)}", *map(_step_text, steps)])
+        lines = (_step_text(step, arena_bytes) for step in steps)
+        self.text = "\n".join([f"{arena_bytes} {len(steps)}", *lines])
 
     def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         """Fills `outputs`, which must be dense, on an NPU or inside `simulate()`.
@@ -81,9 +83,12 @@ def leave_to_torch(name: str, reason: str) -> None:
         simulator.leave_to_torch(name, reason)
 
 
-def _step_text(step: Step) -> str:
+def _step_text(step: Step, arena_bytes: int) -> str:
     given = [_argument_text(*item) for item in step.arguments.items() if item[1] is not None]
-    return " ".join([_quoted(step.name), _view_text(step.out), str(len(given)), *given])
+    busy_bytes = arena_bytes if step.busy_bytes is None else step.busy_bytes
+    return " ".join(
+        [_quoted(step.name), str(busy_bytes), _view_text(step.out), str(len(given)), *given]
+    )
 
 
 def _argument_text(name: str, value: Any) -> str:

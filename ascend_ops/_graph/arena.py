@@ -22,14 +22,15 @@ class Buffer:
     last: int = -1
 
 
-def place(buffers: Sequence[Buffer]) -> int:
-    """Sets their offsets, and returns the arena's size.
+def place(buffers: Sequence[Buffer]) -> dict[int, int]:
+    """Sets their offsets. Returns, for each step that has any, where the last of its buffers ends.
 
     The largest go first, each to the lowest room that is free for its whole life. That leaves few
-    gaps, and successive layers write to the same addresses, which are still in L2.
+    gaps, and successive layers write to the same addresses, which are still in L2. Only the first
+    step's go before them: it repacks the input, in a large workspace that starts where they end.
     """
     alive: dict[int, list[Buffer]] = {}
-    for buffer in sorted(buffers, key=lambda each: (-each.size_bytes, each.first)):
+    for buffer in sorted(buffers, key=lambda each: (each.first > 0, -each.size_bytes, each.first)):
         steps = range(buffer.first, buffer.last + 1)
         start = 0
         others = {other for step in steps for other in alive.get(step, ())}
@@ -40,4 +41,7 @@ def place(buffers: Sequence[Buffer]) -> int:
         buffer.offset_bytes = start
         for step in steps:
             alive.setdefault(step, []).append(buffer)
-    return max((aligned(each.offset_bytes + each.size_bytes) for each in buffers), default=0)
+    return {
+        step: aligned(max(each.offset_bytes + each.size_bytes for each in those))
+        for step, those in alive.items()
+    }

@@ -83,7 +83,7 @@ class Steps:
 
     def chain(self, pack: Pack) -> Chain:
         shared = self._share_buffers()
-        arena_bytes = arena.place(list(dict.fromkeys(shared.values())))
+        busy_bytes = arena.place(list(dict.fromkeys(shared.values())))
 
         def view(place: Place) -> View:
             x, buffer = place.layout, place.buffer
@@ -95,11 +95,12 @@ class Steps:
             return View(home.slot, offset_bytes, x.dtype, tuple(x.shape), x.stride())
 
         steps = []
-        for draft in self._drafts:
+        for index, draft in enumerate(self._drafts):
             arguments: Any = draft.arguments | {key: view(x) for key, x in draft.inputs().items()}
             arguments |= pack.arguments.get(arguments.pop("packed", None), {})
-            steps.append(Step(draft.name, arguments, view(draft.out), draft.label, draft.flops))
-        return Chain(steps, arena_bytes)
+            out, busy = view(draft.out), busy_bytes.get(index, 0)
+            steps.append(Step(draft.name, arguments, out, draft.label, draft.flops, busy))
+        return Chain(steps, max(busy_bytes.values(), default=0))
 
     def _share_buffers(self) -> dict[Buffer, Buffer]:
         """Finds each buffer's life, and maps it to itself or to a dying one that it writes over."""

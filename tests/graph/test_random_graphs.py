@@ -124,11 +124,11 @@ def test_many_graphs_optimized_or_compiled(seed, compiles):
 @given(st.lists(st.tuples(st.integers(1, 3000), st.integers(0, 9), st.integers(0, 4))))
 def test_buffers_that_live_together_never_overlap(lives):
     buffers = [arena.Buffer(size, ARENA, 0, first, first + more) for size, first, more in lives]
-    total = arena.place(buffers)
+    busy_bytes = arena.place(buffers)
     for step in range(14):
         alive = (each for each in buffers if each.first <= step <= each.last)
         end = 0
         for buffer in sorted(alive, key=lambda each: each.offset_bytes):
             assert buffer.offset_bytes >= end and buffer.offset_bytes % 512 == 0
             end = buffer.offset_bytes + buffer.size_bytes
-        assert end <= total
+        assert end <= busy_bytes.get(step, 0)

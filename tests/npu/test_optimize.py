@@ -10,6 +10,7 @@ from torch import nn
 
 import ascend_ops
 from ascend_ops._graph.backend import compile_backend
+from benchmarks.networks import ResNet
 
 
 def allocated():
@@ -57,7 +58,8 @@ def test_peak_memory_is_at_most_eager_torchs(device):
         function(x).cpu()
         return torch.npu.max_memory_allocated() - start
 
-    model, x = Small().to(device), torch.randn(4, 3, 32, 32).to(device)
+    # ResNet-50 up to its first block, where the peak is.
+    model, x = ResNet((1,), 64, 64).eval().to(device), torch.randn(1, 3, 128, 128).to(device)
     ours, torchs = peak(for_one_shape(model, x)), peak(model)
     assert ours <= torchs, (ours, torchs)
 

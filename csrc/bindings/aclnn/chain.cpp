@@ -29,13 +29,17 @@ class ChainPlanner {
 
   std::shared_ptr<const Executor> Plan() {
     const auto executor = std::make_shared<Executor>();
-    arena_bytes_ = Number();
-    if (arena_bytes_ < 0 || arena_bytes_ >= kMaxSlotBytes) {
-      Refuse("arena_bytes must be in [0, ", kMaxSlotBytes, "), got ", arena_bytes_);
+    const int64_t whole_bytes = Number();
+    if (whole_bytes < 0 || whole_bytes >= kMaxSlotBytes) {
+      Refuse("arena_bytes must be in [0, ", kMaxSlotBytes, "), got ", whole_bytes);
     }
     for (int64_t step = 0, count = Number(); step < count; ++step) {
       const std::string name = String();
       try {
+        arena_bytes_ = Number();
+        if (arena_bytes_ < 0 || arena_bytes_ > whole_bytes) {
+          Refuse("busy_bytes must be in [0, ", whole_bytes, "], got ", arena_bytes_);
+        }
         executor->BeginStep(arena_bytes_);
         PlanStep(AscendOperator::Named(name.c_str()), *executor);
       } catch (Failure& failure) {
@@ -155,7 +159,7 @@ class ChainPlanner {
 
   std::istringstream text_;
   const Slots& slots_;
-  int64_t arena_bytes_ = 0;
+  int64_t arena_bytes_ = 0;  // the part that is busy during this step
 };
 
 // All but the text that a plan can depend on.
