@@ -105,6 +105,8 @@ class LayerCall:
     def conv_layer(self):
         pick = self.random.choice
         channels = self.x.shape[1]
+        if self.random.random() < 0.1:
+            return self.transposed()
         groups = pick([1, 1, 1, math.gcd(channels, 2), math.gcd(channels, 6)])
         filters = pick(CHANNELS if groups == 1 else CHANNELS[:5]) * groups
         shape = (filters, channels // groups, *self.window(pick([[1], [3], [1, 2, 3, 5]])))
@@ -117,6 +119,23 @@ class LayerCall:
         elif pick([True, False]):
             self.arguments["weight"] = weight.contiguous(memory_format=torch.channels_last)
         self.finish(*self.convolve(self.x, weight, groups), bias)
+
+    def transposed(self):
+        pick = self.random.choice
+        spread = pick([(2, 2), (1, 3), (3, 2)])
+        weight = self.values((self.x.shape[1], pick(CHANNELS), *spread)) / self.x.shape[1] ** 0.5
+        bias, groups = self.values(weight.shape[1]), math.prod(spread)
+        filters = weight.permute(2, 3, 1, 0).reshape(-1, len(weight), 1, 1)
+        self.arguments |= {"weight": filters, "bias": bias.repeat(groups), "groups": groups}
+        if pick([True, False]):
+            self.arguments |= pack_convolution(filters, bias.repeat(groups), groups, (1, 1), False)
+        self.arguments |= {"stride": (1, 1), "padding": (0,) * 4, "dilation": (1, 1), **NO_POOL}
+        self.arguments |= {"spread_rows": spread[0], "spread_cols": spread[1]}
+        self.arguments |= {"activation": pick([None, "relu"]), "negative_slope": 0.0}
+        terms = [each.double() for each in (self.x, weight, bias)]
+        self.exact = F.conv_transpose2d(*terms, stride=spread)
+        self.exact = self.exact.relu() if self.arguments["activation"] else self.exact
+        self.scale, self.is_upsampled = F.conv_transpose2d(*map(abs, terms), stride=spread), True
 
     def channel_layer(self):
         pick = self.random.choice

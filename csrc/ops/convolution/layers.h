@@ -51,8 +51,25 @@ struct ConvLayer : Layer {
   int64_t filters = Int("filters", 0);
   int64_t channels = Int("channels", 0);
   int64_t folded_rows = Int("folded_rows", 1);
+  // For a transposed convolution whose windows tile its result. Each of a window's pixels is then a
+  // group of 1 x 1 filters, and every group takes all of x.
+  Pair spread = {Int("spread_rows", 1), Int("spread_cols", 1)};
 
   Results Check() {
+    if (spread == Pair{1, 1}) return CheckFilters();
+    RequireInRange("spread", spread, 1, INT16_MAX);
+    if (x.rank() != 4 || groups != spread[0] * spread[1] || residual) {
+      Refuse("a layer that spreads takes a 4-D x, a group for each pixel, and no residual");
+    }
+    const int64_t x_channels = std::exchange(x.sizes[1], CheckedProduct({x.sizes[1], groups}, "x"));
+    Results results = CheckFilters();
+    x.sizes[1] = x_channels;
+    Sizes& sizes = results[0].sizes;
+    sizes = {sizes[0], sizes[1] / groups, sizes[2] * spread[0], sizes[3] * spread[1]};
+    return results;
+  }
+
+  Results CheckFilters() {
     RequireSameDType(weight, x);
     if (filters == 0) return CheckAs(Sizes(weight.sizes), std::nullopt);
     CheckOptions();

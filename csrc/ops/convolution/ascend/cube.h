@@ -148,7 +148,8 @@ class ConvOperands {
     const uint32_t copies = joins_rows || repeats_rows ? 1 : rows;
     const uint32_t gap_pixels = (tiling_.rows.padded - rows) * cols;
 
-    GM_ADDR src = CornerInX(stage, stage.tile.group * tiling_.channels + channel);
+    const int64_t group = tiling_.spread_cols == 0 ? stage.tile.group : 0;
+    GM_ADDR src = CornerInX(stage, group * tiling_.channels + channel);
     for (uint32_t image = 0; image < stage.tile.images; ++image, src += x.image) {
       const uint32_t first = image * tiling_.rows.padded * cols;
       for (uint32_t row = 0; row < copies; ++row) {

@@ -46,7 +46,8 @@ void AddOperator(Executor& executor, Definition call, const Outputs& outputs) {
 
 void AddConvLayer(Executor& executor, ops::ConvLayer call, const Outputs& outputs) {
   const int64_t packed_rows = call.filters > 0 ? call.folded_rows : 0;
-  AddConvolution(executor, {std::move(call), outputs[0], packed_rows});
+  const ConvCall::Pair spread = call.spread;
+  AddConvolution(executor, {std::move(call), outputs[0], packed_rows, std::nullopt, spread});
 }
 
 void AddChannelLayer(Executor& executor, ops::ChannelLayer call, const Outputs& outputs) {

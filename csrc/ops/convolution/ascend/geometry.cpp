@@ -69,8 +69,9 @@ void DescribeOutput(ConvTiling& t, const ConvCall& call) {
            call.out.strides);
   }
   t.out = PitchesOf(call.out);
+  t.spread_cols = call.Spreads() ? call.upsample[1] : 0;
   for (const auto& [dim, pitch] : {std::pair{0, &t.out.row}, std::pair{1, &t.out.col}}) {
-    t.copies[dim] = call.upsample[dim];
+    t.copies[dim] = call.Spreads() ? 1 : call.upsample[dim];
     t.copy_step_bytes[dim] = *pitch;
     *pitch *= call.upsample[dim];
   }
@@ -117,7 +118,7 @@ ConvTiling Untiled(const ConvCall& call, const ConvMethod& method) {
   t.cols = AxisOf(call, 1);
   t.images = call.x.sizes[0];
   t.counts[0] = t.depthwise ? 1 : call.groups;
-  t.channels = call.x.sizes[1] / t.counts[0] * method.fold.filter_rows;
+  t.channels = t.depthwise ? call.x.sizes[1] : call.weight.sizes[1] * method.fold.filter_rows;
   t.blocks = CeilDiv(t.channels * call.x.elem_bytes, kBlockBytes);
   t.filters = call.weight.sizes[0] / t.counts[0];
   if (call.channel) {

@@ -80,6 +80,13 @@ Fastest<Candidate> Try(const ConvCall& call, const ConvMethod& method, const Chi
 Candidate Choose(const ConvCall& call, const Chip& chip) {
   const bool is_channels_last = IsChannelsLast(call.x) && !IsPlanar(call.x);
   const int64_t groups = call.groups;
+  if (call.Spreads()) {
+    const Fastest<Candidate> found =
+        CubeCanRead(call) ? Try(call, {false, false}, chip) : Fastest<Candidate>{};
+    if (!found.found())
+      Refuse("x must have at most ", kMaxNdPitchElems, " channels in a layer that spreads");
+    return found.plan;
+  }
   const bool is_depthwise =
       groups > 1 && call.x.sizes[1] == groups && call.weight.sizes[0] == groups;
   Fastest<Candidate> best;
@@ -168,7 +175,8 @@ void Pack(Executor& executor, ConvCall& call, const ConvMethod& method) {
 
 void AddConvolution(Executor& executor, ConvCall call) {
   call.out.Unsqueeze(4);
-  if (call.residual && (!IsChannelsLast(*call.residual))) {
+  if (call.Spreads() && !IsChannelsLast(call.x)) call.x = CopyToChannelsLast(executor, call.x);
+  if (call.residual && !IsChannelsLast(*call.residual)) {
     call.residual = CopyToChannelsLast(executor, *call.residual);
   }
   call.follows_its_kernel = executor.Follows(LaunchConvPool);

@@ -15,8 +15,11 @@ struct ConvCall : ops::Convolution {
   int64_t packed_rows = 0;
   // Given for a layer that only the channel kernel can take. Its weight and bias need no packing.
   std::optional<ChannelWork> channel = {};
+  // Each output pixel becomes this many: copies in the channel kernel, and its groups on the cube.
   Pair upsample = {1, 1};
   bool follows_its_kernel = false;
+
+  bool Spreads() const { return !channel && upsample != Pair{1, 1}; }
 };
 
 // A tile holds at least one pool window, and UB holds little more than this at 16 filters.

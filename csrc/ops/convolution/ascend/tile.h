@@ -86,9 +86,12 @@ struct ConvTile {
 // Of a tile's first output, in the result or the residual.
 __aicore__ inline int64_t CornerBytes(const ConvTiling& tiling, const ConvTile& tile,
                                       const Pitches& pitches) {
-  return tile.first_image * pitches.image +
-         (tile.group * tiling.filters + tile.first_filter) * pitches.channel +
-         tile.rows.first_pooled * pitches.row + tile.cols.first_pooled * pitches.col;
+  const int64_t corner = tile.first_image * pitches.image + tile.first_filter * pitches.channel +
+                         tile.rows.first_pooled * pitches.row +
+                         tile.cols.first_pooled * pitches.col;
+  if (tiling.spread_cols == 0) return corner + tile.group * tiling.filters * pitches.channel;
+  return corner + tile.group / tiling.spread_cols * tiling.copy_step_bytes[0] +
+         tile.group % tiling.spread_cols * tiling.copy_step_bytes[1];
 }
 
 class ConvTileCursor {

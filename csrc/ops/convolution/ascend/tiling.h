@@ -154,6 +154,8 @@ struct ConvTiling {
   // Upsampling stores each output this many times down and across. `out` skips the copies.
   uint32_t copies[2];
   int64_t copy_step_bytes[2];
+  // If not 0, every group takes all of x, and they go to those places, this many in a row.
+  uint32_t spread_cols;
 
   uint32_t tile_filters;  // a multiple of 16
   uint32_t tile_images;   // more than one only if a tile has all the rows of each
