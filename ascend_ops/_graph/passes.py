@@ -72,6 +72,11 @@ def _is_dense(node: Node) -> bool:
     return x is not None and x.dim() > 1 and x.permute(nodes.dim_order(node)).is_contiguous()
 
 
+def _has_usual_layout(node: Node) -> bool:
+    usual = (tuple(range(nodes.rank(node))), layers.CHANNELS_LAST)
+    return _is_dense(node) and nodes.dim_order(node) in usual
+
+
 def _keep_layouts(graph: Graph) -> None:
     """Gives the traced layout to whoever could tell, and the caller no memory of the weights."""
     result = graph.output_node()
@@ -80,7 +85,7 @@ def _keep_layouts(graph: Graph) -> None:
         with graph.inserting_before(result):
             if nodes.constant(base) is not None:
                 kept = graph.call_function(nodes.aten.clone.default, (node,))
-            elif _is_dense(node) and not nodes.is_input(base) and not nodes.is_layer(base):
+            elif _has_usual_layout(node) and not nodes.is_input(base) and not nodes.is_layer(base):
                 kept = graph.call_function(layers.laid_out, (node, nodes.dim_order(node)))
             else:
                 continue

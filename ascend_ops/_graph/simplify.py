@@ -8,7 +8,7 @@ import torch
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
-from . import nodes
+from . import layers, nodes
 from .nodes import aten, become, constant, example, named_arguments, op
 
 _SMALL_ELEMS = 2**20  # a constant may grow to this, though it is cheaper to store before it does
@@ -53,6 +53,8 @@ def _take_one_result(node: Any) -> None:
         for user in list(whole.users):
             if user is not node:
                 nodes.erase_if_unused(user)
+        if nodes.dim_order(node) != layers.CHANNELS_LAST:  # as the kernels do, unlike the trace
+            node.meta["example"] = example(node).contiguous()
         node.meta["label"] = whole.meta["label"]
         become(node, function, *args)
 

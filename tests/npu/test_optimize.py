@@ -59,7 +59,9 @@ def test_peak_memory_is_at_most_eager_torchs(device):
         return torch.npu.max_memory_allocated() - start
 
     # ResNet-50 up to its first block, where the peak is.
-    model, x = ResNet((1,), 64, 64).eval().to(device), torch.randn(1, 3, 128, 128).to(device)
+    resnet = ResNet((1,), 64, 64)
+    model = nn.Sequential(*resnet.children())[:-1].eval().to(device)
+    x = torch.randn(1, 3, 128, 128).to(device)
     ours, torchs = peak(for_one_shape(model, x)), peak(model)
     assert ours <= torchs, (ours, torchs)
 
