@@ -78,13 +78,13 @@ def _markdown(results: list[dict[str, Any]]) -> str:
                 *map(each.get, ("name", "dtype", "modelled_us", "sustained_us")),
                 *map(each.get, ("roofline_us", "roofline")),
                 f"{each['roofline_us'] / each['modelled_us']:.0%}",
-                each.get("pessimistic_load3d_us"),
+                *map(each.get, ("pessimistic_load3d_us", "channels_last_us")),
                 " + ".join(f"{part['time_us']:.1f} ({part['bound']})" for part in each["launches"]),
             ]
             for each in results
             if each["soc"] == soc
         )
-        parts += [f"### {soc}", table((*header, "Launches (bound by)"), rows)]
+        parts += [f"### {soc}", table((*header, "channels_last", "Launches (bound by)"), rows)]
     return "\n\n".join(parts)
 
 
@@ -93,7 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--soc", action="append", type=options.chip, help=f"default: {' and '.join(_CHIPS)}")
     add("--more", action="store_true", help="add the convolutions of other networks")
-    add("--quick", action="store_true", help="leave out the slow Load3D")
+    add("--quick", action="store_true", help="leave out the slow Load3D and channels_last")
     add("--why", action="store_true", help="print each plan and the profiler's summary")
     add("--profile", type=Path, metavar="DIR", help="write each shape's profile below DIR")
     add("--json", type=Path, metavar="FILE", help="write the results here too")
@@ -118,6 +118,8 @@ def main(argv: list[str] | None = None) -> None:
         if uses_load3d and not arguments.quick:
             slow = workload.modelled(dtype, soc, pessimistic_load3d=True)
             result["pessimistic_load3d_us"] = slow.time_us
+        if workload.op == workloads.CONVOLUTION and not arguments.quick:
+            result["channels_last_us"] = workload.modelled(dtype, soc, channels_last=True).time_us
         if arguments.why:
             print(f"{label(workload.name, dtype, soc)}\n{summary}\n", flush=True)
         results.append(result)

@@ -7,7 +7,7 @@ import torch
 
 from ascend_ops._testing.cases import judge, workloads
 from ascend_ops._testing.cases.workloads import Workload
-from benchmarks import host, matmul, modelled, operators, published
+from benchmarks import estimates, host, matmul, modelled, operators, published
 from benchmarks.calibration import calibrate
 
 BY_NAME = {each.name: each for each in workloads.WORKLOADS}
@@ -55,6 +55,15 @@ def test_modelled(tmp_path, capsys):
     assert mid["roofline_us"] < mid["modelled_us"] <= mid["pessimistic_load3d_us"]
     assert "pessimistic_load3d_us" not in add
     assert add["sustained_us"] < add["modelled_us"]
+
+
+def test_estimates(capsys):
+    estimates.main(["squeezenet", "--batch", "1", "--soc", "910B1"])
+    heading, *_, row = capsys.readouterr().out.strip().splitlines()
+    assert heading.startswith("Modelled device time")
+    _, launches, whole, slow, eager = map(int, row.split("|")[2:-1])
+    assert launches < 32
+    assert whole <= slow < eager
 
 
 @pytest.mark.long

@@ -4,7 +4,6 @@ The main operator is the stem of ResNet-18: convolution, BatchNorm, ReLU and max
 """
 
 import argparse
-import copy
 import os
 import subprocess
 import sys
@@ -24,7 +23,8 @@ from .._build import chips, standins
 from .._fuse import layers
 from .._sim import launcher
 from .._testing import oracle, weights
-from . import demo_network, options
+from .._testing.network import NetworkJob
+from . import options
 
 _MODEL = "timm/resnet18.a1_in1k"
 _STEM = {"stride": 2, "padding": 3, "pool": 3, "pool_stride": 2, "pool_padding": 1}
@@ -45,26 +45,7 @@ class _Job(NamedTuple):
         return values, tolerance
 
 
-class _NetworkJob:
-    op = "a whole network after optimize"
-
-    def __init__(self) -> None:
-        self.tensors = (torch.randn(demo_network.IMAGE_SHAPE).half(),)
-        self.model = demo_network.Network().eval().half()
-        self.fast = ascend_ops.optimize(self.model, self.tensors)
-
-    def run(self, device: str) -> Tensor:
-        return copy.deepcopy(self.fast).to(device)(self.tensors[0].to(device))
-
-    @torch.no_grad()
-    def expected(self) -> tuple[Tensor, Any]:
-        """Twice the error of eager torch is allowed."""
-        exact = copy.deepcopy(self.model).double()(self.tensors[0].double())
-        eager_error = (self.model(*self.tensors) - exact).abs().max()
-        return exact, 2 * eager_error + 1e-5 * exact.abs().max()
-
-
-_AnyJob = _Job | _NetworkJob
+_AnyJob = _Job | NetworkJob
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     torch.manual_seed(0)
     stem = _stem_parameters()
-    network = _NetworkJob()
+    network = NetworkJob()
     jobs = [*_jobs(*stem), network]
     has_npu = npu.has_npu()
     if has_npu:
@@ -177,4 +158,4 @@ def _through_the_launcher(stem: tuple[Tensor, Tensor], soc: str) -> bool:
 
 if __name__ == "__main__":  # under the launcher
     torch.manual_seed(0)
-    sys.exit(not _on_npu([*_jobs(*torch.load(sys.argv[1])), _NetworkJob()]))
+    sys.exit(not _on_npu([*_jobs(*torch.load(sys.argv[1])), NetworkJob()]))

@@ -1,7 +1,8 @@
 """Drops each synchronisation of our kernels in turn, and expects a finding.
 
 csrc/sim/check/mutation.h says what a mutant is. One that survives is needless, or the checker is
-blind to it, or no case makes it matter. New kernels are reached through their parity cases.
+blind to it, or no case makes it matter. New kernels are reached through their parity cases,
+and those that only an optimised model uses through random layers.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import re
 
 import pytest
 import torch
+from layers import LayerCall
 
 import ascend_ops
 from ascend_ops._build import chips, layout
@@ -21,7 +23,7 @@ from ascend_ops._testing.cases.workloads import WORKLOADS
 
 # One chip of each architecture.
 SOCS = list({architecture: soc for soc, architecture in chips.architectures().items()}.values())
-SAMPLED_CALLS, SAMPLED_MUTANTS = 60, 40
+SAMPLED_CALLS, SAMPLED_MUTANTS, LAYERS = 60, 40, 200
 
 
 @functools.cache
@@ -75,7 +77,9 @@ class Trial:
 
 
 def case_trials(soc, narrow):
-    return [Trial(soc, case.build, narrow) for case in CASES if not case.long]
+    calls = [case.build for case in CASES if not case.long]
+    calls += [functools.partial(LayerCall, seed) for seed in range(LAYERS)]
+    return [Trial(soc, make_call, narrow) for make_call in calls]
 
 
 def workload_trials(soc):

@@ -12,7 +12,7 @@ from torch import Tensor
 from ..._sim.run import Run, simulate
 from .. import oracle
 from .conv_cases import NETWORKS
-from .data import Call, Shape, label, normal
+from .data import Call, Shape, as_view, label, normal
 
 CONVOLUTION = "fused_conv2d_maxpool"
 
@@ -57,10 +57,15 @@ class Workload:
     def output_bytes(self, dtype: torch.dtype) -> int:
         return self.empty_call(dtype, "meta")().nbytes
 
-    def modelled(self, dtype: torch.dtype, soc: str, **options: Any) -> Run:
+    def modelled(
+        self, dtype: torch.dtype, soc: str, channels_last: bool = False, **options: Any
+    ) -> Run:
         """One call on the timing model, with a cold L2. `options` are those of `simulate`."""
+        call = self.empty_call(dtype)
+        if channels_last:
+            call = call.map_tensors(lambda x: as_view(x, "channels_last") if x.dim() == 4 else x)
         with simulate(soc, check=False, compute=False, **options) as run:
-            self.empty_call(dtype)()
+            call()
         return run
 
 

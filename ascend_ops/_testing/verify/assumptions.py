@@ -20,6 +20,7 @@ from ..cases.conv_cases import conv_call
 from ..cases.data import FLOATS, Call, normal, random_bits
 from ..cases.matmul_cases import TRANSPOSES, matmul_call
 from ..cases.npu import Npu
+from ..network import NetworkJob
 
 ASSUMPTIONS: dict[str, Callable[[], None]] = {}
 
@@ -166,13 +167,42 @@ def cast_ties_to_even() -> None:
 def max_and_relu_nan() -> None:
     """Max passes on a NaN in either operand, and so do the activations."""
     for dtype in FLOATS:
-        for activation in (None, "relu", "leaky_relu"):
+        for activation in (None, "relu", "leaky_relu", "relu6"):
             call = conv_call((4, 1, 2, 2), 16, 1, dtype, activation=activation)
             call.args[0].view(4, 4).fill_diagonal_(math.nan)
             _check(call)
         x = normal((16, 16), dtype)
         x[3, 5] = math.nan
         _check(_product(x, normal((16, 16), dtype), activation="relu"))
+
+
+@_assumption
+def exp_and_div() -> None:
+    """Exp overflows to inf, Div makes 0 of 1 / inf, and both are within a few ulp of float32."""
+    values = torch.cat([torch.linspace(-20, 20, 1001), torch.tensor([-3e38, -100, 100, 3e38])])
+    for activation in ("silu", "gelu", "sigmoid"):
+        x, one = values.view(-1, 1, 1, 1), torch.ones(1, 1, 1, 1)
+        _check(Call("conv2d", x, one, activation=activation))
+
+
+@_assumption
+def load3d_padding() -> None:
+    """Load3D pads with zeros, even an image smaller than the filter, and Nd2Nz pads channels."""
+    views = ("channels_last", "channels_last", "contiguous")
+    for dtype, side in itertools.product(FLOATS, (2, 7)):
+        options = {"exact": True, "views": views, "op": "conv2d", "padding": 2}
+        _check(conv_call((48, 24, side, side), 40, 5, dtype, **options), exact=True)
+
+
+@_assumption
+def layers_follow_each_other() -> None:
+    """A launch sees all that the one before it stored, in room that an earlier layer had used."""
+    job = NetworkJob(side=32)
+    exact, tolerance = job.expected()
+    for _ in range(_repeats(20)):
+        comparison = ascend_ops.compare(job.run("npu"), exact, tolerance=tolerance)
+        if not comparison.ok:
+            raise AssertionError(f"{job.op}\n{comparison}")
 
 
 @_assumption

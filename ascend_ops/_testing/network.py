@@ -1,9 +1,11 @@
-"""A small residual network with random weights, for the demo."""
+"""A small residual network with random weights, for the demo and for `verify`."""
+
+import copy
 
 import torch
 from torch import Tensor, nn
 
-IMAGE_SHAPE = (1, 3, 224, 224)
+import ascend_ops
 
 
 def _unit(channels: int, filters: int, size: int, stride: int = 1, groups: int = 1) -> nn.Module:
@@ -27,3 +29,24 @@ class Network(nn.Module):
         x = (x + self.conv2(self.conv1(x).relu())).relu()
         x = nn.functional.silu(self.pointwise(nn.functional.relu6(self.depthwise(x))))
         return self.classifier(x.mean((2, 3)))
+
+
+class NetworkJob:
+    """The network in float16, optimised for one image."""
+
+    op = "a whole network after optimize"
+
+    def __init__(self, side: int = 224) -> None:
+        self.tensors = (torch.randn(1, 3, side, side).half(),)
+        self.model = Network().eval().half()
+        self.fast = ascend_ops.optimize(self.model, self.tensors)
+
+    def run(self, device: str) -> Tensor:
+        return copy.deepcopy(self.fast).to(device)(self.tensors[0].to(device))
+
+    @torch.no_grad()
+    def expected(self) -> tuple[Tensor, Tensor]:
+        """The right values, and a tolerance of twice the error of eager torch."""
+        exact = copy.deepcopy(self.model).double()(self.tensors[0].double())
+        eager_error = (self.model(*self.tensors) - exact).abs().max()
+        return exact, 2 * eager_error + 1e-5 * exact.abs().max()
