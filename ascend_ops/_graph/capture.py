@@ -29,7 +29,6 @@ def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*LeafSpec", FutureWarning)
-            warnings.filterwarnings("ignore", "The tensor attribute")  # of a stand-in
             yield
     finally:
         logging.disable(before)
@@ -154,6 +153,8 @@ def capture(
 
 def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
     """The program's graph, with its weights frozen and its writes to inputs at the end."""
+    exported = copy.copy(exported)
+    exported.example_inputs = None  # or torch 2.9 checks them, which fails if forward takes *args
     with _quietly(), torch.no_grad():
         exported = exported.run_decompositions({})
     held = {**exported.state_dict, **exported.constants}

@@ -6,6 +6,7 @@ A node's `meta` holds:
     device    where the tensor was traced
     constant  its value on the CPU, if that is frozen
     label     the path of the module that it came from
+    added     whether a pass made it
     reason    why it is left to torch, if not for want of a kernel
 """
 
@@ -135,6 +136,7 @@ def emit(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Node:
         return add_constant(inputs[0], call(constant))
     node = inputs[0].graph.call_function(function, args, kwargs)
     _describe(node, call(example), inputs[0])
+    node.meta["added"] = True
     return node
 
 

@@ -66,7 +66,8 @@ def freeze(
             )
         _check_graph(model.graph)
         inputs = capture.user_inputs(model)
-        _compat.recall_guards(model, [node.meta["val"] for node in inputs])
+        if model.range_constraints:
+            _compat.recall_guards(model, [node.meta["val"] for node in inputs])
         captured = [(model, Signature(model, inputs, takes_one=True))]
         names = model.module_call_graph[0].signature.forward_arg_names or ()
         example = None

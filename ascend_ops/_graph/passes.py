@@ -43,10 +43,18 @@ def annotated(module: GraphModule, frozen: Mapping[str, Tensor]) -> tuple[Graph,
             if nodes.example(node) is not None and value.device == device:
                 node.meta["constant"] = value.detach().cpu()
             else:
-                node.meta["literal"] = (
-                    value.detach().clone() if isinstance(value, Tensor) else value
-                )
+                node.meta["literal"] = _copy_of(value)
     return graph, device
+
+
+def _copy_of(value: Any) -> Any:
+    if not isinstance(value, GraphModule):
+        return value.detach().clone() if isinstance(value, Tensor) else value
+    # A branch of torch.cond or the like. With export's tracer, pickle could not load it.
+    graph = Graph()
+    graph.output(graph.graph_copy(value.graph, {}))
+    names = (node.target for node in graph.find_nodes(op="get_attr"))
+    return GraphModule({name: _copy_of(operator.attrgetter(name)(value)) for name in names}, graph)
 
 
 def run_passes(

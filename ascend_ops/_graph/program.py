@@ -21,15 +21,15 @@ class Ref:
     name: str
 
 
-class Op:
-    """One of torch.ops, which pickle refuses."""
+class TorchName:
+    """An operator or a memory format, which pickle refuses, by its path from `torch`."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.function = operator.attrgetter(path)(torch.ops)
+        self.value = operator.attrgetter(path)(torch)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Op, (self.path,)
+        return TorchName, (self.path,)
 
 
 def resolve(argument: Any, values: dict[str, Any]) -> Any:
@@ -40,7 +40,7 @@ def resolve(argument: Any, values: dict[str, Any]) -> Any:
         return kind([resolve(each, values) for each in argument])
     if kind is dict:
         return {name: resolve(each, values) for name, each in argument.items()}
-    return argument.function if kind is Op else argument
+    return argument.value if kind is TorchName else argument
 
 
 def references(argument: Any) -> list[str]:
@@ -61,7 +61,7 @@ class Call(NamedTuple):
 
     @property
     def function(self) -> Any:
-        return self.target.function if type(self.target) is Op else self.target
+        return self.target.value if type(self.target) is TorchName else self.target
 
     def run(self, values: dict[str, Any]) -> Any:
         return self.function(*resolve(self.args, values), **resolve(self.kwargs, values))

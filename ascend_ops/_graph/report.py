@@ -11,11 +11,11 @@ from torch.utils.flop_counter import FlopCounterMode
 from .. import _compat
 from .._fuse.model import Skipped
 from .._text import counted
-from . import layers, nodes, scales
+from . import layers, nodes
 
 # torch's operators whose arithmetic is that of convolutions and linear layers.
 _WEIGHTED = re.compile(
-    r"conv|linear$|^(add)?m[mv]$|matmul|einsum|tensordot|lstm|gru|rnn|multi_head"
+    r"conv|linear$|^(add)?m[mv]$|matmul|einsum|tensordot|lstm|gru|rnn|multi_head|encoder_layer"
 )
 _FREE = ("sym_", "_assert", "empty", "new_empty")
 
@@ -60,8 +60,8 @@ def skipped(node: Node) -> Skipped | None:
     has_tensors = any(nodes.example(each) is not None for each in (node, *node.all_input_nodes))
     if not has_tensors or nodes.op(node).startswith(_FREE) or node.target is layers.laid_out:
         return None
-    if getattr(node.target, "__module__", None) == scales.__name__:
-        return Skipped(node.meta["label"], "weights that are not frozen are folded on each call")
+    if node.meta.get("added") and nodes.op(node) != "copy_":
+        return Skipped("weights", "those that are not frozen are folded on each call")
     name = nodes.op(node) or _compat.operator_path(node.target) or node.name
     reason = node.meta.get("reason", "there is no kernel for it")
     return Skipped(node.meta["label"], f"{name}: {reason}")
@@ -79,7 +79,12 @@ def _flops(node: Node) -> int:
         node.target(
             *map_arg(node.args, nodes.traced_value), **map_arg(node.kwargs, nodes.traced_value)
         )  # type: ignore[operator]
-    return counter.get_total_flops()
+    if counter.get_total_flops() or nodes.rank(node.args[0]) < 2 or _is_ours(node):
+        return counter.get_total_flops()
+    # torch has no formula for its fused transformer and recurrent layers.
+    x, *others = map(nodes.example, node.all_input_nodes)
+    weights = sum(each.numel() for each in others if each is not None and each.dim() == 2)
+    return 2 * x.shape[:-1].numel() * weights
 
 
 def report_on(graph: Graph) -> OptimizationReport:

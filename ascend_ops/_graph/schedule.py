@@ -9,7 +9,7 @@ from torch.fx import Graph, Node
 
 from .. import _compat
 from . import layers, nodes, report
-from .program import DEVICE, WEIGHTS, Call, Op, Program, Ref
+from .program import DEVICE, WEIGHTS, Call, Program, Ref, TorchName
 from .segment import Segment
 from .weights import Weights
 
@@ -58,9 +58,11 @@ class _Writer:
             return {name: self.argument(each, user) for name, each in value.items()}
         if isinstance(value, torch.device) and value == self._device:
             return Ref(DEVICE)
+        if isinstance(value, (torch.memory_format, torch.layout)):
+            return TorchName(str(value).removeprefix("torch."))
         if not isinstance(value, Node):
             path = _compat.operator_path(value)
-            return Op(path) if path else value
+            return TorchName(f"ops.{path}") if path else value
         if nodes.constant(value) is None:
             return value.meta.get("literal", Ref(value.name))
         if value not in self._constants:

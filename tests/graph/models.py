@@ -75,5 +75,5 @@ def simulated(function, *inputs, soc="Ascend910B1"):
     """The result, and the names of the steps that were launched."""
     with torch.no_grad(), ascend_ops.simulate(soc) as run:
         result = function(*inputs)
-    steps = {id(launch.step): launch.step for launch in run.launches}.values()
+    steps = {id(launch.step): launch.step for launch in run.launches if launch.step}.values()
     return result, [step.name.removesuffix("_layer") for step in steps]

@@ -68,23 +68,25 @@ def test_a_model_that_fixes_its_batch_says_so():
         fast(images(3))
 
 
+@pytest.mark.filterwarnings("ignore:The tensor attribute")
 def test_a_model_that_remembers_its_last_shape_keeps_its_memory():
     def forward(m, x):
         if m.shape != x.shape:
             m.shape, m.offsets = x.shape, torch.arange(x.shape[3])
         return m.a(x) + m.offsets
 
-    model = Net(forward, a=conv(3))
-    model.shape = None
+    model = nn.Sequential(Net(forward, a=conv(3))).eval()
+    model[0].shape = None
     model(images(2))
     fast = optimize(model, (images(2),))
-    assert [type(size) for size in model.shape] == [int] * 4
+    assert [type(size) for size in model[0].shape] == [int] * 4
     for x in (images(1), images(2), images(5)):
         assert_as_accurate(fast(x), model, x)
 
 
 def test_dynamic_shapes_allow_other_sizes_within_their_rules():
     model = Small()
+    del model.stem[3]  # torch 2.9's own max pool guards on whether a size is even
     rules = {"images": {2: Dim("rows", min=4, max=20), 3: 2 * Dim("half", min=2, max=9)}}
     fast = optimize(model, (images(),), dynamic_shapes=rules)
     for x in (images(1, 11, 6), images(3, 20, 18)):
@@ -96,8 +98,11 @@ def test_dynamic_shapes_allow_other_sizes_within_their_rules():
 
 
 def test_a_branch_on_a_size_is_never_taken_wrongly():
-    model = Net(lambda m, x: m.a(x) if x.shape[0] % 2 == 0 else -m.a(x), a=conv(3))
-    dynamic = (({0: Dim.AUTO},),)
+    class Even(nn.Conv2d):
+        def forward(self, x):
+            return super().forward(x if x.shape[0] % 2 == 0 else -x)
+
+    model, dynamic = Even(3, 4, 1).eval(), ({0: Dim.AUTO},)
     stored = io.BytesIO()
     torch.export.save(torch.export.export(model, (images(2),), dynamic_shapes=dynamic), stored)
     stored.seek(0)
@@ -234,6 +239,20 @@ def test_it_survives_copies_and_files_without_its_packed_weights(small):
     assert sum(x.numel() for x in fast.state_dict().values()) < sum(
         x.numel() for x in model.parameters()
     )
+
+
+def _with_awkward_arguments(m, x):
+    y = torch.cond(x.sum() > 0, lambda x: m.a(x), lambda x: -m.a(x), (x,))
+    return y.contiguous(memory_format=torch.channels_last), torch.zeros(x.shape[0], 2)
+
+
+def test_branches_and_memory_formats_are_stored_too():
+    model, x, stored = Net(_with_awkward_arguments, a=conv(3)), images(), io.BytesIO()
+    torch.save(for_one_shape(model, x), stored)
+    stored.seek(0)
+    fast = torch.load(stored, weights_only=False)
+    assert fast.report.share == 0 and "cond" in str(fast.report)
+    torch.testing.assert_close(fast(x), model(x), check_stride=True)
 
 
 def test_a_state_dict_replaces_weights_that_were_packed(small):
