@@ -63,8 +63,10 @@ class Activator {
     AscendC::PipeBarrier<PIPE_V>();
     AscendC::Exp(spare_, spare_, count_);
     const uint32_t repeats = CountOf<kRepeatFloats>(count_);
+    // Ones also fill the last repeat, so that Div meets no 0.
     const Sums ones = spare_[repeats * kRepeatFloats];
-    AscendC::Duplicate(ones, 1.0f, kBlockBytes / sizeof(float));
+    AscendC::Duplicate(spare_[count_], 1.0f,
+                       repeats * kRepeatFloats - count_ + kBlockBytes / sizeof(float));
     AscendC::PipeBarrier<PIPE_V>();
     AscendC::Adds(spare_, spare_, 1.0f, count_);
     AscendC::PipeBarrier<PIPE_V>();

@@ -58,8 +58,8 @@ struct ConvLayer : Layer {
   Results Check() {
     if (spread == Pair{1, 1}) return CheckFilters();
     RequireInRange("spread", spread, 1, INT16_MAX);
-    if (x.rank() != 4 || groups != spread[0] * spread[1] || residual) {
-      Refuse("a layer that spreads takes a 4-D x, a group for each pixel, and no residual");
+    if (x.rank() != 4 || groups != spread[0] * spread[1] || residual || folded_rows != 1) {
+      Refuse("a layer that spreads takes a 4-D x, a group for each pixel, no residual and no fold");
     }
     const int64_t x_channels = std::exchange(x.sizes[1], CheckedProduct({x.sizes[1], groups}, "x"));
     Results results = CheckFilters();

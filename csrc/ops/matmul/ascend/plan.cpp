@@ -52,7 +52,8 @@ MatmulTiling Untiled(Executor& executor, MatmulCall& call) {
   const auto b = LayoutOf(call.b, FromEnd(call.b.sizes, 2), FromEnd(call.b.strides, 2));
   if (loops.size() > kMaxBatchRank) {
     call.a = CopyToWorkspace(executor, Broadcast(call.a, call.batch));
-    call.b = CopyToWorkspace(executor, Broadcast(call.b, call.batch));
+    // One matrix needs no copy, and a packed one must not get one.
+    if (call.b.rank() > 2) call.b = CopyToWorkspace(executor, Broadcast(call.b, call.batch));
     return Untiled(executor, call);
   }
   if (!a || !b) {
