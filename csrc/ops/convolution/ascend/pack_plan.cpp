@@ -87,11 +87,10 @@ void PlanWeight(PackTiling& pack, const ConvTiling& conv) {
   pack.part_blocks =
       EvenPart(conv.blocks, std::min<int64_t>(kPackTaps / pack.part_taps, blocks_per_core));
   if (pack.weight_is_channels_last && pack.fold.filter_rows > 1) pack.part_blocks = conv.blocks;
-  // Whole fractals of a channels-last weight need no transposing, and load best as long runs.
-  pack.weight_has_fractals = pack.weight_is_channels_last && pack.fold.filter_rows == 1 &&
-                             pack.filters % kFractalRows == 0 &&
-                             pack.channels * ElemBytes(pack.dtype) % kBlockBytes == 0;
-  if (pack.weight_has_fractals) {
+  // Whole blocks of a channels-last weight need no transposing, and load best as long runs.
+  pack.weight_has_blocks = pack.weight_is_channels_last && pack.fold.filter_rows == 1 &&
+                           pack.channels * ElemBytes(pack.dtype) % kBlockBytes == 0;
+  if (pack.weight_has_blocks) {
     const int64_t fractals = std::min<int64_t>(kPackTaps, blocks_per_core * pack.taps);
     pack.part_blocks = EvenPart(conv.blocks, fractals);
     pack.part_taps = EvenPart(pack.taps, fractals / pack.part_blocks);

@@ -79,9 +79,15 @@ class WeightPacker {
                                       part.taps, part.channels, tiling_.channels, part.channels);
     const Ub in = ub_.In(ub_.input.BeginUse());
     const Ub out = ub_.Out(ub_.output.BeginFill());
-    for (uint32_t filter = 0; filter < kFractalRows; filter += kHalf) {
+    if (part.filters < kFractalRows) {
+      AscendC::Duplicate(As<uint32_t>(out), 0u,
+                         part.taps * blocks * kFractalBytes / sizeof(uint32_t));
+      AscendC::PipeBarrier<PIPE_V>();
+    }
+    for (uint32_t filter = 0; filter < part.filters; filter += kHalf) {
+      const uint64_t mask = Least(kHalf, part.filters - filter) * kBlockBytes / sizeof(uint16_t);
       AscendC::Copy(As<uint16_t>(out[filter * kBlockBytes]), As<uint16_t>(in[filter * pitch_bytes]),
-                    uint64_t{kRepeatBytes / sizeof(uint16_t)}, part.taps * blocks,
+                    mask, part.taps * blocks,
                     AscendC::CopyRepeatParams(1, pitch_bytes / kBlockBytes, kFractalRows, 1));
     }
     ub_.input.EndUse();
@@ -165,7 +171,7 @@ class WeightPacker {
     const int64_t tap_bytes = tiling_.weight_counts[1] * kFractalBytes;
     GM_ADDR dst = packed + ((group * all_blocks + block) * tiling_.taps + tap) * tap_bytes +
                   filter * kBlockBytes;
-    if (tiling_.weight_has_fractals != 0) return MoveBlocks(dst, tap_bytes, part);
+    if (tiling_.weight_has_blocks != 0) return MoveBlocks(dst, tap_bytes, part);
 
     const Ub scratch = ub_.Scratch();
     const Ub out = ub_.Out(ub_.output.BeginFill());

@@ -63,7 +63,7 @@ struct PackTiling {
   int64_t biases;
   uint32_t depthwise;
   uint32_t weight_is_channels_last;
-  uint32_t weight_has_fractals;
+  uint32_t weight_has_blocks;
   uint32_t interleaved_channels;  // 1 if x is planar
   // A part of x is a run of pixels. If rows are folded, it is this many rows of such a run each.
   uint32_t part_pixels;
