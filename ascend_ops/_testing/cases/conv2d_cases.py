@@ -48,6 +48,16 @@ def _shapes() -> Iterator[Case]:
     yield from _cases("unbatched-last", (8, 6, 7), 3, 3, views=LAST, **added)
     yield from _cases("batch-0", (0, 8, 6, 7), 3, 3, dtypes=HALF, residual="contiguous")
     yield from _cases("no-bias", (2, 8, 6, 7), 24, 3, bias=False, dtypes=FLOATS, **added)
+    for name, shape in (("batch", (3, 40, 5, 7)), ("unbatched", (24, 9, 1))):
+        yield from _cases(f"matmul-{name}", shape, 19, 1, bias=False, dtypes=FLOATS, exact=True)
+    for kind in (*VIEWS, "channels_last"):
+        relu = {
+            "bias": False,
+            "activation": "relu",
+            "views": (kind, kind, "contiguous"),
+            "dtypes": HALF,
+        }
+        yield from _cases(f"matmul-{kind}", (2, 24, 6, 5), 40, 1, **relu)
     yield from _cases("fast_math", (1, 64, 17, 18), 64, 3, fast_math=True, residual="contiguous")
     yield from _cases("direct", (1, 32, 14, 14), 32, 3, algorithm="direct", dtypes=FLOAT, **added)
 

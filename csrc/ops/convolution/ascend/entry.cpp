@@ -41,7 +41,8 @@ void CheckAverage(const ops::AverageLayer& call, const Results& results) {
 
 template <typename Definition>
 void AddOperator(Executor& executor, Definition call, const Outputs& outputs) {
-  AddConvolution(executor, {std::move(call), outputs[0]});
+  ConvCall whole = {std::move(call), outputs[0]};
+  (IsMatmul(whole) ? AddAsMatmul : AddConvolution)(executor, std::move(whole));
 }
 
 void AddConvLayer(Executor& executor, ops::ConvLayer call, const Outputs& outputs) {

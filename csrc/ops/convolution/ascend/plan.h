@@ -29,6 +29,9 @@ inline constexpr int64_t kMaxTilePixels = 1024;
 
 // Every algorithm here is direct.
 void AddConvolution(Executor& executor, ConvCall call);
+// For an eager call, whose result is contiguous.
+bool IsMatmul(const ConvCall& call);
+void AddAsMatmul(Executor& executor, ConvCall call);
 void AddMean(Executor& executor, TensorView x, const TensorView& out);
 
 inline constexpr RowFold kNoRowFold = {0, 0, 1, 1, 1};
