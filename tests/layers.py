@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from ascend_ops._backends.chain import Chain, Step, View
-from ascend_ops._graph.packing import pack_convolution, pack_linear
+from ascend_ops._graph.packing import pack_convolution, pack_linear, pack_transposed
 
 ACTIVATIONS = [
     None,
@@ -114,8 +114,7 @@ class LayerCall:
         bias = pick([None, self.values(filters), self.values(filters, torch.float32)])
         self.arguments |= {"weight": weight, "bias": bias, "groups": groups, "fast_math": False}
         if pick([True, True, False]):
-            dilation, is_planar = self.arguments["dilation"], self.x.is_contiguous()
-            self.arguments |= pack_convolution(weight, bias, groups, dilation, is_planar)
+            self.arguments |= pack_convolution(weight, bias, groups, self.arguments["dilation"])
         elif pick([True, False]):
             self.arguments["weight"] = weight.contiguous(memory_format=torch.channels_last)
         self.finish(*self.convolve(self.x, weight, groups), bias)
@@ -128,7 +127,7 @@ class LayerCall:
         filters = weight.permute(2, 3, 1, 0).reshape(-1, len(weight), 1, 1)
         self.arguments |= {"weight": filters, "bias": bias.repeat(groups), "groups": groups}
         if pick([True, False]):
-            self.arguments |= pack_convolution(filters, bias.repeat(groups), groups, (1, 1), False)
+            self.arguments |= pack_transposed(weight.transpose(0, 1), bias)
         self.arguments |= {"stride": (1, 1), "padding": (0,) * 4, "dilation": (1, 1), **NO_POOL}
         self.arguments |= {"spread_rows": spread[0], "spread_cols": spread[1]}
         self.arguments |= {"activation": pick([None, "relu"]), "negative_slope": 0.0}

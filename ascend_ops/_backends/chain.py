@@ -74,13 +74,16 @@ class ChainRunner(abc.ABC):
     ) -> None: ...
 
     @abc.abstractmethod
-    def leave_to_torch(self, name: str, reason: str) -> None: ...
+    def leave_to_torch(self, name: str, reason: str) -> bool: ...
 
 
-def leave_to_torch(name: str, reason: str) -> None:
-    """Tells a running simulation of work that its time will not include."""
-    if isinstance(simulator := diversion.current(), ChainRunner):
-        simulator.leave_to_torch(name, reason)
+def leave_to_torch(name: str, reason: str) -> bool:
+    """Tells a running simulation of work that its time will not include.
+
+    Returns whether the values of that work are needed.
+    """
+    simulator = diversion.current()
+    return not isinstance(simulator, ChainRunner) or simulator.leave_to_torch(name, reason)
 
 
 def _step_text(step: Step, arena_bytes: int) -> str:

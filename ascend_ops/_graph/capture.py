@@ -34,6 +34,18 @@ def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
         logging.disable(before)
 
 
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        first_line = str(error).strip().partition("\n")[0]
+        raise RuntimeError(
+            f"optimize: torch.export cannot capture the model ({type(error).__name__}: "
+            f"{first_line}). If the model takes these inputs, {USE_COMPILE}"
+        ) from error
+
+
 def _stand_in(model: nn.Module) -> nn.Module:
     """A copy that shares the tensors. A forward that stores things would leave symbols behind."""
     shared: dict[int, Any] = {}
@@ -137,14 +149,8 @@ def capture(
                 break
         found.reverse()
     if not is_covered(batch):
-        try:
+        with _explained():
             attempt(batch, any_batch=False)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-            raise RuntimeError(
-                f"optimize: torch.export cannot capture the model ({cause}). "
-                f"If the model takes these inputs, {USE_COMPILE}"
-            ) from error
     if batch is not None and other_batches and not is_covered(1):
         with contextlib.suppress(Exception):
             attempt(1, any_batch=False)
@@ -155,7 +161,7 @@ def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
     """The program's graph, with its weights frozen and its writes to inputs at the end."""
     exported = copy.copy(exported)
     exported.example_inputs = None  # or torch 2.9 checks them, which fails if forward takes *args
-    with _quietly(), torch.no_grad():
+    with _explained(), _quietly(), torch.no_grad():
         exported = exported.run_decompositions({})
     held = {**exported.state_dict, **exported.constants}
     specs = exported.graph_signature

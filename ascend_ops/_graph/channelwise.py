@@ -26,6 +26,7 @@ _ARITHMETIC = ("add", "sub", "rsub", "mul", "div", "neg")
 _POOLS = ("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "_adaptive_avg_pool2d")
 _UPSAMPLINGS = ("upsample_nearest2d", "_upsample_nearest_exact2d")
 _MOVES_CHANNELS = ("permute", "transpose", "reshape", "expand", "unsqueeze", "einsum")
+_CONVOLUTION_LAYERS = (layers.conv_layer, layers.transposed_layer)
 _MOST_UPSAMPLING = 8  # torch finds a pixel's source in float32, which is inexact for some beyond
 _FEW_CHANNELS = 8
 
@@ -54,7 +55,7 @@ def _images(graph: Graph) -> set[Node]:
     """The 4-D tensors whose second dimension holds the channels of some convolution or pool."""
 
     def sources(node: Node) -> list[Node]:
-        if node.target is layers.conv_layer:
+        if node.target in _CONVOLUTION_LAYERS:
             return [node.kwargs["x"]]  # type: ignore[list-item]
         if op(node) in CONVOLUTIONS:
             return node.all_input_nodes[:1]
@@ -62,7 +63,7 @@ def _images(graph: Graph) -> set[Node]:
         return [] if mixes or op(node) in _MOVES_CHANNELS else node.all_input_nodes
 
     found: set[Node] = set()
-    pending = [n for n in graph.nodes if n.target is layers.conv_layer or op(n) in _POOLS]
+    pending = [n for n in graph.nodes if n.target in _CONVOLUTION_LAYERS or op(n) in _POOLS]
     while pending:
         node = pending.pop()
         if node not in found and rank(node) == 4:
@@ -99,7 +100,7 @@ def _pointwise(node: Any, axis: int, late: set[Node], statistics: dict[Node, Any
     if op(node) == "batch_norm":
         if node not in statistics:
             raise Unsupported("it normalises by the statistics of the batch")
-        options = statistics[node]
+        options, x.meta["mean"] = statistics[node], constant(given["running_mean"])
     elif op(node) in _ARITHMETIC:
         x, options = _arithmetic(node, axis, late)
     elif given.get("approximate", "none") != "none":

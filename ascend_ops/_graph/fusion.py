@@ -15,7 +15,7 @@ _RISING = ("relu", "relu6", "sigmoid", "hardsigmoid")
 def fuse_layers(graph: Graph) -> None:
     _widen_depthwise_biases(graph)
     # Scales first meet each other, so that a weight is rounded once.
-    for hosts in ((layers.channel_layer,), (layers.conv_layer, layers.linear_layer)):
+    for hosts in ((layers.channel_layer,), layers.WEIGHTED):
         position: dict[Node, int] = {}
         for node in graph.nodes:
             position[node] = len(position)
@@ -81,7 +81,7 @@ def _merge_into_input(node: Node, after: dict[str, Any], hosts: tuple[Any, ...])
 def _add_stage(merged: dict[str, Any], stage: int, after: dict[str, Any], host: Node) -> bool:
     present = _stages(merged)
     if stage == 0:
-        return present == {0} and _fold(merged, after, host.target is layers.channel_layer)
+        return present == {0} and _fold(merged, after, host)
     name = next(name for name in _STAGES if _STAGES[name] == stage)
     if name == "activation":
         slope = after["negative_slope"] if after[name] == "leaky_relu" else 0
@@ -91,6 +91,7 @@ def _add_stage(merged: dict[str, Any], stage: int, after: dict[str, Any], host: 
         merged["negative_slope"] = after["negative_slope"]
     elif (
         max(present) >= stage
+        or host.target is layers.transposed_layer
         or (name == "pool" and not _can_pool(merged, after["pool"]))
         or (name == "upsample" and host.target is not layers.channel_layer)
     ):
@@ -111,15 +112,28 @@ def _can_pool(host: dict[str, Any], pool: dict[str, Any]) -> bool:
     return host.get("residual") is None
 
 
-def _fold(merged: dict[str, Any], after: dict[str, Any], is_channel_layer: bool) -> bool:
+def _fold(merged: dict[str, Any], after: dict[str, Any], host: Node) -> bool:
     weight, scale = merged.get("weight"), after.get("weight")
-    if rank(scale) > 1 or (is_channel_layer and rank(weight) > 1):  # a gate
+    if rank(scale) > 1 or (host.target is layers.channel_layer and rank(weight) > 1):  # a gate
         return False
     bias = scales.folded_bias(merged.get("bias"), scale, after.get("bias"))
-    if scale is not None and (weight := scales.folded_weight(weight, scale, bias)) is None:
-        return False
+    if scale is not None:
+        is_conv = host.target is layers.conv_layer
+        found = scales.folded(weight, scale, bias, _mean_of_sums(host), is_conv)
+        if found is None:
+            return False
+        weight, bias = found
     merged.update(weight=weight, bias=bias)
     return True
+
+
+def _mean_of_sums(host: Node) -> Any:
+    mean, bias = host.meta.get("mean"), host.kwargs.get("bias")
+    if mean is None or host.kwargs.get("groups") != 1:
+        return None
+    if bias is None:
+        return mean.float()
+    return None if nodes.constant(bias) is None else mean.float() - nodes.constant(bias)
 
 
 def _merge_before_permute(node: Node, after: dict[str, Any]) -> bool:

@@ -88,6 +88,14 @@ def conv_layer(
     return _finish(y, dtype, activation=None if is_public else activation)
 
 
+def transposed_layer(
+    x: Tensor, weight: Tensor, bias: Tensor | None, fast_math: bool, **rest: Any
+) -> Tensor:
+    """A transposed convolution whose windows tile its result. `weight` has its filters first."""
+    y = F.conv_transpose2d(x.float(), weight.float().transpose(0, 1), _wide(bias), weight.shape[2:])
+    return _finish(y, x.dtype, **rest)
+
+
 def linear_layer(x: Tensor, weight: Tensor, bias: Tensor | None, **rest: Any) -> Tensor:
     return _finish(
         matmul(x, weight, bias, transpose_b=True, out_dtype=torch.float32), x.dtype, **rest
@@ -126,24 +134,9 @@ def concatenation(parts: Sequence[Tensor], dim: int) -> Tensor:
     return torch.cat(list(parts), dim)
 
 
-def interleaving(parts: Sequence[Tensor], stride: Pair) -> Tensor:
-    """Each part gives one pixel of every block of `stride` pixels, row by row."""
-    images, channels, rows, columns = parts[0].shape
-    whole = parts[0].new_empty((images, rows * stride[0], columns * stride[1], channels))
-    whole = whole.permute(0, 3, 1, 2)
-    for place, part in zip(interleaved_places(whole, stride), parts, strict=True):
-        place.copy_(part)
-    return whole
-
-
-def interleaved_places(whole: Tensor, stride: Pair) -> list[Tensor]:
-    rows, columns = stride
-    return [whole[:, :, i::rows, j::columns] for i in range(rows) for j in range(columns)]
-
-
 def flops(layer: Any, arguments: dict[str, Any], result: Tensor) -> int:
     """Two for each multiply-add of a convolution or a linear layer."""
-    if layer is linear_layer:
+    if layer in (linear_layer, transposed_layer):
         return 2 * result.numel() * arguments["weight"].shape[1]
     if layer is not conv_layer:
         return 0
@@ -156,5 +149,5 @@ def flops(layer: Any, arguments: dict[str, Any], result: Tensor) -> int:
     return count
 
 
-JOINS = (concatenation, interleaving)
-ALL = (conv_layer, linear_layer, product_layer, channel_layer, average_layer, *JOINS)
+WEIGHTED = (conv_layer, transposed_layer, linear_layer)
+ALL = (*WEIGHTED, product_layer, channel_layer, average_layer, concatenation)

@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -18,7 +18,13 @@ from .weights import Pack, Recipe, Weights
 
 _RESHAPE = torch.ops.aten.reshape.default
 _PASSED_ON = (*UNIT_FILTER, "x", "residual", "bias", "activation", "negative_slope")
-_WRITES_IMAGES = (layers.conv_layer, layers.channel_layer, layers.average_layer, *layers.JOINS)
+_WRITES_IMAGES = (
+    layers.conv_layer,
+    layers.transposed_layer,
+    layers.channel_layer,
+    layers.average_layer,
+    layers.concatenation,
+)
 
 
 class Lowered(NamedTuple):
@@ -30,12 +36,11 @@ class Lowered(NamedTuple):
 def lower(
     program: Program,
     orders: Sequence[tuple[int, ...]],
-    planar: Collection[str],
     inputs: Sequence[Any],
     weights: Weights,
     device: torch.device,
 ) -> Lowered:
-    lowering = _Lowering(program, planar, inputs, weights)
+    lowering = _Lowering(program, inputs, weights)
     slots = 1 + sum(isinstance(x, Tensor) for x in inputs)
     outputs = {
         ref.name: Place.new(lowering.shapes[ref.name], order, slots + index)
@@ -52,21 +57,16 @@ def _is_of_images(call: Call) -> bool:
 
 
 def _parts_of(call: Call, whole: Place, shapes: dict[str, Any]) -> list[Place]:
-    if call.function is layers.interleaving:
-        views = layers.interleaved_places(whole.layout, call.kwargs["stride"])
-    else:
-        dim = call.kwargs["dim"]
-        sizes = [shapes[part.name].shape[dim] for part in call.kwargs["parts"]]
-        views = list(whole.layout.split(sizes, dim))
-    return [Place(whole.buffer, view) for view in views]
+    dim = call.kwargs["dim"]
+    sizes = [shapes[part.name].shape[dim] for part in call.kwargs["parts"]]
+    return [Place(whole.buffer, view) for view in whole.layout.split(sizes, dim)]
 
 
 class _Lowering:
-    def __init__(
-        self, program: Program, planar: Collection[str], inputs: Sequence[Any], weights: Weights
-    ) -> None:
-        self._calls, self._planar = {call.name: call for call in program.calls}, planar
+    def __init__(self, program: Program, inputs: Sequence[Any], weights: Weights) -> None:
+        self._calls = {call.name: call for call in program.calls}
         self._frozen, self._steps, self._label = set(program.constants), Steps(), ""
+        self._results = set(references(program.outputs))
         self._places: dict[str, Any] = {}
         self.shapes: dict[str, Any] = {}
         for name in program.constants:
@@ -101,7 +101,7 @@ class _Lowering:
         return self._steps
 
     def _choose_place(self, call: Call, outputs: dict[str, Place]) -> None:
-        """A layer writes where its result is wanted: in a join, in an output, or flattened."""
+        """A layer writes where its result is wanted: in a whole, in an output, or flattened."""
         shape, users = self.shapes[call.name], self._users[call.name]
         if call.name not in self._places:
             only_reshaped = all(user.function is _RESHAPE for user in users)
@@ -109,7 +109,7 @@ class _Lowering:
             if wanted is None or not self._can_write(call, wanted, only_reshaped):
                 wanted = Place.new(shape, CHANNELS_LAST if _is_of_images(call) else None)
             self._places[call.name] = wanted
-        if call.function in layers.JOINS:
+        if call.function is layers.concatenation:
             places = _parts_of(call, self._places[call.name], self.shapes)
             for part, place in zip(call.kwargs["parts"], places, strict=True):
                 maker = self._calls.get(part.name)
@@ -122,9 +122,10 @@ class _Lowering:
             return place.layout.is_contiguous()
         if place.is_channels_last():
             return True
-        if not may_be_planar or not place.layout.is_contiguous() or call.kwargs.get("upsample"):
+        spreads = call.function is layers.transposed_layer or call.kwargs.get("upsample")
+        if not may_be_planar or not place.layout.is_contiguous() or spreads:
             return False
-        parts = _parts_of(call, place, self.shapes) if call.function in layers.JOINS else ()
+        parts = _parts_of(call, place, self.shapes) if call.function is layers.concatenation else ()
         return all(part.layout.is_contiguous() for part in parts)
 
     def _view(self, call: Call) -> Place:
@@ -153,7 +154,7 @@ class _Lowering:
     def _add_layer(self, call: Call) -> None:
         layer, out = call.function, self._places[call.name]
         given = resolve(call.kwargs, self._places)
-        if layer in layers.JOINS:
+        if layer is layers.concatenation:
             for part, place in zip(given["parts"], _parts_of(call, out, self.shapes), strict=True):
                 if not part.is_same(place):
                     self._steps.copy(part, place, call.label)
@@ -164,7 +165,7 @@ class _Lowering:
         elif layer is layers.average_layer:
             name, arguments = "average_layer", _average(given)
         elif layer is layers.linear_layer and _suits_matmul(given):
-            name, arguments = "matmul", _matmul(given)
+            name, arguments = self._linear(call, given)
         else:
             arguments = {**UNIT_FILTER, **NO_EPILOGUE, **(given.get("pool") or {})}
             arguments |= {key: given[key] for key in _PASSED_ON if key in given}
@@ -190,14 +191,50 @@ class _Lowering:
             taps = self._copied(taps)
         return {"weight": taps, "upsample": given.get("upsample") or (1, 1)}
 
+    def _frozen_names(self, call: Call) -> tuple[str | None, ...] | None:
+        """Of the weight and the bias, if they can be packed once."""
+        names = tuple(ref and ref.name for ref in (call.kwargs["weight"], call.kwargs["bias"]))
+        return names if all(name is None or name in self._frozen for name in names) else None
+
+    def _linear(self, call: Call, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        arguments = {"a": given["x"], "activation": given.get("activation")}
+        if names := self._frozen_names(call):
+            return "linear_layer", arguments | {"packed": Recipe("linear", names)}
+        plain = {"b": given["weight"], "bias": given["bias"], "transpose_b": True}
+        return "matmul", arguments | plain
+
     def _for_cube(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
         options = {"groups": given.get("groups", 1), "fast_math": given.get("fast_math", False)}
-        names = tuple(ref and ref.name for ref in (call.kwargs["weight"], call.kwargs["bias"]))
-        if all(name is None or name in self._frozen for name in names):
-            how = (options["groups"], given.get("dilation", (1, 1)), call.name in self._planar)
+        weight, bias, names = given["weight"], given["bias"], self._frozen_names(call)
+        if call.function is layers.transposed_layer:
+            filters, channels, rows, columns = weight.layout.shape
+            options |= {"groups": rows * columns, "spread_rows": rows, "spread_cols": columns}
+            if names:
+                return options | {"bias": None, "packed": Recipe("transposed", names)}
+            taps = weight.viewed(lambda x: x.permute(2, 3, 0, 1))
+            weight = self._reshaped(taps, (-1, channels))
+            if bias is not None:
+                bias = self._reshaped(
+                    bias.viewed(lambda x: x.expand(rows * columns, filters)), (-1,)
+                )
+        elif names:
+            how = (options["groups"], given.get("dilation", (1, 1)), self._is_only_mixed(call))
             return options | {"bias": None, "packed": Recipe("convolution", names, how)}
-        weight = given["weight"].viewed(lambda x: x if x.dim() == 4 else x[..., None, None])
-        return options | {"weight": weight}
+        weight = weight.viewed(lambda x: x if x.dim() == 4 else x[..., None, None])
+        return options | {"weight": weight, "bias": bias}
+
+    def _is_only_mixed(self, call: Call) -> bool:
+        """Whether a grouped result only feeds sums of all its channels, which one NaN spoils."""
+        return (
+            call.kwargs.get("groups", 1) > 1
+            and all(
+                user.function is layers.conv_layer
+                and user.kwargs["groups"] == 1
+                and call.name not in references({**user.kwargs, "x": None})
+                for user in self._users[call.name]
+            )
+            and call.name not in self._results
+        )
 
 
 def _is_small_depthwise(given: dict[str, Any]) -> bool:
@@ -206,11 +243,6 @@ def _is_small_depthwise(given: dict[str, Any]) -> bool:
     return is_depthwise and limits.fits_vector_cores(
         given.get("pool"), size, given["stride"], given["dilation"]
     )
-
-
-def _matmul(given: dict[str, Any]) -> dict[str, Any]:
-    operands = {"a": given["x"], "b": given["weight"], "bias": given["bias"]}
-    return operands | {"transpose_b": True, "activation": given.get("activation")}
 
 
 def _suits_matmul(given: dict[str, Any]) -> bool:

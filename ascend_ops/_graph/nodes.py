@@ -6,6 +6,7 @@ A node's `meta` holds:
     device    where the tensor was traced
     constant  its value on the CPU, if that is frozen
     label     the path of the module that it came from
+    mean      of each channel, as a frozen BatchNorm that reads it has recorded
     added     whether a pass made it
     reason    why it is left to torch, if not for want of a kernel
 """

@@ -9,7 +9,6 @@ from .nodes import aten, become, emit, example, named_arguments, op, rank
 
 CONVOLUTIONS = ("conv1d", "conv2d", "convolution", "conv_transpose2d")
 _OUR_CONVOLUTIONS = ("ascend_ops.conv2d.default", "ascend_ops.fused_conv2d_maxpool.default")
-_MOST_PHASES = 16  # a transposed convolution takes a launch for each
 
 
 class Unsupported(Exception):
@@ -146,17 +145,9 @@ def _transposed(node: Node, given: dict[str, Any], options: dict[str, Any]) -> N
             "a transposed convolution must have a stride equal to its filter, "
             "and no padding, dilation or groups"
         )
-    if stride[0] * stride[1] > _MOST_PHASES:
-        raise Unsupported(f"a transposed convolution may have at most {_MOST_PHASES} taps")
     filters = emit(aten.transpose.int, weight, 0, 1)
-    parts, options = [], options | {"stride": (1, 1), "bias": given["bias"]}
-    for i in range(stride[0]):
-        row = emit(aten.slice.Tensor, filters, 2, i, i + 1)
-        for j in range(stride[1]):
-            tap = emit(aten.slice.Tensor, row, 3, j, j + 1)
-            parts.append(emit(layers.conv_layer, x=x, weight=tap, **options))
-            parts[-1].meta["label"] = node.meta["label"]
-    become(node, layers.interleaving, parts=parts, stride=stride)
+    rest = {"bias": given["bias"], "fast_math": options["fast_math"]}
+    become(node, layers.transposed_layer, x=x, weight=filters, **rest)
 
 
 def _product(node: Node) -> None:

@@ -92,6 +92,6 @@ def report_on(graph: Graph) -> OptimizationReport:
     return OptimizationReport(
         flops=sum(map(_flops, ours)),
         torch_flops=sum(_flops(node) for node in graph.nodes if not _is_ours(node)),
-        layers=sum(node.target not in layers.JOINS for node in ours),
+        layers=sum(node.target is not layers.concatenation for node in ours),
         skipped=list(dict.fromkeys(filter(None, map(skipped, graph.nodes)))),
     )

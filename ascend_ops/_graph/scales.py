@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.fx import Graph, Node
 
-from . import nodes
+from . import nodes, rounding
 from .nodes import aten, constant, emit, example, named_arguments, op
 
 _LARGE_ACTIVATION = 16  # as a root mean square, in a layer whose other weights are of normal size
@@ -78,18 +78,28 @@ def scaled_filters(weight: Tensor, scale: Tensor) -> Tensor:
     return (weight * scale.view(-1, *[1] * (weight.dim() - 1))).to(weight.dtype)
 
 
-def folded_weight(weight: Node | None, scale: Node, bias: Node | None) -> Node | None:
-    """`weight` with each filter scaled, or None if its dtype might not hold that.
+def folded(
+    weight: Node | None, scale: Node, bias: Node | None, mean: Tensor | None, is_image_filter: bool
+) -> tuple[Node, Node | None] | None:
+    """`weight` with each filter scaled, and the bias for it. None if its dtype might not hold that.
 
-    `bias` is what will be added to the scaled sums.
+    `bias` is what will be added to the scaled sums, and `mean` that of the sums, if it is known.
     """
     if weight is None:
-        return scale
-    if constant(weight) is None or constant(scale) is None:
-        is_safe = example(weight).dtype != torch.float16
-    else:
-        is_safe = _keeps_precision(constant(weight), constant(scale), constant(bias))
-    return emit(scaled_filters, weight, scale) if is_safe else None
+        return scale, bias
+    filters, factors, dtype = constant(weight), constant(scale), example(weight).dtype
+    if filters is None or factors is None:
+        return None if dtype == torch.float16 else (emit(scaled_filters, weight, scale), bias)
+    if not _keeps_precision(filters, factors, constant(bias)):
+        return None
+    if dtype == torch.float32 or not is_image_filter:
+        return emit(scaled_filters, weight, scale), bias
+    exact = scaled_filters(filters.float(), factors)
+    result = rounding.rounded(exact, dtype)
+    if mean is not None and constant(bias) is not None:
+        error = rounding.mean_error(exact, result, mean * factors)
+        bias = nodes.add_constant(scale, constant(bias) - error)
+    return nodes.add_constant(weight, result), bias
 
 
 def _keeps_precision(weight: Tensor, scale: Tensor, bias: Tensor | None) -> bool:
@@ -100,7 +110,7 @@ def _keeps_precision(weight: Tensor, scale: Tensor, bias: Tensor | None) -> bool
     """
     limits = torch.finfo(weight.dtype)
     filters = weight.reshape(len(weight), -1).float()
-    if not (filters.abs().amax(1) * scale.abs() <= limits.max).all():
+    if not (filters.abs().amax(1) * scale.abs() <= limits.max * (1 - limits.eps)).all():
         return False
     typical = filters.square().mean(1).sqrt() * scale.abs()
     is_faint = (typical < limits.smallest_normal) & (typical > 0)

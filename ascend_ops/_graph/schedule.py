@@ -1,14 +1,13 @@
 """Orders a graph's nodes so that its layers form long segments, and makes a program of it."""
 
 import operator
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch.fx import Graph, Node
 
 from .. import _compat
-from . import layers, nodes, report
+from . import nodes, report
 from .program import DEVICE, WEIGHTS, Call, Program, Ref, TorchName
 from .segment import Segment
 from .weights import Weights
@@ -94,23 +93,14 @@ class _Writer:
             include(member)
         names = [each.name for each in inputs]
         program = Program(names, [*map(self.call, body)], self.argument(outputs))
-        planar = {
-            node.name
-            for node in members
-            if node.target is layers.conv_layer and _reads_planar(node.kwargs["x"], body)
-        }
         segment = Segment(
-            program, [*map(nodes.dim_order, outputs)], planar, [*map(nodes.traced_value, inputs)]
+            program, [*map(nodes.dim_order, outputs)], [*map(nodes.traced_value, inputs)]
         )
         name = f"<{members[0].name}>"
         calls = [Call(name, segment, (self.argument([*inputs]), Ref(WEIGHTS), Ref(DEVICE)), {})]
         for index, output in enumerate(outputs):
             calls.append(Call(output.name, operator.getitem, (Ref(name), index), {}))
         return calls, list(inputs)
-
-
-def _reads_planar(x: Any, body: Iterable[Node]) -> bool:
-    return nodes.base_of(x) not in body and nodes.dim_order(x) != layers.CHANNELS_LAST
 
 
 def schedule(graph: Graph, weights: Weights, device: torch.device) -> Program:

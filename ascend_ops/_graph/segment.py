@@ -1,6 +1,6 @@
 """A run of layers with nothing of torch's between them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -21,7 +21,6 @@ class Segment:
 
     Args:
         orders: the order in memory of each result's dimensions.
-        planar: the convolutions that were traced on an NCHW input.
         examples: its inputs at the traced sizes, as meta tensors and ints.
     """
 
@@ -29,19 +28,18 @@ class Segment:
         self,
         program: Program,
         orders: Sequence[tuple[int, ...]],
-        planar: Collection[str],
         examples: list[Any],
     ) -> None:
-        self.program, self.orders, self.planar = program, orders, planar
+        self.program, self.orders = program, orders
         self.examples = examples
         self._lowered: dict[Any, Lowered] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Segment, (self.program, self.orders, self.planar, self.examples)
+        return Segment, (self.program, self.orders, self.examples)
 
     def prepare(self, weights: Weights, device: torch.device) -> None:
         """Puts its constants on the device."""
-        lower(self.program, self.orders, self.planar, self.examples, weights, device)
+        lower(self.program, self.orders, self.examples, weights, device)
 
     def __call__(self, inputs: list[Any], weights: Weights, device: torch.device) -> list[Tensor]:
         if device.type != "npu" and not isinstance(diversion.current(), ChainRunner):
@@ -65,7 +63,7 @@ class Segment:
     def _lower(
         self, key: Any, inputs: list[Any], weights: Weights, device: torch.device
     ) -> Lowered:
-        lowered = lower(self.program, self.orders, self.planar, inputs, weights, device)
+        lowered = lower(self.program, self.orders, inputs, weights, device)
         if len(self._lowered) >= MOST_SHAPES:
             self._lowered.clear()
         self._lowered[key] = lowered

@@ -9,9 +9,8 @@ import torch
 from torch import Tensor
 
 from .._backends.chain import View
-from . import layers
+from . import layers, packing
 from .arena import aligned
-from .packing import pack_convolution
 
 
 class Recipe(NamedTuple):
@@ -26,16 +25,12 @@ def _plain(x: Tensor) -> dict[str, Any]:
     return {"tensor": layers.laid_out(x, layers.CHANNELS_LAST) if x.dim() == 4 else x.contiguous()}
 
 
-def _convolution(weight: Tensor, bias: Tensor | None, *options: Any) -> dict[str, Any]:
-    return pack_convolution(
-        weight if weight.dim() == 4 else weight[..., None, None], bias, *options
-    )
-
-
 _COOKS: dict[str, Any] = {
     "plain": _plain,
     "depthwise": lambda weight: {"tensor": weight.permute(1, 2, 3, 0).contiguous()},
-    "convolution": _convolution,
+    "convolution": packing.pack_convolution,
+    "transposed": packing.pack_transposed,
+    "linear": packing.pack_linear,
 }
 
 

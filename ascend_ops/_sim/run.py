@@ -215,8 +215,9 @@ class _Diversion(ChainRunner):
         for out in () if self._run._compute else outputs:
             out.zero_()  # torch may run the next layer, and fail or crawl on garbage
 
-    def leave_to_torch(self, name: str, reason: str) -> None:
+    def leave_to_torch(self, name: str, reason: str) -> bool:
         self._run._left_to_torch[name, reason] = None
+        return self._run._compute
 
     def _launch(
         self, executor: Executor, resources: acl.Resources, outputs: Sequence[Tensor]

@@ -81,7 +81,7 @@ JOINED = {
     "excitation": (lambda: net(excite, fc=linear(8, 8)), "conv average conv channel conv"),
     "flatten": (
         lambda: net(lambda m, x: m.fc(m.a(x).view(2, -1)).relu(), fc=linear(288, 7)),
-        "conv matmul",
+        "conv linear",
     ),
     "features": (
         lambda: net(lambda m, x: x + m.out(F.gelu(m.fc(x))) * 2, fc=linear(6, 9), out=linear(9, 6)),
@@ -95,8 +95,10 @@ JOINED = {
         "conv conv",
     ),
     "transposed": (
-        lambda: net(lambda m, x: m.b(m.up(m.a(x))), up=lambda: nn.ConvTranspose2d(8, 8, 2, 2)),
-        "conv conv conv conv conv conv",
+        lambda: net(
+            lambda m, x: m.b(m.bn(m.up(m.a(x))).relu()), up=lambda: nn.ConvTranspose2d(8, 8, 2, 2)
+        ),
+        "conv conv conv",
     ),
     "depthwise": (
         lambda: net(lambda m, x: F.max_pool2d(m.bn(m.dw(m.a(x))), 2), dw=lambda: conv(groups=8)),
@@ -132,6 +134,9 @@ def test_a_scale_folds_only_where_half_holds_the_weights(scale, shift, folds):
 OTHER_FORMS = {
     "weight_is_an_input": lambda m, x: F.conv2d(x, x[:, :, :3, :3].tanh(), x[:, 0, 0, 0]),
     "depthwise_input": lambda m, x: F.conv2d(x, x[0, :, None, :3, :2], x[0, :, 0, 0], groups=8),
+    "transposed_input": lambda m, x: F.conv_transpose2d(
+        x, x[0, :, :, None, :2], x[0, 0, 0], stride=(1, 2)
+    ),
     "one_dimension": lambda m, x: F.conv1d(x[:, :, 0], m.a.weight[:, :, 0], stride=2, padding=1),
     "no_batch": lambda m, x: m.a(x[0]),
     "same_padding": lambda m, x: F.conv2d(x, m.a.weight[:, :, :2], padding="same", dilation=3),
@@ -183,3 +188,34 @@ def test_torchs_work_on_a_side_branch_does_not_end_a_chain():
     with ascend_ops.simulate() as run:
         assert_as_accurate(for_one_shape(model, x)(x), model, x)
     assert len(run.plans) == 1
+
+
+@pytest.mark.parametrize("mixes", [False, True])
+def test_narrow_groups_share_a_product_only_before_a_layer_that_mixes_them(mixes):
+    model = nn.Sequential(
+        conv(48, 24, groups=12), conv(24, 8, 1) if mixes else nn.Identity()
+    ).eval()
+    x = torch.randn(1, 48, 4, 4)
+    x[0, 0, 0, 0] = torch.nan
+    with ascend_ops.simulate() as run:
+        result = for_one_shape(model, x)(x)
+    torch.testing.assert_close(result, model(x), equal_nan=True)
+    assert run.launches[0].step.arguments["groups"] == (2 if mixes else 12)
+
+
+def test_the_errors_of_folded_weights_do_not_add_up_over_an_image():
+    """The inputs have a mean, which the BatchNorms know, and a pool leaves only what is alike."""
+    for size in (1, 3):
+        model = nn.Sequential(conv(32, 64, size, padding=0), nn.BatchNorm2d(64, momentum=1))
+        x = torch.randn(1, 32, 24, 24) / 8 + torch.rand(32, 1, 1) * 4
+        model(x)
+        model, x = model.append(nn.AdaptiveAvgPool2d(1)).eval().half(), x.half()
+        assert_as_accurate(for_one_shape(model, x)(x), model, x)
+
+
+def test_torchs_slow_operators_are_not_computed_for_an_estimate():
+    model, x = nn.Sequential(nn.ConvTranspose2d(8, 8, 3)).eval(), torch.randn(1, 8, 4, 4)
+    fast = for_one_shape(model, x)
+    with ascend_ops.simulate(compute=False):
+        assert torch.equal(fast(x), torch.zeros(1, 8, 6, 6))
+    assert torch.equal(simulated(fast, x)[0], model(x))

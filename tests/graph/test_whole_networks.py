@@ -1,6 +1,7 @@
 """Narrow copies of the benchmark networks, on the CPU and on the strict simulator."""
 
 import pytest
+import resnets
 import torch
 
 import ascend_ops
@@ -28,3 +29,14 @@ def test_a_network_is_one_chain_with_a_launch_for_each_layer(name):
         assert len(run.plans) == 1
         # The first layer may take a second launch, to read NCHW.
         assert len(run.launches) <= fast.report.layers + 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["resnet18", "resnet50"])
+def test_trained_weights_all_fold_and_meet_the_bound_in_half(name):
+    model, x = NETWORKS[name][0]().eval(), torch.randn(1, 3, 224, 224).half()
+    model.load_state_dict(resnets.checkpoint(f"timm/{name}.a1_in1k"))
+    fast = for_one_shape(model.half(), x)
+    convolutions = sum(isinstance(each, torch.nn.Conv2d) for each in model.modules())
+    assert fast.report.layers == convolutions + 2
+    assert_as_accurate(fast(x), model, x)
