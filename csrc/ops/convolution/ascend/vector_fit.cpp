@@ -136,10 +136,15 @@ Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& sh
 
   work.x_offset_bytes = pixel_bytes + taps * lanes * work.weight_elem_bytes;
   const bool widens = shape.elem_bytes < shape.sum_bytes;
-  const int64_t in_bytes = work.x_offset_bytes + std::max(loaded * lanes * shape.elem_bytes,
-                                                          sums || widens ? 0 : sums_bytes);
-  const int64_t work_bytes =
+  const int64_t least_in_bytes = work.x_offset_bytes + std::max(loaded * lanes * shape.elem_bytes,
+                                                                sums || widens ? 0 : sums_bytes);
+  const int64_t least_work_bytes =
       std::max({sums_bytes, summed * pixel_bytes, widens ? (loaded + taps) * pixel_bytes : 0});
+  // The sums, in the second work buffer, then lie in other bank groups than the pixels and weights.
+  constexpr int64_t kBankPeriodBytes = 2 * kRepeatBytes;
+  const int64_t in_bytes = AlignUp(least_in_bytes, kBankPeriodBytes);
+  const int64_t work_bytes = AlignUp(least_work_bytes, kBankPeriodBytes) +
+                             (repeat_pixels > 1 ? kBlockBytes : kRepeatBytes);
   const int64_t out_bytes = shape.OutSlotBytes(lanes, shape.pixels);
   const int64_t residual_bytes = shape.ResidualSlotBytes(lanes, shape.pixels);
   const int64_t repeat_stride = repeat_pixels * t.cols.stride * pixel_bytes / kBlockBytes;
