@@ -27,8 +27,11 @@ def test_a_network_is_one_chain_with_a_launch_for_each_layer(name):
         with ascend_ops.simulate(soc) as run:
             assert_as_accurate(fast(x), model, x)
         assert len(run.plans) == 1
-        # The first layer may take a second launch, to read NCHW.
-        assert len(run.launches) <= fast.report.layers + 1
+        steps = {id(each.step): each.step for each in run.launches}.values()
+        # A layer takes a second launch to read NCHW, or to fold the rows of a few channels.
+        repacking = sum(step.arguments.get("folded_rows", 1) > 1 for step in list(steps)[1:])
+        assert len(steps) == fast.report.layers
+        assert len(run.launches) <= len(steps) + 1 + repacking
 
 
 @pytest.mark.long
