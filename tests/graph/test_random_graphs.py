@@ -68,6 +68,8 @@ class RandomGraph(nn.Module):
                 (len(self.layers) - 1 if isinstance(step, nn.Module) else step, sources)
             )
         self.results = (len(values) - 1, draw.randrange(len(values)))
+        # One channel fits both layouts, and torch's traces and kernels disagree on which it has.
+        self.has_one_layout = all(y.shape[1] > 1 for y in values)
         self.eval()
 
     def forward(self, x):
@@ -105,7 +107,8 @@ def check_graph(seed, compiles=False):
                 rtol=0,
                 atol=1e-5 * truth.abs().max() + 2 * (torchs - truth).abs().max(),
             )
-            assert ours.is_contiguous() or not torchs.is_contiguous()
+            if model.has_one_layout and torchs.is_contiguous():
+                assert ours.is_contiguous()
 
 
 @settings(max_examples=10)
