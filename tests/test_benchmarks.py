@@ -70,7 +70,7 @@ def test_estimates(capsys):
 @pytest.mark.parametrize(
     ("name", "soc", "limit", "unit"),
     [
-        ("headline", "Ascend910B1", 205, "µs"),
+        ("headline", "Ascend910B1", 200, "µs"),
         ("mid", "Ascend910B1", 35, "µs"),
         ("vgg-3", "Ascend910B1", 2, "roofline"),
         ("transpose-4096x4096", "Ascend910B4", 0.95, "port_b4_transpose_opt2_*_task"),
