@@ -61,9 +61,19 @@ def test_estimates(capsys):
     estimates.main(["squeezenet", "--batch", "1", "--soc", "910B1"])
     heading, *_, row = capsys.readouterr().out.strip().splitlines()
     assert heading.startswith("Modelled device time")
-    _, launches, whole, slow, eager = map(int, row.split("|")[2:-1])
+    _, launches, whole, slow = map(int, row.split("|")[2:-1])
     assert launches < 32
-    assert whole <= slow < eager
+    assert whole <= slow < 2 * whole
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("name", "batch", "limit_us"),
+    [("resnet50", 1, 430), ("resnet50", 8, 750), ("vgg16", 1, 400), ("mobilenet_v2", 1, 320)],
+)
+def test_a_network_stays_within_its_modelled_limit(name, batch, limit_us):
+    ((*_, time_us, _),) = estimates.rows_of(name, [batch], ["Ascend910B1"])
+    assert time_us <= limit_us
 
 
 @pytest.mark.long

@@ -123,10 +123,10 @@ class _Lowering:
         if place.is_channels_last():
             return True
         spreads = call.function is layers.transposed_layer or call.kwargs.get("upsample")
-        if not may_be_planar or not place.layout.is_contiguous() or spreads:
+        if not may_be_planar or not place.is_planar() or spreads:
             return False
         parts = _parts_of(call, place, self.shapes) if call.function is layers.concatenation else ()
-        return all(part.layout.is_contiguous() for part in parts)
+        return all(part.is_planar() for part in parts)
 
     def _view(self, call: Call) -> Place:
         source = self._places[call.args[0].name]

@@ -36,6 +36,10 @@ class Place(NamedTuple):
     def is_channels_last(self) -> bool:
         return self.layout.dim() == 4 and 1 in (self.layout.shape[1], self.layout.stride(1))
 
+    def is_planar(self) -> bool:
+        """Whatever lies between its images."""
+        return self.layout[:1].is_contiguous()
+
 
 class _Draft(NamedTuple):
     name: str

@@ -190,7 +190,7 @@ def load3d_padding() -> None:
     """Load3D pads with zeros, even an image smaller than the filter, and Nd2Nz pads channels."""
     views = ("channels_last", "channels_last", "contiguous")
     for dtype, side in itertools.product(FLOATS, (2, 7)):
-        options = {"exact": True, "views": views, "op": "conv2d", "padding": 2}
+        options: dict[str, Any] = {"exact": True, "views": views, "op": "conv2d", "padding": 2}
         _check(conv_call((48, 24, side, side), 40, 5, dtype, **options), exact=True)
 
 

@@ -103,6 +103,7 @@ class Costs {
   // that of two plans with one bottleneck, the one with more slack wins.
   double matmul_overlap_loss = 0.02;
   double conv_overlap_loss = 0.08;
+  double slow_load3d_share = 0.1;  // of what a tile would lose if Load3D had its pessimistic cost
   double copy_overlap_loss = 0.1;
   // A copy starts this many times the cores that would just keep pace with HBM.
   double copy_spare_cores = ByArch(1.5, 3);

@@ -45,6 +45,10 @@ class TileCost {
         (keeps_weights ? 0 : weights);
     cycles = std::max({multiply + stall, to_l1, round, ending.fixpipe, ending.vector, l2}) +
              costs_.conv_overlap_loss * (slowed + l2) + costs_.tile_issue;
+    // The vendor's table can also be read so that Load3D slows with all the rows of a tile.
+    const double slow_to_l0 =
+        sum_fractals * pixel_fractals * SlowPixelFractalCycles() + weight_bytes / costs_.l0b_rate;
+    cycles += costs_.slow_load3d_share * std::max(0.0, slow_to_l0 - cycles);
     least = std::max(keeps_weights ? 0 : weights, weight_bytes / costs_.l0b_rate) +
             steps * costs_.step_latency / 2;
     loads = x + weights;
@@ -130,12 +134,21 @@ class TileCost {
   // are several.
   double PixelFractalCycles() const {
     const uint32_t stride = t_.cols.stride;
-    if (t_.stage_filter_rows == 1 && t_.cols.filter == 1 && stride == 1) return 2;
+    if (IsOneRow()) return 2;
     if (stride > 8 || (stride & (stride - 1)) != 0) return 16;
     if (shape_.conv_rows == 1) return 2.0 * stride;
     const double cols = shape_.conv_cols;
     const double row_ends = (kFractalRows - std::gcd(shape_.conv_cols, kFractalRows)) / cols;
     return std::min(16.0, 2.0 * stride + row_ends + std::min(1.0, row_ends));
+  }
+
+  double SlowPixelFractalCycles() const {
+    if (IsOneRow()) return 2;
+    return std::min<double>(16, 2 * t_.cols.stride + shape_.conv_rows);
+  }
+
+  bool IsOneRow() const {
+    return t_.stage_filter_rows == 1 && t_.cols.filter == 1 && t_.cols.stride == 1;
   }
 
   const ConvTiling& t_;
