@@ -87,6 +87,13 @@ class LayerCall:
         pairs = {"pool": size, "pool_stride": stride, "pool_padding": padding}
         return {name: (v, v) for name, v in pairs.items()} | {"ceil_mode": pick([False, True])}
 
+    def maybe_scaled(self, sums, scale):
+        if self.random.random() < 0.6:
+            return sums, scale
+        factors, shifts = (self.values((sums.shape[1], 1, 1), torch.float32) for _ in range(2))
+        self.arguments |= {"scale": factors.flatten(), "shift": shifts.flatten()}
+        return sums * factors + shifts, scale * factors.abs() + shifts.abs()
+
     def finish(self, sums, scale, bias):
         pick = self.random.choice
         ending = pick(["residual", "pool", None])
@@ -95,9 +102,11 @@ class LayerCall:
         pool = self.pool(sums.shape[2:]) if ending == "pool" else NO_POOL
         self.arguments |= {"residual": residual, "activation": activation, **pool}
         self.arguments["negative_slope"] = 0.01
-        for term in (None if bias is None else bias[:, None, None], residual):
-            if term is not None:
-                sums, scale = sums + term.double(), scale + term.double().abs()
+        if bias is not None:
+            sums, scale = (sums + bias[:, None, None], scale + bias[:, None, None].abs())
+        sums, scale = self.maybe_scaled(sums, scale)
+        if residual is not None:
+            sums, scale = sums + residual, scale + residual.abs()
         sums = getattr(F, activation)(sums) if activation else sums
         window = (pool["pool"], pool["pool_stride"], pool["pool_padding"], 1, pool["ceil_mode"])
         self.exact, self.scale = F.max_pool2d(sums, *window), F.max_pool2d(scale + 1, *window)
@@ -132,9 +141,9 @@ class LayerCall:
         self.arguments |= {"spread_rows": spread[0], "spread_cols": spread[1]}
         self.arguments |= {"activation": pick([None, "relu"]), "negative_slope": 0.0}
         terms = [each.double() for each in (self.x, weight, bias)]
-        self.exact = F.conv_transpose2d(*terms, stride=spread)
+        both = (F.conv_transpose2d(*map(f, terms), stride=spread) for f in (torch.clone, abs))
+        (self.exact, self.scale), self.is_upsampled = self.maybe_scaled(*both), True
         self.exact = self.exact.relu() if self.arguments["activation"] else self.exact
-        self.scale, self.is_upsampled = F.conv_transpose2d(*map(abs, terms), stride=spread), True
 
     def channel_layer(self):
         pick = self.random.choice

@@ -19,8 +19,9 @@ constexpr uint32_t kMaxNzPitch = 16384;
 constexpr uint32_t kRingSlots = 2;
 
 struct CubeBuffers {
-  uint32_t l1_slots;        // 2 to kMaxSlots. The operator places them
-  uint32_t l0a_slot_bytes;  // L0A and L0B have two slots each
+  uint32_t l1_slots;  // 2 to kMaxSlots. The operator places them
+  uint32_t l0_slots;  // of L0A and of L0B: 2 or 3
+  uint32_t l0a_slot_bytes;
   uint32_t l0b_slot_bytes;
   uint32_t l0c_slots;  // 1 or 2
   uint32_t l0c_slot_bytes;

@@ -13,7 +13,7 @@ constexpr uint32_t kBlockBytes = 32;
 // One repeat of a vector instruction.
 constexpr uint32_t kRepeatBytes = 256;
 constexpr uint32_t kRepeatFloats = kRepeatBytes / sizeof(float);
-// What an activation may use beyond its values.
+// What an activation or a scale may use beyond its values.
 constexpr uint32_t kActivationRoomBytes = kRepeatBytes;
 // Repeat counts and repeat strides are 8-bit fields.
 constexpr uint32_t kMaxRepeats = 255;

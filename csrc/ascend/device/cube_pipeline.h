@@ -107,7 +107,7 @@ template <typename T>
 class CubePipeline {
  public:
   __aicore__ inline explicit CubePipeline(const CubeBuffers& buffers, bool hf32 = false)
-      : buffers_(buffers), l1_(buffers.l1_slots) {
+      : buffers_(buffers), l1_(buffers.l1_slots), l0_(buffers.l0_slots) {
     // InitSocState resets none of these.
     AscendC::SetLoadDataRepeat({0, 1, 0});
     AscendC::SetHF32Mode(hf32);
@@ -190,7 +190,7 @@ class CubePipeline {
       }
       if (fractals < kSelfOrderedFractals) AscendC::PipeBarrier<PIPE_M>();
       l0_.EndUse();
-      last_step_read_bias_ = adds_bias;
+      steps_since_bias_ = adds_bias ? 1 : Least(steps_since_bias_ + 1, kMaxSlots);
     }
   }
 
@@ -201,8 +201,8 @@ class CubePipeline {
 
   __aicore__ inline void LoadBias(const CubeStage& stage) const {
     constexpr uint32_t kUnitElems = (ASCEND_OPS_DAV3510 ? 32 : 64) / sizeof(Sum);
-    // The table has one slot, and L0's flags cover every Mmad but the latest.
-    if (last_step_read_bias_) Fence<AscendC::HardEvent::M_MTE1>();
+    // The table has one slot, and L0's flags cover only the Mmads that have left their slots.
+    if (steps_since_bias_ < buffers_.l0_slots) Fence<AscendC::HardEvent::M_MTE1>();
     // Not the form with a count, which under CANN 9.0 moves only half of it on dav-3510.
     AscendC::DataCopy(
         Bias(AscendC::TPosition::C2, 0, stage),
@@ -213,7 +213,7 @@ class CubePipeline {
   const CubeBuffers buffers_;
   SlotRing<AscendC::HardEvent::MTE2_MTE1, AscendC::HardEvent::MTE1_MTE2> l1_;
   SlotRing<AscendC::HardEvent::MTE1_M, AscendC::HardEvent::M_MTE1> l0_;
-  bool last_step_read_bias_ = false;
+  uint32_t steps_since_bias_ = kMaxSlots;  // the one that read it included
 };
 
 }  // namespace ascend_ops::device

@@ -54,9 +54,9 @@ using OutputBuffer = SlotRing<AscendC::HardEvent::V_MTE3, AscendC::HardEvent::MT
 // Makes one pipe wait for all that another has been given so far.
 template <AscendC::HardEvent kEvent>
 __aicore__ inline void Fence() {
-  constexpr int32_t kUnusedByDoubleBuffers = 2;
-  AscendC::SetFlag<kEvent>(kUnusedByDoubleBuffers);
-  AscendC::WaitFlag<kEvent>(kUnusedByDoubleBuffers);
+  constexpr int32_t kUnusedBySmallRings = 3;
+  AscendC::SetFlag<kEvent>(kUnusedBySmallRings);
+  AscendC::WaitFlag<kEvent>(kUnusedBySmallRings);
 }
 
 }  // namespace ascend_ops::device

@@ -104,6 +104,7 @@ class Costs {
   double matmul_overlap_loss = 0.02;
   double conv_overlap_loss = 0.08;
   double slow_load3d_share = 0.1;  // of what a tile would lose if Load3D had its pessimistic cost
+  double memory_worth = 0.5;  // the most that a layer may slow to lower a network's peak memory
   double copy_overlap_loss = 0.1;
   // A copy starts this many times the cores that would just keep pace with HBM.
   double copy_spare_cores = ByArch(1.5, 3);

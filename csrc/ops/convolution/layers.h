@@ -30,6 +30,21 @@ struct Layer : Convolution {
     return results;
   }
 
+  void ReadEnding() {
+    scale = OptionalTensor("scale");
+    shift = OptionalTensor("shift");
+    residual = OptionalTensor("residual");
+    ReadPool();
+  }
+
+  Results WithScalesChecked(Results results) const {
+    if (scale.has_value() != shift.has_value()) Refuse("scale and shift must come together");
+    for (const auto& each : {scale, shift}) {
+      if (each) RequireFloats(*each, {results[0].sizes[1]});
+    }
+    return results;
+  }
+
   static void RequireFloats(const TensorView& tensor, const Sizes& sizes) {
     if (tensor.dtype == DType::kFloat32 && tensor.sizes == sizes && tensor.IsContiguous()) return;
     Refuse(tensor.name, " must be contiguous float32 of shape ", sizes, ", got shape ",
@@ -37,26 +52,28 @@ struct Layer : Convolution {
   }
 };
 
-// max_pool2d(activation(conv2d(x, weight, bias) + residual)). The bias may be float32.
+// max_pool2d(activation(conv2d(x, weight, bias) * scale + shift + residual)). The bias may be
+// float32, as scale and shift are.
 struct ConvLayer : Layer {
   static constexpr char kName[] = "conv_layer";
 
   explicit ConvLayer(const Arguments& arguments) : Layer{{arguments}} {
     ReadFilters();
-    ReadPool();
-    residual = OptionalTensor("residual");
+    ReadEnding();
   }
 
   // Given if weight and bias are packed, and then with their sizes before that.
   int64_t filters = Int("filters", 0);
   int64_t channels = Int("channels", 0);
   int64_t folded_rows = Int("folded_rows", 1);
+  // The workspace that it should try to stay within.
+  int64_t scratch_bytes = Int("scratch_bytes", INT64_MAX);
   // For a transposed convolution whose windows tile its result. Each of a window's pixels is then a
   // group of 1 x 1 filters, and every group takes all of x.
   Pair spread = {Int("spread_rows", 1), Int("spread_cols", 1)};
 
   Results Check() {
-    if (spread == Pair{1, 1}) return CheckFilters();
+    if (spread == Pair{1, 1}) return WithScalesChecked(CheckFilters());
     RequireInRange("spread", spread, 1, INT16_MAX);
     if (x.rank() != 4 || groups != spread[0] * spread[1] || residual || folded_rows != 1) {
       Refuse("a layer that spreads takes a 4-D x, a group for each pixel, no residual and no fold");
@@ -66,7 +83,7 @@ struct ConvLayer : Layer {
     x.sizes[1] = x_channels;
     Sizes& sizes = results[0].sizes;
     sizes = {sizes[0], sizes[1] / groups, sizes[2] * spread[0], sizes[3] * spread[1]};
-    return results;
+    return WithScalesChecked(results);
   }
 
   Results CheckFilters() {
@@ -88,16 +105,15 @@ struct ConvLayer : Layer {
   }
 };
 
-// upsample(max_pool2d(activation(depthwise(x, taps) + bias + residual))). The taps are
+// The same for a depthwise convolution, and then upsampled. The taps are
 // (1 or N, R, S, C), in float32 or x's dtype. Without them, x passes as it is.
 struct ChannelLayer : Layer {
   static constexpr char kName[] = "channel_layer";
 
   explicit ChannelLayer(const Arguments& arguments) : Layer{{arguments}} {
     bias = OptionalTensor("bias");
-    residual = OptionalTensor("residual");
     ReadWindow();
-    ReadPool();
+    ReadEnding();
   }
 
   std::optional<TensorView> taps = OptionalTensor("weight");
@@ -118,7 +134,7 @@ struct ChannelLayer : Layer {
     }
     Results results = CheckAs(filter, Sizes{groups});
     for (const int dim : {0, 1}) results[0].sizes[2 + dim] *= upsample[dim];
-    return results;
+    return WithScalesChecked(results);
   }
 };
 

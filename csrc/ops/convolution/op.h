@@ -29,6 +29,8 @@ struct Convolution : Arguments {
   bool fast_math = false;
   Algorithm algorithm = Algorithm::kAuto;
   std::optional<TensorView> residual = {};  // once checked, with a batch dimension
+  std::optional<TensorView> scale = {};     // for each filter, between the bias and the residual
+  std::optional<TensorView> shift = {};
   Pair pool = {1, 1};
   Pair pool_stride = {1, 1};
   Pair pool_padding = {0, 0};

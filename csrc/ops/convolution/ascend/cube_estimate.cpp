@@ -23,16 +23,17 @@ class TileCost {
         sum_fractals * pixel_fractals * PixelFractalCycles() + weight_bytes / costs_.l0b_rate;
 
     const double x_requests = ImageRequests();
-    const double x = std::max(x_requests * costs_.l2_request, ImageBytes() / costs_.image_rate);
+    const double x = std::max({x_requests * costs_.l2_request, ImageBytes() / costs_.image_rate,
+                               ImageBytes() / PieceBytes() * costs_.nd2nz_piece});
     const double weights = weight_bytes / costs_.weight_rate;
     const double to_l1 = x + (keeps_weights ? 0 : weights);
 
-    // Filling L1 slows the loads from it. Each of L0's two slots goes through its loads, its Mmad
+    // Filling L1 slows the loads from it. Each of L0's slots goes through its loads, its Mmad
     // and their latencies in turn.
     const double slowed =
         to_l0 * (1 + (costs_.l1_contention - 1) * std::min(1.0, 2 * to_l1 / std::max(mmad, to_l0)));
     const double multiply =
-        std::max({mmad, slowed, (mmad + slowed + steps * costs_.step_latency) / 2});
+        std::max({mmad, slowed, (mmad + slowed + steps * costs_.step_latency) / t_.cube.l0_slots});
     // So does each slot of L1, with its copies and its steps.
     const double round = (to_l1 + multiply + stages * costs_.cube_gm_latency) / t_.cube.l1_slots;
 
@@ -93,7 +94,11 @@ class TileCost {
     const double tail = fixpipe + costs_.hand_over + has_ring * costs_.store_latency +
                         (loads + stores) * costs_.conv_request + vector +
                         piece * (std::ceil(pieces / 2) - 1);
-    return {fixpipe, piece * pieces / 2,
+    // Each slot between the cores goes through Fixpipe, a flag, its readers and a flag in turn.
+    const double reading = has_ring ? costs_.store_latency + loads * costs_.conv_request : vector;
+    const double round =
+        (fixpipe + 2 * costs_.hand_over + reading * std::ceil(pieces / 2)) / kRingSlots;
+    return {fixpipe, std::max(piece * pieces / 2, round),
             pieces * (loads + stores) + has_ring * L2Requests(sums_bytes), tail};
   }
 
@@ -108,6 +113,19 @@ class TileCost {
   double ImageBytes() const {
     return 1.0 * t_.blocks * (t_.rows.filter / t_.stage_filter_rows) * ImageRows() * ImageCols() *
            kBlockBytes;
+  }
+
+  // Nd2Nz moves a burst in pieces no larger than its start is aligned to.
+  double PieceBytes() const {
+    if (t_.x_is_packed) return kL2LineBytes;
+    const int64_t bytes =
+        std::min<int64_t>(t_.stage_blocks * kBlockBytes, t_.channels * shape_.elem_bytes);
+    const int64_t along_row = bytes != t_.x.col  ? (t_.stage_blocks * kBlockBytes) | t_.x.col
+                              : t_.counts[4] > 1 ? t_.cols.tile_pooled * bytes
+                                                 : 0;
+    const int64_t alignment = LineAlignment(along_row | (t_.rows.size > 1 ? t_.x.row : 0));
+    // Half of the bursts have twice the alignment of all, a quarter four times, and so on.
+    return std::max(1.5 * alignment, costs_.least_piece_bytes);
   }
 
   double ImageRequests() const {
@@ -182,6 +200,11 @@ Fastest<ConvTiling> ShareAmongCubes(ConvTiling t, const Chip& chip) {
         keeps_weights ? WeightReloads(t) * std::max(0.0, whole.loads - whole.cycles) : 0;
     const double fixed =
         whole.exposed + reloads + (t.code_is_cached ? 0 : cores * costs.conv_fetch);
+    // Smaller rings are worth a part of the time, and no more, if those are over the wish.
+    const double ring_bytes = 1.0 * kRingSlots * cores * t.ring_slot_bytes;
+    const double factor = ring_bytes > t.spare_ring_bytes
+                              ? 1 + costs.memory_worth * (2 - t.spare_ring_bytes / ring_bytes) / 2
+                              : 1;
 
     const int64_t spare = t.tiles % cores;
     for (const int64_t parts : {1, 2, 4}) {
@@ -192,8 +215,8 @@ Fastest<ConvTiling> ShareAmongCubes(ConvTiling t, const Chip& chip) {
       smaller = t;
       smaller.tile_filters /= parts;
       const double part = parts > 1 ? TileCost(smaller, chip, false).cycles : 0;
-      best.Offer(t, fixed + LastCoreCycles(t, {whole.cycles, narrow, whole.least, part},
-                                           costs.conv_start));
+      const TileCycles tiles = {whole.cycles, narrow, whole.least, part};
+      best.Offer(t, factor * (fixed + LastCoreCycles(t, tiles, costs.conv_start)));
     }
   }
   return best;

@@ -31,8 +31,10 @@ class CubeTile {
       if (least_blocks > 1 && t_.x_is_packed) break;
       if (!FitL1(least_blocks) || t_.stage_blocks == std::exchange(tried_blocks, t_.stage_blocks))
         continue;
-      if (!FitL0()) break;
-      TryPieces();
+      // A third slot hides the latency of steps, but makes them shorter.
+      for (const uint32_t slots : {2, 3}) {
+        if (FitL0(slots)) TryPieces();
+      }
     }
     return best_;
   }
@@ -46,8 +48,8 @@ class CubeTile {
     const int64_t least_pixels = last(t_.images, t_.tile_images) *
                                  last(t_.rows.conv, t_.rows.tile_pooled) *
                                  last(t_.cols.conv, t_.cols.tile_pooled);
-    return t_.activation == Activation::kNone && !t_.has_residual && shape_.runs == 1 &&
-           least_pixels > 1 && t_.out.col <= INT32_MAX;
+    return t_.activation == Activation::kNone && !t_.has_residual && t_.scales_bytes == 0 &&
+           shape_.runs == 1 && least_pixels > 1 && t_.out.col <= INT32_MAX;
   }
 
   void TryPieces() {
@@ -87,7 +89,10 @@ class CubeTile {
 
   // Whether L1 holds two such stages.
   bool CutStages(int64_t most_blocks, uint32_t filter_rows) {
-    const int64_t blocks = EvenPart(t_.blocks, most_blocks);
+    // Nd2Nz is slow on rows that start at odd places, so cuts keep the alignment of `most_blocks`.
+    const int64_t unit =
+        t_.x_is_packed ? 1 : LineAlignment(most_blocks * kBlockBytes) / kBlockBytes;
+    const int64_t blocks = std::min(t_.blocks, AlignUp(EvenPart(t_.blocks, most_blocks), unit));
     const int64_t x_rows =
         filter_rows == 1 ? shape_.conv_rows : InputSpan(t_.rows, shape_.conv_rows);
     const int64_t x_cols = InputSpan(t_.cols, shape_.conv_cols);
@@ -105,9 +110,10 @@ class CubeTile {
     return true;
   }
 
-  bool FitL0() {
+  bool FitL0(uint32_t slots) {
     CubeBuffers& cube = t_.cube;
-    const int64_t most = DivideL0(cube, pixel_fractals_ * kFractalRows, t_.tile_filters, arch_);
+    const int64_t most =
+        DivideL0(cube, pixel_fractals_ * kFractalRows, t_.tile_filters, arch_, slots);
     if (most == 0) return false;
     // A short last step could not hide the loads of the next.
     const auto last_step = [&](int64_t step) { return (StageFractals(t_) - 1) % step + 1; };
@@ -125,14 +131,14 @@ class CubeTile {
     const int64_t piece_bytes = shape_.SumsBytes(lanes, t_.piece_pixels);
     const int64_t in_bytes = piece_bytes * (arch_.has_l0c_to_ub ? CeilDiv(Pieces(), 2) : 1);
     const int64_t out_bytes = shape_.OutSlotBytes(lanes, PiecePixels());
-    const int64_t residual_bytes = shape_.ResidualSlotBytes(lanes, PiecePixels());
+    const int64_t ending_bytes = shape_.EndingSlotBytes(lanes, PiecePixels());
     if (!shape_.CanFinish(lanes) ||
-        2 * (in_bytes + residual_bytes + out_bytes) + piece_bytes > UsableUbBytes(arch_)) {
+        2 * (in_bytes + ending_bytes + out_bytes) + piece_bytes > UsableUbBytes(arch_)) {
       return false;
     }
     t_.piece_bytes = piece_bytes;
     t_.ub = {static_cast<uint32_t>(out_bytes), static_cast<uint32_t>(in_bytes),
-             static_cast<uint32_t>(residual_bytes), t_.piece_bytes};
+             static_cast<uint32_t>(ending_bytes), t_.piece_bytes};
     return true;
   }
 

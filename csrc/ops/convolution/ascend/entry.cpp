@@ -47,8 +47,7 @@ void AddOperator(Executor& executor, Definition call, const Outputs& outputs) {
 
 void AddConvLayer(Executor& executor, ops::ConvLayer call, const Outputs& outputs) {
   const int64_t packed_rows = call.filters > 0 ? call.folded_rows : 0;
-  const ConvCall::Pair spread = call.spread;
-  AddConvolution(executor, {std::move(call), outputs[0], packed_rows, std::nullopt, spread});
+  AddConvolution(executor, {call, outputs[0], packed_rows, {}, call.spread, call.scratch_bytes});
 }
 
 void AddChannelLayer(Executor& executor, ops::ChannelLayer call, const Outputs& outputs) {

@@ -1,8 +1,7 @@
 // From a piece of a tile's sums in UB to the result:
 //
-//   [pixel][filter] -> residual -> pool -> activation -> Cast -+-------------------+-> out slot ->
-//   GM
-//                                                              +-> TransDataTo5HD -+
+//   [pixel][filter] -> scale, shift -> residual -> pool -> activation -> Cast -> TransDataTo5HD
+//                   -> out slot -> GM
 //
 // The sums hold the bias already. Only a planar result is transposed. Steps that cannot work in
 // place go back and forth between the sums' own buffer and a spare one.
@@ -14,24 +13,33 @@
 #include "ascend/device/ub_transpose.h"
 #include "ops/convolution/ascend/piece.h"
 #include "ops/convolution/ascend/pool.h"
+#include "ops/convolution/ascend/scales.h"
 
 namespace ascend_ops::device {
+
+struct EndingInputs {
+  GM_ADDR scale;
+  GM_ADDR shift;
+  GM_ADDR residual;
+};
 
 template <typename T, typename Sum>
 class ConvFinisher {
  public:
-  __aicore__ inline ConvFinisher(const ConvTiling& tiling, GM_ADDR residual, GM_ADDR out)
-      : tiling_(tiling), residual_(residual), out_(out) {}
+  __aicore__ inline ConvFinisher(const ConvTiling& tiling, const EndingInputs& inputs, GM_ADDR out)
+      : tiling_(tiling),
+        scales_(tiling, inputs.scale, inputs.shift),
+        residual_(inputs.residual),
+        out_(out) {}
 
   // Call it while that slot of the input buffer is being filled.
-  __aicore__ inline void LoadResidual(const ConvTile& tile, const Piece& piece,
-                                      uint32_t slot) const {
+  __aicore__ inline void LoadEnding(const ConvTile& tile, const Piece& piece, uint32_t slot) {
+    if (tiling_.scales_bytes != 0) scales_.Load(tile, piece, slot);
     if (tiling_.has_residual == 0) return;
     const Pitches& pitches = tiling_.residual;
     const uint32_t pixel_bytes = piece.lanes * sizeof(T);
     for (RunCursor run(tiling_, tile, piece, tiling_.image_conv_rows, pitches); run.Next();) {
-      LoadRows(ResidualSlot(tiling_.ub, slot)[run.first_pixel * pixel_bytes],
-               residual_ + run.offset_bytes,
+      LoadRows(Residual(slot)[run.first_pixel * pixel_bytes], residual_ + run.offset_bytes,
                Joined({run.pixels, piece.filters * kElemBytes, pitches.col, pixel_bytes}));
     }
   }
@@ -39,9 +47,12 @@ class ConvFinisher {
   // Each step opens with the barrier that orders it after the one before, of this piece or the
   // last. Afterwards both buffers hold nothing of use.
   __aicore__ inline void Finish(const ConvTile& tile, Piece piece, Ub values, Ub spare,
-                                uint32_t residual_slot) {
+                                uint32_t slot) {
+    if constexpr (sizeof(Sum) == sizeof(float)) {
+      if (tiling_.scales_bytes != 0) scales_.Apply(As<float>(values), piece, slot);
+    }
     if (tiling_.has_residual != 0) {
-      AddResidual(values, ResidualSlot(tiling_.ub, residual_slot), spare, piece);
+      AddResidual(values, Residual(slot), spare, piece);
     }
     if (tiling_.activates_first != 0) ActivateAll(values, spare, piece);
     uint32_t image_rows = tiling_.image_conv_rows;
@@ -75,6 +86,10 @@ class ConvFinisher {
 
  private:
   static constexpr uint32_t kElemBytes = sizeof(T);
+
+  __aicore__ inline Ub Residual(uint32_t slot) const {
+    return EndingSlot(tiling_.ub, slot)[2 * tiling_.scales_bytes];
+  }
 
   __aicore__ static inline bool Pools(const ConvAxis& axis) {
     return axis.pool > 1 || axis.pool_stride > 1;
@@ -158,6 +173,7 @@ class ConvFinisher {
   }
 
   const ConvTiling& tiling_;
+  FilterScales scales_;
   GM_ADDR residual_;
   GM_ADDR out_;
   OutputBuffer output_;

@@ -9,6 +9,7 @@ namespace ascend_ops {
 namespace {
 
 constexpr int64_t kMaxLoad3dPadding = 255;
+constexpr int64_t kAmpleRingBytes = 8 * kMiB;
 
 ConvAxis AxisOf(const ConvCall& call, int dim) {
   ConvAxis axis{};
@@ -78,6 +79,7 @@ void DescribeOutput(ConvTiling& t, const ConvCall& call) {
 }
 
 void DescribeArithmetic(ConvTiling& t, const ConvCall& call) {
+  t.scales_bytes = call.scale ? kMaxTileFilters * sizeof(float) : 0;
   t.has_bias = call.bias.has_value();
   t.hf32 = t.dtype == DType::kFloat32 && call.fast_math && !t.depthwise;
   const Activation activation = t.activation = call.activation;
@@ -88,7 +90,7 @@ void DescribeArithmetic(ConvTiling& t, const ConvCall& call) {
   t.activates_first = is_leaky ? !(t.negative_slope > 0 && std::isfinite(t.negative_slope))
                                : !clamps && activation != Activation::kSigmoid &&
                                      activation != Activation::kHardsigmoid;
-  t.rounds_first = t.dtype == DType::kFloat16 && clamps && !call.residual &&
+  t.rounds_first = t.dtype == DType::kFloat16 && clamps && !call.residual && !call.scale &&
                    (!t.depthwise || t.channel.window == Window::kCopied);
 }
 
@@ -130,6 +132,9 @@ ConvTiling Untiled(const ConvCall& call, const ConvMethod& method) {
   }
   method.packs_x ? DescribePackedX(t, method.fold) : DescribeChannelsLastX(t, call.x);
   SetImageRows(t);
+  const int64_t packed_bytes = method.packs_x ? PackedXBytes(t) : 0;
+  t.spare_ring_bytes = std::clamp<int64_t>(std::max<int64_t>(call.scratch_bytes, 0) - packed_bytes,
+                                           0, kAmpleRingBytes);
   DescribeOutput(t, call);
   DescribeArithmetic(t, call);
   return t;

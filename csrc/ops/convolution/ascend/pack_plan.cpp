@@ -152,10 +152,9 @@ PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling&
   pack.depthwise = conv.depthwise;
   pack.bias_dtype = call.bias ? call.bias->dtype : conv.dtype;
   pack.x_counts[2] = conv.blocks;
-  const double x_bytes = 1.0 * conv.counts[0] * conv.blocks * conv.images * conv.x.image;
   const double weight_bytes = 1.0 * conv.counts[0] * conv.blocks * conv.rows.filter *
                               conv.cols.filter * AlignUp(pack.filters, kFractalRows) * kBlockBytes;
-  const double bytes = conv.x_is_packed * x_bytes + packs_weight * weight_bytes;
+  const double bytes = (conv.x_is_packed ? PackedXBytes(conv) : 0) + packs_weight * weight_bytes;
   pack.cores = VectorCoresFor(chip, bytes / CostsOf(chip).pack_rate);
   if (conv.x_is_packed) PlanX(pack, call, conv);
   if (packs_weight) PlanWeight(pack, conv);

@@ -137,8 +137,9 @@ std::string Describe(const ConvTiling& conv) {
               "; ", conv.cube.l0c_slots, " x ", conv.cube.l0c_slot_bytes, " bytes of L0C",  //
               "\n  stage: ", conv.stage_blocks, " of ", conv.blocks, " channel blocks, ",
               conv.stage_filter_rows, " of ", conv.rows.filter, " filter rows; ",
-              conv.cube.l1_slots, " x ", conv.stage_bytes, " bytes of L1",       //
-              "\n  step: ", conv.cube.step_elems, " terms of the sum per Mmad",  //
+              conv.cube.l1_slots, " x ", conv.stage_bytes, " bytes of L1",  //
+              "\n  step: ", conv.cube.step_elems, " terms of the sum per Mmad, in ",
+              conv.cube.l0_slots, " slots",  //
               "\n  piece: ", piece);
 }
 
@@ -150,7 +151,7 @@ void Pack(Executor& executor, ConvCall& call, const ConvMethod& method) {
   // A launch takes an address even for what it never touches.
   DeviceAddress x = call.x.address, weight = call.weight.address, bias = call.out.address;
   if (method.packs_x) {
-    x = executor.Reserve(conv.counts[0] * conv.blocks * conv.images * conv.x.image);
+    x = executor.Reserve(PackedXBytes(conv));
     if (!CanPackX(call, method.fold, executor.chip())) call.x = CopyToWorkspace(executor, call.x);
   }
   if (packs_weight) {
@@ -184,16 +185,19 @@ void AddConvolution(Executor& executor, ConvCall call) {
   Pack(executor, call, method);
 
   const DeviceAddress& out = call.out.address;
-  const DeviceAddress bias = call.bias ? call.bias->address : out;
-  const DeviceAddress residual = call.residual ? call.residual->address : out;
+  const auto address = [&](const std::optional<TensorView>& view) {
+    return view ? view->address : out;
+  };
+  const DeviceAddress bias = address(call.bias), residual = address(call.residual);
+  const DeviceAddress scale = address(call.scale), shift = address(call.shift);
   const auto describe = [conv = conv] { return Describe(conv); };
   if (conv.depthwise) {
     return executor.Add(describe, LaunchDepthwiseConvPool, conv, call.x.address,
-                        call.weight.address, bias, residual, out);
+                        call.weight.address, bias, scale, shift, residual, out);
   }
   const int64_t rings_bytes = int64_t{kRingSlots} * conv.cores * conv.ring_slot_bytes;
-  executor.Add(describe, LaunchConvPool, conv, call.x.address, call.weight.address, bias, residual,
-               rings_bytes > 0 ? executor.Reserve(rings_bytes) : out, out);
+  executor.Add(describe, LaunchConvPool, conv, call.x.address, call.weight.address, bias, scale,
+               shift, residual, rings_bytes > 0 ? executor.Reserve(rings_bytes) : out, out);
 }
 
 }  // namespace ascend_ops

@@ -17,6 +17,7 @@ struct ConvCall : ops::Convolution {
   std::optional<ChannelWork> channel = {};
   // Each output pixel becomes this many: copies in the channel kernel, and its groups on the cube.
   Pair upsample = {1, 1};
+  int64_t scratch_bytes = INT64_MAX;  // a wish, and no limit
   bool follows_its_kernel = false;
 
   bool Spreads() const { return !channel && upsample != Pair{1, 1}; }
@@ -51,6 +52,9 @@ struct ConvMethod {
 bool CubeCanRead(const ConvCall& call);
 // All of a tiling that the call and the method decide.
 ConvTiling Untiled(const ConvCall& call, const ConvMethod& method);
+inline int64_t PackedXBytes(const ConvTiling& conv) {
+  return conv.counts[0] * conv.blocks * conv.images * conv.x.image;
+}
 // Where each output needs one pixel of x, joins the rows and images that follow each other.
 ConvTiling Flattened(ConvTiling tiling);
 

@@ -59,11 +59,15 @@ __aicore__ inline void ReceiveSums(const ConvTiling& tiling, GM_ADDR rings, Fini
   bool my_turn = AscendC::GetSubBlockIdx() == 0;
   for (ConvTileCursor tiles(tiling, cube_core); !tiles.Done(); tiles.Advance()) {
     const ConvTile tile = tiles.Tile();
-    tile.turn.BeginRead<kReader>();
+    bool has_waited = false;
     for (Piece piece(tiling, tile); !piece.Done(tile);
          piece.Advance(tiling, tile), my_turn = !my_turn) {
       if (!my_turn) continue;
       const uint32_t slot = input.BeginFill();
+      // What does not come from the cube core need not wait for it.
+      finisher.LoadEnding(tile, piece, slot);
+      if (!has_waited) tile.turn.BeginRead<kReader>();
+      has_waited = true;
       Ub sums = InSlot(tiling.ub, slot);
       if constexpr (kInUb) {
         sums = InSlot(tiling.ub, tile.turn.slot)[piece.index / 2 * tiling.piece_bytes];
@@ -75,11 +79,11 @@ __aicore__ inline void ReceiveSums(const ConvTiling& tiling, GM_ADDR rings, Fini
                      piece.first_pixel * pitch_bytes + piece.first_filter * sizeof(Sent),
                  Joined({piece.pixels, pixel_bytes, pitch_bytes, pixel_bytes}));
       }
-      finisher.LoadResidual(tile, piece, slot);
       input.EndFill();
       finisher.Finish(tile, piece, sums, spare, input.BeginUse());
       input.EndUse();
     }
+    if (!has_waited) tile.turn.BeginRead<kReader>();
     tile.turn.EndRead<kReader>();
   }
 }

@@ -16,13 +16,13 @@ __aicore__ inline Ub InSlot(const ConvUb& ub, uint32_t slot) {
   return UbIn(2 * ub.out_slot_bytes + slot * ub.in_slot_bytes, ub.in_slot_bytes);
 }
 
-__aicore__ inline Ub ResidualSlot(const ConvUb& ub, uint32_t slot) {
-  return UbIn(2 * (ub.out_slot_bytes + ub.in_slot_bytes) + slot * ub.residual_slot_bytes,
-              ub.residual_slot_bytes);
+__aicore__ inline Ub EndingSlot(const ConvUb& ub, uint32_t slot) {
+  return UbIn(2 * (ub.out_slot_bytes + ub.in_slot_bytes) + slot * ub.ending_slot_bytes,
+              ub.ending_slot_bytes);
 }
 
 __aicore__ inline Ub WorkBuffer(const ConvUb& ub, uint32_t which) {
-  const uint32_t slots_bytes = 2 * (ub.out_slot_bytes + ub.in_slot_bytes + ub.residual_slot_bytes);
+  const uint32_t slots_bytes = 2 * (ub.out_slot_bytes + ub.in_slot_bytes + ub.ending_slot_bytes);
   return UbWork(slots_bytes + which * ub.work_bytes, ub.work_bytes);
 }
 

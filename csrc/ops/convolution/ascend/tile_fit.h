@@ -68,7 +68,7 @@ struct TileShape {
   bool CanFinish(int64_t lanes) const;
   int64_t SumsBytes(int64_t lanes, int64_t piece_pixels) const;
   int64_t OutSlotBytes(int64_t lanes, int64_t piece_pixels) const;
-  int64_t ResidualSlotBytes(int64_t lanes, int64_t piece_pixels) const;
+  int64_t EndingSlotBytes(int64_t lanes, int64_t piece_pixels) const;
   double FinishCycles(int64_t lanes, int64_t piece_pixels) const;
   // Of a whole tile's outputs.
   double StoreRequests(int64_t lanes) const;

@@ -131,8 +131,8 @@ constexpr uint32_t kStageBiasBytes = kMaxTileFilters * kAccumulatorBytes;
 struct ConvUb {
   uint32_t out_slot_bytes;  // two of each kind of slot
   uint32_t in_slot_bytes;
-  uint32_t residual_slot_bytes;
-  uint32_t work_bytes;  // one buffer, or two in the channel kernel
+  uint32_t ending_slot_bytes;  // scales, shifts and then the residual
+  uint32_t work_bytes;         // one buffer, or two in the channel kernel
 };
 
 // A tile is the convolution outputs under a rectangle of pool windows, for some filters of one
@@ -183,10 +183,12 @@ struct ConvTiling {
   uint32_t depthwise;
   uint32_t x_is_packed;
   uint32_t out_is_planar;
-  uint32_t code_is_cached;  // for the planner
+  uint32_t code_is_cached;    // for the planner
+  uint32_t spare_ring_bytes;  // for the planner: what the rings take at no cost in memory
   uint32_t hf32;
   uint32_t has_bias;
   uint32_t has_residual;
+  uint32_t scales_bytes;  // in an ending slot, and as many of shifts. 0 if there are none
   Activation activation;
   uint32_t activates_first;  // before the pool, because it does not keep the order of values
   float negative_slope;
@@ -197,8 +199,10 @@ void LaunchConvPack(const PackTiling& tiling, uint8_t* x, uint8_t* weight, uint8
                     uint8_t* packed_x, uint8_t* packed_weight, uint8_t* packed_bias, void* stream);
 // These two take a packed weight and bias.
 void LaunchConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
-                    uint8_t* residual, uint8_t* rings, uint8_t* out, void* stream);
+                    uint8_t* scale, uint8_t* shift, uint8_t* residual, uint8_t* rings, uint8_t* out,
+                    void* stream);
 void LaunchDepthwiseConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
-                             uint8_t* residual, uint8_t* out, void* stream);
+                             uint8_t* scale, uint8_t* shift, uint8_t* residual, uint8_t* out,
+                             void* stream);
 
 }  // namespace ascend_ops

@@ -51,8 +51,8 @@ int64_t TileShape::OutSlotBytes(int64_t lanes, int64_t piece_pixels) const {
   return (pools ? runs * run_pixels : piece_pixels) * lanes * elem_bytes;
 }
 
-int64_t TileShape::ResidualSlotBytes(int64_t lanes, int64_t piece_pixels) const {
-  return t.has_residual ? piece_pixels * lanes * elem_bytes : 0;
+int64_t TileShape::EndingSlotBytes(int64_t lanes, int64_t piece_pixels) const {
+  return 2 * t.scales_bytes + (t.has_residual ? piece_pixels * lanes * elem_bytes : 0);
 }
 
 double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
@@ -61,6 +61,11 @@ double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
   const double activations = ActivationPasses(t.activation);
   const double passes = activations + 2 * t.has_residual + 1;
   double cycles = passes * (costs.vector_issue + costs.finish_repeat * pooled * pixel_repeats);
+  if (t.scales_bytes > 0) {
+    const double parts = CeilDiv(lanes, kRepeatFloats);
+    const double repeats = piece_pixels * (2 * lanes <= kRepeatFloats ? pixel_repeats : parts);
+    cycles += 2 * (parts * costs.vector_issue + costs.finish_repeat * repeats);
+  }
   if (t.activates_first) {
     cycles += activations * costs.finish_repeat * (piece_pixels - pooled) * pixel_repeats;
   }
@@ -146,18 +151,18 @@ Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& sh
   const int64_t work_bytes = AlignUp(least_work_bytes, kBankPeriodBytes) +
                              (repeat_pixels > 1 ? kBlockBytes : kRepeatBytes);
   const int64_t out_bytes = shape.OutSlotBytes(lanes, shape.pixels);
-  const int64_t residual_bytes = shape.ResidualSlotBytes(lanes, shape.pixels);
+  const int64_t ending_bytes = shape.EndingSlotBytes(lanes, shape.pixels);
   const int64_t repeat_stride = repeat_pixels * t.cols.stride * pixel_bytes / kBlockBytes;
   if (!shape.CanFinish(lanes) || repeat_stride > kMaxRepeats ||
       summed > kMaxRepeats * repeat_pixels ||
-      2 * (in_bytes + residual_bytes + work_bytes + out_bytes) > UsableUbBytes(shape.chip.arch)) {
+      2 * (in_bytes + ending_bytes + work_bytes + out_bytes) > UsableUbBytes(shape.chip.arch)) {
     return {};
   }
   t.route = shape.by_filters ? ConvRoute::kFilterPieces : ConvRoute::kPixelPieces;
   t.piece_filters = lanes;
   t.piece_pixels = shape.pixels;
   t.ub = {static_cast<uint32_t>(out_bytes), static_cast<uint32_t>(in_bytes),
-          static_cast<uint32_t>(residual_bytes), static_cast<uint32_t>(work_bytes)};
+          static_cast<uint32_t>(ending_bytes), static_cast<uint32_t>(work_bytes)};
 
   const double parts = CeilDiv(lanes * repeat_pixels, kRepeatFloats);
   const double repeats = parts * summed / repeat_pixels;
@@ -176,7 +181,7 @@ Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& sh
                                           std::min(lanes, t.filters) * shape.elem_bytes, t.x.col);
   const double loads = shape.ResidualRequests(lanes) + (t.x_is_packed ? 0 : x_requests);
   const double stores = shape.StoreRequests(lanes);
-  const double load = std::max({(in_bytes + residual_bytes) / costs.depthwise_rate,
+  const double load = std::max({(in_bytes + ending_bytes) / costs.depthwise_rate,
                                 loads * costs.l2_request, x_rows * costs.copy_issue});
   const double store = stores * costs.conv_request;
 
