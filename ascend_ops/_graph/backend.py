@@ -1,5 +1,6 @@
 """torch.compile(model, backend="ascend_ops"). It freezes nothing: weights are inputs."""
 
+import inspect
 import logging
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -17,6 +18,14 @@ from .report import OptimizationReport, report_on
 from .weights import Weights
 
 _log = logging.getLogger("ascend_ops")
+_DROPOUTS = (
+    F.dropout,
+    F.dropout1d,
+    F.dropout2d,
+    F.dropout3d,
+    F.alpha_dropout,
+    F.feature_alpha_dropout,
+)
 _CONV2D = {
     "input": None,
     "weight": None,
@@ -67,11 +76,24 @@ def compile_backend(
             tell(report_on(graph))
         return graph_module.forward
 
+    _drop_idle_dropouts(module)
     if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in example_inputs):
         for node in module.graph.nodes:
             _use_public_operator(node, options["fast_math"])
         module.recompile()
     return _compat.through_aot_autograd(module, example_inputs, for_inference, for_training)
+
+
+def _drop_idle_dropouts(module: GraphModule) -> None:
+    """Eager torch returns their input itself, which a write in place can tell from a copy."""
+    for node in module.graph.nodes:
+        if node.target in _DROPOUTS:
+            given = inspect.signature(node.target).bind(*node.args, **node.kwargs)
+            given.apply_defaults()
+            if given.arguments["training"] is False or given.arguments["p"] == 0:
+                node.replace_all_uses_with(given.arguments["input"])
+                module.graph.erase_node(node)
+    module.recompile()
 
 
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -20,6 +20,8 @@ from .signature import Signature
 
 USE_COMPILE = 'torch.compile(model, backend="ascend_ops") can run it'
 
+_COPY_OR_VIEW = ("reshape", "reshape_as", "flatten", "ravel", "contiguous")
+
 
 @contextlib.contextmanager
 def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
@@ -157,11 +159,53 @@ def capture(
     return found
 
 
+def _without_dropouts(exported: ExportedProgram) -> ExportedProgram:
+    """In eval mode, eager dropout returns its input, where torch's trace would make a copy. A write
+    in place behind it tells the two apart.
+    """
+    if not any(map(_is_dropout, exported.graph.nodes)) or not any(
+        map(_writes, exported.graph.nodes)
+    ):
+        return copy.copy(exported)
+    held = [*exported.state_dict.values(), *exported.constants.values()]
+    exported = copy.deepcopy(exported, {id(x): x for x in held})
+    for node in filter(_is_dropout, exported.graph.nodes):
+        node.target, node.args, node.kwargs = nodes.aten.alias.default, node.args[:1], {}
+    exported.graph_module.recompile()
+    return exported
+
+
+def _is_dropout(node: Node) -> bool:
+    return nodes.op(node) in (
+        "dropout",
+        "feature_dropout",
+        "alpha_dropout",
+        "feature_alpha_dropout",
+    )
+
+
+def depends_on_layout(exported: ExportedProgram) -> bool:
+    """Whether it writes to a tensor that another layout of the inputs might turn into a copy."""
+    for node in filter(_writes, exported.graph.nodes):
+        target = node.args[0]
+        while isinstance(target, Node) and (nodes.is_view(target) or _writes(target)):
+            if nodes.op(target) in _COPY_OR_VIEW or target.kwargs.get("memory_format"):
+                return True
+            target = target.args[0]
+        if isinstance(target, Node) and target.op == "placeholder":
+            return True
+    return False
+
+
+def _writes(node: Node) -> bool:
+    return nodes.op(node).endswith("_") and not nodes.op(node).startswith("_")
+
+
 def functional_graph(exported: ExportedProgram) -> tuple[Graph, torch.device]:
     """The program's graph, with its weights frozen and its writes to inputs at the end."""
-    exported = copy.copy(exported)
-    exported.example_inputs = None  # or torch 2.9 checks them, which fails if forward takes *args
     with _explained(), _quietly(), torch.no_grad():
+        exported = _without_dropouts(exported)
+        exported.example_inputs = None  # torch 2.9 would check them, which fails for *args
         exported = exported.run_decompositions({})
     held = {**exported.state_dict, **exported.constants}
     specs = exported.graph_signature

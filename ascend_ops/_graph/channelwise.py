@@ -100,7 +100,7 @@ def _pointwise(node: Any, axis: int, late: set[Node], statistics: dict[Node, Any
     if op(node) == "batch_norm":
         if node not in statistics:
             raise Unsupported("it normalises by the statistics of the batch")
-        options, x.meta["mean"] = statistics[node], constant(given["running_mean"])
+        options = statistics[node]
     elif op(node) in _ARITHMETIC:
         x, options = _arithmetic(node, axis, late)
     elif given.get("approximate", "none") != "none":

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch.fx import Graph, Node
 
 from . import layers, limits, nodes, scales
@@ -14,7 +15,6 @@ _RISING = ("relu", "relu6", "sigmoid", "hardsigmoid")
 
 def fuse_layers(graph: Graph) -> None:
     _widen_depthwise_biases(graph)
-    # Scales first meet each other, so that a weight is rounded once.
     for hosts in ((layers.channel_layer,), layers.WEIGHTED):
         position: dict[Node, int] = {}
         for node in graph.nodes:
@@ -113,27 +113,33 @@ def _can_pool(host: dict[str, Any], pool: dict[str, Any]) -> bool:
 
 
 def _fold(merged: dict[str, Any], after: dict[str, Any], host: Node) -> bool:
-    weight, scale = merged.get("weight"), after.get("weight")
-    if rank(scale) > 1 or (host.target is layers.channel_layer and rank(weight) > 1):  # a gate
+    """Only weights that the kernel takes in float32 absorb a scale. Others keep their bits, and the
+    scale is applied to their sums.
+    """
+    weight, scale, shift = merged.get("weight"), after.get("weight"), after.get("bias")
+    is_channel_layer = host.target is layers.channel_layer
+    if rank(scale) > 1 or (is_channel_layer and rank(weight) > 1):  # a gate
         return False
-    bias = scales.folded_bias(merged.get("bias"), scale, after.get("bias"))
-    if scale is not None:
-        is_conv = host.target is layers.conv_layer
-        found = scales.folded(weight, scale, bias, _mean_of_sums(host), is_conv)
-        if found is None:
-            return False
-        weight, bias = found
-    merged.update(weight=weight, bias=bias)
+    names = ("scale", "shift") if "scale" in merged else ("weight", "bias")
+    can_compose = "scale" in merged or scale is None or _takes_float32(merged)
+    first, second = map(merged.get, names)
+    if can_compose and (both := scales.composed(first, second, scale, shift)):
+        merged.update(zip(names, both, strict=True))
+        return True
+    if "scale" in merged or is_channel_layer:
+        return False
+    merged.update(scale=scale, shift=shift or nodes.emit(aten.zeros_like.default, scale))
     return True
 
 
-def _mean_of_sums(host: Node) -> Any:
-    mean, bias = host.meta.get("mean"), host.kwargs.get("bias")
-    if mean is None or host.kwargs.get("groups") != 1:
-        return None
-    if bias is None:
-        return mean.float()
-    return None if nodes.constant(bias) is None else mean.float() - nodes.constant(bias)
+def _takes_float32(layer: dict[str, Any]) -> bool:
+    weight = layer.get("weight") and nodes.example(layer["weight"])
+    if weight is None or weight.dtype == torch.float32:
+        return True
+    is_depthwise = _is_depthwise(layer) and layer["groups"] > 1
+    return is_depthwise and limits.fits_vector_cores(
+        None, weight.shape[2:], layer["stride"], layer["dilation"]
+    )
 
 
 def _merge_before_permute(node: Node, after: dict[str, Any]) -> bool:

@@ -43,6 +43,8 @@ def _wide(x: Tensor | None) -> Any:
 def _finish(
     y: Tensor,
     dtype: torch.dtype,
+    scale: Tensor | None = None,
+    shift: Any = None,
     residual: Tensor | None = None,
     activation: str | None = None,
     negative_slope: float = 0.01,
@@ -50,6 +52,8 @@ def _finish(
     upsample: Pair | None = None,
 ) -> Tensor:
     """What may follow a layer's sum, in the order in which the kernels do it."""
+    if scale is not None and not y.is_meta:
+        y = y * scale + shift
     if residual is not None and not y.is_meta:
         y = y + residual
     if activation and not y.is_meta:
@@ -68,9 +72,12 @@ def conv_layer(
     weight: Tensor,
     bias: Tensor | None,
     padding: tuple[int, int, int, int],
+    scale: Tensor | None = None,
+    shift: Any = None,
     residual: Tensor | None = None,
     pool: dict[str, Any] | None = None,
     activation: str | None = None,
+    negative_slope: float = 0.01,
     **options: Any,
 ) -> Tensor:
     dtype, (top, bottom, left, right) = x.dtype, padding
@@ -79,13 +86,15 @@ def conv_layer(
     # The operators take no float32 bias with 16-bit images, and would widen those themselves.
     x = x.to(torch.float32, memory_format=torch.channels_last)
     weight, bias = weight.float(), _wide(bias)
-    is_public = activation != "hardsigmoid"
-    options.update(padding=(top, left), activation=activation if is_public else None)
+    options["padding"] = top, left
+    if scale is not None:
+        y = conv2d(x, weight, bias, **options)
+        along = (scale[:, None, None], shift[:, None, None])
+        return _finish(y, dtype, *along, residual, activation, negative_slope, pool)
+    options.update(activation=activation, negative_slope=negative_slope)
     if pool:
-        y = fused_conv2d_maxpool(x, weight, bias, **pool, **options)
-    else:
-        y = conv2d(x, weight, bias, residual=_wide(residual), **options)
-    return _finish(y, dtype, activation=None if is_public else activation)
+        return fused_conv2d_maxpool(x, weight, bias, **pool, **options).to(dtype)
+    return conv2d(x, weight, bias, residual=_wide(residual), **options).to(dtype)
 
 
 def transposed_layer(
@@ -93,6 +102,7 @@ def transposed_layer(
 ) -> Tensor:
     """A transposed convolution whose windows tile its result. `weight` has its filters first."""
     y = F.conv_transpose2d(x.float(), weight.float().transpose(0, 1), _wide(bias), weight.shape[2:])
+    rest |= {name: rest[name][:, None, None] for name in ("scale", "shift") if name in rest}
     return _finish(y, x.dtype, **rest)
 
 

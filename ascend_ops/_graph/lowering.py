@@ -17,7 +17,17 @@ from .steps import NO_EPILOGUE, UNIT_FILTER, Place, Steps
 from .weights import Pack, Recipe, Weights
 
 _RESHAPE = torch.ops.aten.reshape.default
-_PASSED_ON = (*UNIT_FILTER, "x", "residual", "bias", "activation", "negative_slope")
+_PASSED_ON = (
+    *UNIT_FILTER,
+    "x",
+    "bias",
+    "scale",
+    "shift",
+    "residual",
+    "activation",
+    "negative_slope",
+)
+_BOUNDED = ("relu6", "sigmoid", "hardsigmoid")  # they make an infinity finite
 _WRITES_IMAGES = (
     layers.conv_layer,
     layers.transposed_layer,
@@ -227,6 +237,7 @@ class _Lowering:
         """Whether a grouped result only feeds sums of all its channels, which one NaN spoils."""
         return (
             call.kwargs.get("groups", 1) > 1
+            and call.kwargs.get("activation") not in _BOUNDED
             and all(
                 user.function is layers.conv_layer
                 and user.kwargs["groups"] == 1
@@ -247,7 +258,8 @@ def _is_small_depthwise(given: dict[str, Any]) -> bool:
 
 def _suits_matmul(given: dict[str, Any]) -> bool:
     """With any other epilogue, a linear layer is a 1x1 convolution."""
-    return given.get("residual") is None and given.get("activation") in (None, "relu")
+    is_plain = given.get("residual") is None and "scale" not in given
+    return is_plain and given.get("activation") in (None, "relu")
 
 
 def _average(given: dict[str, Any]) -> dict[str, Any]:

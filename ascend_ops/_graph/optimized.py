@@ -1,6 +1,7 @@
 """optimize(), and the module that it returns."""
 
 import inspect
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule
 
 from .. import _compat
-from . import capture, nodes, passes
+from . import capture, layers, nodes, passes
 from .program import Program
 from .report import OptimizationReport
 from .segment import MOST_SHAPES, Segment
@@ -24,6 +25,8 @@ class _Variant(NamedTuple):
     signature: Signature
     program: Program
     structure: Any  # of its result
+    orders: list[Any] | None  # each input's order in memory, if its writes in place depend on that
+    writes_inputs: bool
 
 
 def optimize(
@@ -81,15 +84,49 @@ def freeze(
         graph, device = capture.functional_graph(exported)
         with torch.no_grad():
             program, report = passes.run_passes(graph, device, weights, fast_math)
-        variants.append(
-            _Variant(signature, program, _compat.Structure(exported.call_spec.out_spec))
-        )
+        variants.append(_variant(exported, signature, program))
         reports.append((example is not None and signature.objection(example) is not None, report))
     report = min(reports, key=lambda each: each[0])[1]
     arguments = _Arguments(captured[0][0].call_spec.in_spec, names)
     optimized = OptimizedModule(variants, weights, arguments, report)
     optimized.prepare(device)
     return optimized
+
+
+def _variant(exported: ExportedProgram, signature: Signature, program: Program) -> _Variant:
+    traced = [node.meta["val"] for node in capture.user_inputs(exported)]
+    return _Variant(
+        signature,
+        program,
+        _compat.Structure(exported.call_spec.out_spec),
+        _orders(traced) if capture.depends_on_layout(exported) else None,
+        any(call.function is nodes.aten.copy_.default for call in program.calls),
+    )
+
+
+def _orders(leaves: Sequence[Any]) -> list[Any]:
+    return [layers.dim_order(x) if isinstance(x, Tensor) else None for x in leaves]
+
+
+def _check_writes(variant: _Variant, leaves: Sequence[Any]) -> None:
+    """The graph has one answer to which tensors share memory."""
+    if variant.orders is not None:
+        for x, order in zip(leaves, variant.orders, strict=True):
+            if order is not None and not x.permute(order).is_contiguous():
+                raise RuntimeError(
+                    "optimize: a model that writes to its inputs, or in place through a reshape, "
+                    f"needs dense inputs with the example's layout, got strides {x.stride()}. "
+                    f"For any layout, {capture.USE_COMPILE}"
+                )
+    if variant.writes_inputs:
+        memories = [
+            x.untyped_storage().data_ptr() for x in leaves if isinstance(x, Tensor) and x.numel()
+        ]
+        if len(set(memories)) < len(memories):
+            raise RuntimeError(
+                "optimize: a model that writes to its inputs needs inputs that share no memory. "
+                f"For those, {capture.USE_COMPILE}"
+            )
 
 
 def _check_module(model: Any, example_inputs: Any) -> None:
@@ -201,16 +238,25 @@ class OptimizedModule(nn.Module):
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         _refuse_autocast()
+        if torch.jit.is_tracing() or _compat.in_forward_mode():
+            raise RuntimeError(
+                "optimize: the result cannot be traced or differentiated: use the model itself"
+            )
+        if not all(map(operator.is_, self._buffers.values(), self._weights.tensors.values())):
+            raise RuntimeError(
+                "optimize: the weights are frozen: only load_state_dict changes them"
+            )
         leaves = self._arguments.leaves(args, kwargs)
         key = tuple(
             [
-                (x.shape, x.dtype, x.device, x.requires_grad and torch.is_grad_enabled())
+                (x.shape, x.dtype, x.device, x.layout, x.requires_grad and torch.is_grad_enabled())
                 if isinstance(x, Tensor)
                 else (type(x), repr(x))
                 for x in leaves
             ]
         )
         variant = self._chosen.get(key) or self._choose(key, leaves)
+        _check_writes(variant, leaves)
         results = variant.program.run(leaves, self._weights, passes.device_of(leaves))
         return variant.structure.spec.unflatten(results)
 
@@ -221,6 +267,9 @@ class OptimizedModule(nn.Module):
                 "optimize: an input requires a gradient, but the result is for inference. Call it "
                 'under torch.no_grad(), or use torch.compile(model, backend="ascend_ops")'
             )
+        for x in tensors:
+            if x.layout != torch.strided:
+                raise TypeError(f"optimize: the inputs must be dense tensors, got {x.layout}")
         if len(devices := {str(x.device) for x in tensors if x.dim()}) > 1:
             raise RuntimeError(f"optimize: the inputs must be on one device, got {sorted(devices)}")
         objections = []

@@ -1,4 +1,4 @@
-"""Scales and shifts by channel, as float32 vectors, and their folding into weights.
+"""Scales and shifts by channel, as float32 vectors, and how they join a layer.
 
 Frozen ones are computed as the nodes are added. Others are computed by torch on each call.
 """
@@ -10,10 +10,8 @@ import torch
 from torch import Tensor
 from torch.fx import Graph, Node
 
-from . import nodes, rounding
+from . import nodes
 from .nodes import aten, constant, emit, example, named_arguments, op
-
-_LARGE_ACTIVATION = 16  # as a root mean square, in a layer whose other weights are of normal size
 
 
 def as_vector(x: Tensor, channels: int) -> Tensor:
@@ -75,55 +73,31 @@ def batch_norms(graph: Graph) -> dict[Node, dict[str, Node]]:
 
 
 def scaled_filters(weight: Tensor, scale: Tensor) -> Tensor:
-    return (weight * scale.view(-1, *[1] * (weight.dim() - 1))).to(weight.dtype)
+    return weight.float() * scale.view(-1, *[1] * (weight.dim() - 1))
 
 
-def folded(
-    weight: Node | None, scale: Node, bias: Node | None, mean: Tensor | None, is_image_filter: bool
-) -> tuple[Node, Node | None] | None:
-    """`weight` with each filter scaled, and the bias for it. None if its dtype might not hold that.
+def composed(
+    weight: Node | None, bias: Node | None, scale: Node | None, shift: Node | None
+) -> tuple[Node | None, Node | None] | None:
+    """The float32 weight and bias of `(x * weight + bias) * scale + shift`.
 
-    `bias` is what will be added to the scaled sums, and `mean` that of the sums, if it is known.
+    None unless those are known to be finite: an infinite one could make NaN of an infinite result.
     """
-    if weight is None:
-        return scale, bias
-    filters, factors, dtype = constant(weight), constant(scale), example(weight).dtype
-    if filters is None or factors is None:
-        return None if dtype == torch.float16 else (emit(scaled_filters, weight, scale), bias)
-    if not _keeps_precision(filters, factors, constant(bias)):
-        return None
-    if dtype == torch.float32 or not is_image_filter:
-        return emit(scaled_filters, weight, scale), bias
-    exact = scaled_filters(filters.float(), factors)
-    result = rounding.rounded(exact, dtype)
-    if mean is not None and constant(bias) is not None:
-        error = rounding.mean_error(exact, result, mean * factors)
-        bias = nodes.add_constant(scale, constant(bias) - error)
-    return nodes.add_constant(weight, result), bias
+    if scale is not None and (weight is not None or bias is not None):
+        terms = [constant(each) for each in (weight, bias) if each is not None]
+        factors = constant(scale)
+        if factors is None or any(
+            each is None or not _scales_well(each, factors) for each in terms
+        ):
+            return None
+        bias = bias and emit(scaled_filters, bias, scale)
+    if scale is not None:
+        weight = emit(scaled_filters, weight, scale) if weight else scale
+    return weight, emit(aten.add.Tensor, shift, bias) if bias and shift else bias or shift
 
 
-def _keeps_precision(weight: Tensor, scale: Tensor, bias: Tensor | None) -> bool:
-    """Subnormal weights do no harm beside far larger ones, as a sum's error follows those.
-
-    Trained networks also have a few dead filters, with nothing but such weights. What they lose is
-    less than the rounding of their result, which is nearly their bias.
-    """
-    limits = torch.finfo(weight.dtype)
-    filters = weight.reshape(len(weight), -1).float()
-    if not (filters.abs().amax(1) * scale.abs() <= limits.max * (1 - limits.eps)).all():
-        return False
-    typical = filters.square().mean(1).sqrt() * scale.abs()
-    is_faint = (typical < limits.smallest_normal) & (typical > 0)
-    least_step = limits.smallest_normal * limits.eps
-    lost = typical.clamp(max=least_step / 2) * filters.shape[1] ** 0.5 * _LARGE_ACTIVATION
-    result = torch.zeros_like(lost) if bias is None else bias.float().abs()
-    is_hidden = lost <= (result * limits.eps).clamp(min=least_step) / 2
-    return bool(is_hidden[is_faint].all() and 2 * is_faint.sum() <= len(filters))
-
-
-def folded_bias(bias: Node | None, scale: Node | None, shift: Node | None) -> Node | None:
-    if bias is not None and scale is not None:
-        bias = emit(aten.mul.Tensor, scale, bias)
-    if bias is not None and shift is not None:
-        return emit(aten.add.Tensor, shift, bias)
-    return bias or shift
+def _scales_well(values: Any, factors: Tensor) -> bool:
+    """Whether each filter's largest value stays a normal float32, or is 0 in any case."""
+    largest = values.reshape(len(values), -1).abs().amax(1).double() * factors.abs()
+    limits = torch.finfo(torch.float32)
+    return bool(((largest == 0) | (largest >= limits.tiny) & (largest <= limits.max)).all())

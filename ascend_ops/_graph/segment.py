@@ -49,6 +49,7 @@ class Segment:
             raise RuntimeError(
                 "optimize: a chain of layers cannot be traced: trace the model itself"
             )
+        inputs = [x.resolve_neg() if isinstance(x, Tensor) else x for x in inputs]
         key = tuple([(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in inputs])
         lowered = self._lowered.get(key) or self._lower(key, inputs, weights, device)
         outputs = [

@@ -1,5 +1,6 @@
 """The steps of a chain while its tensors have buffers, but those have no addresses yet."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -51,6 +52,14 @@ class _Draft(NamedTuple):
     def inputs(self) -> dict[str, Place]:
         return {name: x for name, x in self.arguments.items() if isinstance(x, Place)}
 
+    def unfused_bytes(self) -> int:
+        """What torch would hold beside the result: the sums before their scale, or their pool."""
+        if self.name not in ("conv_layer", "channel_layer"):
+            return 0
+        result = self.out.layout.nbytes
+        sums = result * math.prod(self.arguments["pool_stride"])
+        return 2 * sums - result if "scale" in self.arguments else sums * (sums > result)
+
     def may_overwrite(self) -> tuple[str, ...]:
         """The arguments of which each value is read only for the result in its own place."""
         is_pointwise = self.name == "channel_layer" and all(
@@ -98,11 +107,21 @@ class Steps:
             offset_bytes = home.offset_bytes + int(x.storage_offset()) * x.element_size()
             return View(home.slot, offset_bytes, x.dtype, tuple(x.shape), x.stride())
 
+        # A layer's scratch memory is free up to the peak that unfused layers would have.
+        peak_bytes = max(
+            (busy_bytes.get(i, 0) + draft.unfused_bytes() for i, draft in enumerate(self._drafts)),
+            default=0,
+        )
+        # Results are allocated before the first step, where torch would allocate them late.
+        results = {draft.out.buffer: draft.out.layout.nbytes for draft in self._drafts}
+        peak_bytes -= sum(size for buffer, size in results.items() if buffer not in shared)
         steps = []
         for index, draft in enumerate(self._drafts):
             arguments: Any = draft.arguments | {key: view(x) for key, x in draft.inputs().items()}
             arguments |= pack.arguments.get(arguments.pop("packed", None), {})
             out, busy = view(draft.out), busy_bytes.get(index, 0)
+            if draft.name == "conv_layer":
+                arguments["scratch_bytes"] = peak_bytes - busy
             steps.append(Step(draft.name, arguments, out, draft.label, draft.flops, busy))
         return Chain(steps, max(busy_bytes.values(), default=0))
 

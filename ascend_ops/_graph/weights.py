@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .._backends import npu
 from .._backends.chain import View
 from . import layers, packing
 from .arena import aligned
@@ -96,6 +97,10 @@ class Weights:
     def copy_of(self, source: str | Pack, device: torch.device) -> Tensor:
         with self._lock:
             if (source, device) not in self._copies:
+                if device.type == "npu" and npu.runtime().is_current_stream_capturing():
+                    raise RuntimeError(
+                        'optimize: call .to("npu") on the result before capturing it'
+                    )
                 self._copies[source, device] = self._on_cpu(source).to(device)
             return self._copies[source, device]
 

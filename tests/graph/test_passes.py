@@ -117,18 +117,16 @@ def test_layers_need_no_copy_between_them(name):
     check(make(), expected)
 
 
-@pytest.mark.parametrize(
-    ("scale", "shift", "folds"), [(1, 0, True), (1e6, 0, False), (1e-5, 0, False), (1e-5, 1, True)]
-)
-def test_a_scale_folds_only_where_half_holds_the_weights(scale, shift, folds):
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e6, 0), (1e-5, 0), (1e-5, 1)])
+def test_a_scale_joins_its_layer_though_half_could_not_hold_the_scaled_weights(scale, shift):
     model, x = nn.Sequential(conv(bias=False), nn.BatchNorm2d(8)).eval(), torch.randn(1, 8, 6, 6)
     model[1].weight.data[3], model[1].running_var[3] = scale / 100, 1e-4
     model[1].bias.data[3] = shift
     model, x = model.half(), (x * (1e-3 if scale > 1 else 1e3)).half()
     result, launches = simulated(for_one_shape(model, x), x)
-    assert ("channel" not in launches) == folds
+    assert launches == ["conv"]
     exact = model.double()(x.double())[:, 3]
-    assert (result[:, 3] - exact).abs().max() <= 2e-3 * exact.abs().max()
+    assert (result[:, 3] - exact).abs().max() <= 1e-3 * exact.abs().max()
 
 
 OTHER_FORMS = {
