@@ -118,7 +118,7 @@ def main(argv: list[str] | None = None) -> None:
         if uses_load3d and not arguments.quick:
             slow = workload.modelled(dtype, soc, pessimistic_load3d=True)
             result["pessimistic_load3d_us"] = slow.time_us
-        if workload.op == workloads.CONVOLUTION and not arguments.quick:
+        if workload.op in workloads.CONVOLVING and not arguments.quick:
             result["channels_last_us"] = workload.modelled(dtype, soc, channels_last=True).time_us
         if arguments.why:
             print(f"{label(workload.name, dtype, soc)}\n{summary}\n", flush=True)

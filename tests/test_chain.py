@@ -146,7 +146,7 @@ def test_tensors_are_checked_again_for_a_remembered_chain():
 
 
 def test_outside_simulate_cpu_tensors_are_refused():
-    assert leave_to_torch("softmax", "no kernel") is None
+    assert leave_to_torch("softmax", "no kernel") is True
     with pytest.raises(RuntimeError, match=r"on an NPU, or inside simulate\(\)"):
         run_perceptron(perceptron_inputs())
 

@@ -128,7 +128,7 @@ def test_the_vendor_package_needs_no_torch_npu(machine, tmp_path, monkeypatch, c
     library = package / "op_api/lib/libcust_opapi.so"
     assert build("--soc", "910B4", "--vendor-package", package.name) == 0
     files = {str(path.relative_to(package)) for path in package.rglob("*") if path.is_file()}
-    headers = {f"op_api/include/{path.name}" for path in (layout.CSRC / "include").iterdir()}
+    headers = {f"op_api/include/{path.name}" for path in (layout.CSRC / "include").glob("*.h")}
     assert files == {"op_api/lib/libcust_opapi.so", *headers}
     assert any("-Wl,-soname,libcust_opapi.so" in call for call in machine.take_calls())
     script = f'{capsys.readouterr().out}printf %s "$ASCEND_CUSTOM_OPP_PATH"'

@@ -15,6 +15,7 @@ from .conv_cases import NETWORKS
 from .data import Call, Shape, as_view, label, normal
 
 CONVOLUTION = "fused_conv2d_maxpool"
+CONVOLVING = (CONVOLUTION, "conv2d")
 
 _BLOCK_BYTES = 32
 
@@ -29,7 +30,7 @@ class Workload:
     def call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
         """The call on signed random values. `call()` runs it, and `stock(call)` runs torch's."""
         tensors = [normal(shape, dtype) for shape in self.shapes]
-        if self.op in (CONVOLUTION, "matmul"):
+        if self.op in (*CONVOLVING, "matmul"):
             tensors[1] *= math.prod(self.shapes[1][1:]) ** -0.5
         return Call(self.op, *(x.to(device) for x in tensors), **self.options)
 
@@ -43,7 +44,7 @@ class Workload:
         """Two for each multiply-add of a product or a direct convolution. Others count none."""
         if self.op == "matmul":
             return 2 * math.prod(self.shapes[0]) * self.shapes[1][0]
-        if self.op != CONVOLUTION:
+        if self.op not in CONVOLVING:
             return 0
         conv = {k: v for k, v in self.options.items() if k in ("stride", "padding", "groups")}
         unpooled = oracle.unfused(*self.empty_call(torch.float32, "meta").args, pool=1, **conv)
@@ -104,6 +105,7 @@ _STOCK: dict[str, Callable[..., Tensor]] = {
     "as_strided": _stock_as_strided,
     "matmul": _stock_matmul,
     CONVOLUTION: _stock_convolution,
+    "conv2d": oracle.unfused_conv2d,
 }
 
 
@@ -132,6 +134,9 @@ OTHER_CONVOLUTIONS = [
     *(block for name, block in _BLOCKS.items() if name not in _MAIN),
     _convolution("depthwise", (8, 128, 56, 56), 128, 3, {"padding": 1, "groups": 128, "pool": 1}),
 ]
+POINTWISE = Workload(
+    "pointwise-silu", "conv2d", ((8, 256, 28, 28), (512, 256, 1, 1), (512,)), {"activation": "silu"}
+)
 TRANSPOSES = [
     Workload(label("transpose", shape), "transpose", (shape,))
     for shape in ((4096, 4096), (1024, 1024), (4097, 4095), (65_536, 13), (8, 1024, 4096))
@@ -169,7 +174,7 @@ STRIDED_COPIES = [
         ("flip", 2**24, (2**24,), (-1,), 2**24 - 1),
     )
 ]
-WORKLOADS = [*CONVOLUTIONS, *TRANSPOSES, *ADDS, *MATMULS, *STRIDED_COPIES]
+WORKLOADS = [*CONVOLUTIONS, POINTWISE, *TRANSPOSES, *ADDS, *MATMULS, *STRIDED_COPIES]
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
