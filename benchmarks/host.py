@@ -4,25 +4,25 @@ python -m benchmarks.host                            with a card; without one, p
 python -m ascend_ops simulate -m benchmarks.host     torch_npu on the simulated device
 """
 
-import itertools
 import statistics
 
 import torch
+from torch import nn
 
-from ascend_ops._backends.chain import ARENA, Chain, Step, View
+import ascend_ops
 from ascend_ops._backends.npu import has_npu
 from ascend_ops._build import chips, standins
 from ascend_ops._cli import options
 from ascend_ops._testing import measure
 from ascend_ops._testing.cases.data import label
 from ascend_ops._testing.cases.workloads import CONVOLUTION, Workload
-from ascend_ops._text import table
+from ascend_ops._text import counted, table
 
 from . import common
+from .networks.residual import resnet50
 from .planning import plan
 
 _REPEATS = 50
-_CHAIN_LAYERS = 50
 # Queueing costs the same for any size, and these do not keep a simulated device long.
 _TINY = (
     Workload("add", "vector_add", ((64,), (64,))),
@@ -40,17 +40,12 @@ def planning_us(workload: Workload, dtype: torch.dtype, soc: str) -> tuple[float
     return first, statistics.median(later)
 
 
-def chain_us(layers: int) -> float:
-    """Of a chain of small linear layers, such as an optimised model makes."""
-    x, weight, out = (torch.zeros(16, 16, dtype=torch.float16, device="npu") for _ in range(3))
-    first = View(0, 0, x.dtype, (16, 16), (16, 1))
-    between = [first._replace(slot=ARENA, offset_bytes=i % 2 * x.nbytes) for i in range(layers - 1)]
-    steps = [
-        Step("matmul", {"a": a, "b": first._replace(slot=1), "activation": "relu"}, result)
-        for a, result in itertools.pairwise([first, *between, first._replace(slot=2)])
-    ]
-    chain = Chain(steps, 2 * x.nbytes)
-    return measure.host_us(lambda: chain.run([x, weight], [out]), "npu", calls=10)
+@torch.no_grad()
+def optimized_us(model: nn.Module) -> tuple[int, float]:
+    """How many layers it has, and what a call of it costs the host."""
+    x = torch.zeros(1, 3, 32, 32, dtype=torch.float16)
+    fast, x = ascend_ops.optimize(model.eval().half(), (x,)).to("npu"), x.to("npu")
+    return fast.report.layers, measure.host_us(lambda: fast(x), "npu", calls=3)
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -71,12 +66,9 @@ def main(argv: list[str] | None = None) -> None:
         return
     works = {each.op: each.call(torch.float16, "npu") for each in _TINY}
     times = [(op, measure.host_us(work, "npu")) for op, work in works.items()]
-    whole_us = chain_us(_CHAIN_LAYERS)
-    times += [
-        ("a chain of 1 layer", chain_us(1)),
-        (f"a chain of {_CHAIN_LAYERS} layers", whole_us),
-        ("the same, for each layer", whole_us / _CHAIN_LAYERS),
-    ]
+    for model in (nn.Conv2d(3, 8, 3), resnet50(width=4)):
+        layers, whole_us = optimized_us(model)
+        times.append((f"an optimised model of {counted(layers, 'layer')}", whole_us))
     x = torch.empty(64, device="npu")
     times.append(("Tensor.new_empty, for scale", measure.host_us(lambda: x.new_empty(64), "npu")))
     runtime = "the simulated runtime" if standins.are_in_use() else "CANN"
