@@ -163,25 +163,23 @@ def _without_dropouts(exported: ExportedProgram) -> ExportedProgram:
     """In eval mode, eager dropout returns its input, where torch's trace would make a copy. A write
     in place behind it tells the two apart.
     """
-    if not any(map(_is_dropout, exported.graph.nodes)) or not any(
+    if not any(map(_is_idle_dropout, exported.graph.nodes)) or not any(
         map(_writes, exported.graph.nodes)
     ):
         return copy.copy(exported)
     held = [*exported.state_dict.values(), *exported.constants.values()]
     exported = copy.deepcopy(exported, {id(x): x for x in held})
-    for node in filter(_is_dropout, exported.graph.nodes):
+    for node in filter(_is_idle_dropout, exported.graph.nodes):
         node.target, node.args, node.kwargs = nodes.aten.alias.default, node.args[:1], {}
     exported.graph_module.recompile()
     return exported
 
 
-def _is_dropout(node: Node) -> bool:
-    return nodes.op(node) in (
-        "dropout",
-        "feature_dropout",
-        "alpha_dropout",
-        "feature_alpha_dropout",
-    )
+def _is_idle_dropout(node: Node) -> bool:
+    if nodes.op(node).removeprefix("feature_").removeprefix("alpha_") != "dropout":
+        return False
+    given = nodes.named_arguments(node)
+    return not given["train"] or given["p"] == 0
 
 
 def depends_on_layout(exported: ExportedProgram) -> bool:

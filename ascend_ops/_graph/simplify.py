@@ -123,6 +123,8 @@ def _is_a_copy(node: Node) -> bool:
         return False
     if op(node) == "dropout":
         return not named_arguments(node)["train"]
+    if op(node) == "pad":
+        return all(each == 0 for each in node.args[1])  # type: ignore[union-attr]
     same = all(node.meta[key] == source.meta[key] for key in ("sizes", "device"))
     copies = ("clone", "_to_copy", "lift_fresh_copy", "adaptive_avg_pool2d", "_adaptive_avg_pool2d")
     return same and op(node) in copies and example(node).dtype == example(source).dtype

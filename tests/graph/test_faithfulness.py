@@ -61,6 +61,14 @@ def test_a_write_behind_dropout_reaches_its_input(make):
         assert_as_accurate(result, model, x)
 
 
+def test_a_dropout_that_is_on_in_eval_mode_stays():
+    model, x = (
+        Net(lambda m, x: F.dropout(m.conv(x).sigmoid_()), conv=conv()),
+        torch.randn(1, 8, 9, 9),
+    )
+    assert 0.3 < (ascend_ops.optimize(model, (x,))(x) == 0).float().mean() < 0.7
+
+
 def test_an_infinity_stays_in_its_group_before_a_bounded_activation():
     model = Net(lambda m, x: m.dense(F.relu6(m.grouped(x))), grouped=conv(groups=4), dense=conv())
     x = torch.randn(1, 8, 4, 4)

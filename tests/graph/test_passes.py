@@ -48,6 +48,7 @@ FUSED = {
         lambda m, x: F.adaptive_avg_pool2d(F.dropout(m.b(x), training=False).clone(), 6).relu(),
         "conv",
     ),
+    "no_padding": (lambda m, x: F.pad(m.b(x), (0,) * 4, "replicate").relu(), "conv"),
     "average": (lambda m, x: F.avg_pool2d(x, 3, 2, 1, True, False), "average"),
     "upsampling": (
         lambda m, x: m.b(F.interpolate(x.relu(), scale_factor=(2, 3))),
