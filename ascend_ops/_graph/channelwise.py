@@ -8,20 +8,11 @@ from typing import Any
 import torch
 from torch.fx import Graph, Node
 
+from .._ops.conv_aten import ACTIVATIONS
 from . import layers, limits, nodes, scales
 from .nodes import aten, become, constant, emit, example, named_arguments, op, rank
 from .products import CONVOLUTIONS, Unsupported, pair, require_floats
 
-_ACTIVATIONS = (
-    "relu",
-    "leaky_relu",
-    "relu6",
-    "silu",
-    "gelu",
-    "hardswish",
-    "sigmoid",
-    "hardsigmoid",
-)
 _ARITHMETIC = ("add", "sub", "rsub", "mul", "div", "neg")
 _POOLS = ("max_pool2d", "avg_pool2d", "adaptive_avg_pool2d", "_adaptive_avg_pool2d")
 _UPSAMPLINGS = ("upsample_nearest2d", "_upsample_nearest_exact2d")
@@ -45,7 +36,7 @@ def find_channelwise(graph: Graph) -> None:
             with graph.inserting_before(node):
                 if op(node) in (*_POOLS, *_UPSAMPLINGS, "mean", "_unsafe_index"):
                     _window(node, node in images or node.args[0] in images)
-                elif op(node) in (*_ACTIVATIONS, *_ARITHMETIC, "batch_norm", "cat"):
+                elif op(node) in (*ACTIVATIONS, *_ARITHMETIC, "batch_norm", "cat"):
                     _pointwise(node, _axis(node, images, late), late, statistics)
         except Unsupported as reason:
             node.meta["reason"] = str(reason)

@@ -33,19 +33,23 @@ CHAIN_VIEWS = frozenset(
 _LEAF_MODULE = re.compile(r"torch\.nn\.modules\.(?!container|transformer|.*Attention)")
 
 
+def as_traced(value: Any) -> Any:
+    """A meta tensor for a fake one, or a number for a symbol, at the example's sizes."""
+    if not isinstance(value, Tensor):
+        return _compat.traced_size(value)
+    sizes, strides = ([*map(_compat.traced_size, of)] for of in (value.shape, value.stride()))
+    return torch.empty_strided(sizes, strides, dtype=value.dtype, device="meta")
+
+
 def annotate(graph: Graph) -> None:
     """Replaces torch's fake tensors, on which every question about a size may add a guard."""
     for node in graph.nodes:
         value = node.meta.get("val")
         node.meta.update(example=None, label=label_of(node))
         if isinstance(value, Tensor) and value.layout == torch.strided:
-            sizes, strides = (
-                [*map(_compat.traced_size, of)] for of in (value.shape, value.stride())
-            )
-            example = torch.empty_strided(sizes, strides, dtype=value.dtype, device="meta")
             expressions = map(_compat.size_expression, value.shape)
             fixed = tuple(int(size) if size.is_number else str(size) for size in expressions)
-            node.meta.update(example=example, sizes=fixed, device=value.device)
+            node.meta.update(example=as_traced(value), sizes=fixed, device=value.device)
 
 
 def label_of(node: Node) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 from torch.fx import Graph, Node
 
+from .._ops.conv_definition import same_padding
 from . import layers, limits
 from .nodes import aten, become, emit, example, named_arguments, op, rank
 
@@ -71,8 +72,7 @@ def conv_options(given: dict[str, Any], weight: Any) -> dict[str, Any]:
             raise Unsupported(f"its {name} is {values}, and the kernel takes at most {most}")
     padding = given["padding"]
     if padding == "same":
-        rows, columns = (dilation[i] * (size[i] - 1) for i in (0, 1))
-        padding = (rows // 2, rows - rows // 2, columns // 2, columns - columns // 2)
+        padding = same_padding(size, dilation)
     elif isinstance(padding, (str, int)) or len(padding) != 4:
         rows, columns = pair(0 if padding == "valid" else padding, 0 if is_1d else None)
         padding = (rows, rows, columns, columns)

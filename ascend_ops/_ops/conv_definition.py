@@ -37,8 +37,12 @@ def settle_padding(op: str, weight: Tensor, given: dict[str, Any]) -> dict[str, 
     if given["stride"] != (1, 1):
         refuse(op, "stride", "must be 1 with padding='same'", given["stride"])
     _check_weight_rank(op, weight.shape)
-    rows, columns = (given["dilation"][i] * (weight.shape[2 + i] - 1) for i in (0, 1))
-    return {**given, "padding": (rows // 2, rows - rows // 2, columns // 2, columns - columns // 2)}
+    return {**given, "padding": same_padding(weight.shape[2:], given["dilation"])}
+
+
+def same_padding(filter_size: Shape, dilation: Shape) -> tuple[int, ...]:
+    rows, columns = (dilation[i] * (filter_size[i] - 1) for i in (0, 1))
+    return rows // 2, rows - rows // 2, columns // 2, columns - columns // 2
 
 
 def _check_weight_rank(op: str, weight: Shape) -> None:

@@ -10,7 +10,7 @@ from torch.export import ExportedProgram
 
 from .. import _compat
 from .._build import chips
-from .._graph import capture, passes
+from .._graph import capture, nodes, passes
 from .._graph.optimized import OptimizedModule, freeze
 from .profiler import layers, summary
 from .profiler.profile import Profile
@@ -110,16 +110,7 @@ def estimate(
 
 def _inputs_as_traced(program: ExportedProgram) -> Any:
     """For a program that was saved without its example."""
-
-    def stand_in(value: Any) -> Any:
-        if not isinstance(value, Tensor):
-            return _compat.traced_size(value)
-        sizes, strides = (
-            list(map(_compat.traced_size, each)) for each in (value.shape, value.stride())
-        )
-        return torch.empty_strided(sizes, strides, dtype=value.dtype, device="meta")
-
-    leaves = [stand_in(node.meta["val"]) for node in capture.user_inputs(program)]
+    leaves = [nodes.as_traced(node.meta["val"]) for node in capture.user_inputs(program)]
     return program.call_spec.in_spec.unflatten(leaves)
 
 
