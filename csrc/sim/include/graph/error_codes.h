@@ -1,0 +1,15 @@
+// What an operator's host functions return.
+#pragma once
+
+#include <cstdint>
+
+namespace ge {
+
+using graphStatus = uint32_t;
+
+inline constexpr graphStatus GRAPH_SUCCESS = 0;
+inline constexpr graphStatus GRAPH_FAILED = 0xFFFFFFFF;
+inline constexpr graphStatus GRAPH_NOT_CHANGED = 1343242304;
+inline constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
+
+}  // namespace ge

@@ -1,0 +1,13 @@
+// The host's side of the high-level API.
+#pragma once
+
+#include "graph/tensor.h"
+#include "register/tilingdata_base.h"
+#include "tiling/platform/platform_ascendc.h"
+
+namespace AscendC {
+
+using TensorShape = ge::Shape;
+using TensorDataType = ge::DataType;
+
+}  // namespace AscendC
