@@ -1,142 +1,152 @@
-"""Times the CPU kernels against torch, torch.compile and ONNX Runtime, and prints Markdown tables.
+"""Times the CPU kernels against ONNX Runtime, OpenVINO, ncnn, Inductor and eager torch.
 
-python -m benchmarks.cpu                          every table of docs/cpu.md; takes some minutes
-python -m benchmarks.cpu --table main headline    one table, and only the rows that match
+python -m benchmarks.cpu                                every table
+python -m benchmarks.cpu --table networks --avx2        whole networks, with everyone held to AVX2
+python -m benchmarks.cpu resnet50 --batch 1 --peer ncnn only the rows that match, and one peer
 
-Run it on an idle machine. ONNX Runtime takes part if `onnx` and `onnxruntime` are installed.
+Run it on an idle machine. `pip install '.[peers]'` brings the peers, and docs/benchmarks.md has
+the method.
 """
 
 import argparse
-import functools
-import statistics
-from collections.abc import Callable, Iterable
+import contextlib
+import dataclasses
+import importlib.util
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import torch
 from tqdm import tqdm
 
-from ascend_ops._testing.cases.workloads import CONVOLUTION, matches
-from ascend_ops._text import table
+from ascend_ops._backends import cpu as native
+from ascend_ops._cli import options
+from ascend_ops._testing.cases.workloads import matches
 
-from . import measure, peers, rows
-from .rows import Row
-
-EAGER = ("NCHW", "channels_last")
-PEERS = ("torch.compile", "ONNX Runtime")
-
-
-def race(row: Row, with_peers: bool) -> dict[str, float]:
-    call = row.call()
-    works = {"ours": peers.ours(call), "NCHW": peers.eager(call)}
-    if call.op == CONVOLUTION:
-        works["channels_last"] = peers.eager_channels_last(call)
-    if with_peers:
-        works["torch.compile"] = peers.compiled(call)
-    if with_peers and peers.has_onnx_runtime() and row.dtype == torch.float32:
-        works["ONNX Runtime"] = peers.onnx_runtime(call)
-
-    expected = works["NCHW"]()
-    tolerance = 1e-3 if row.dtype == torch.float32 else 0.1
-    for name, work in works.items():
-        if not torch.allclose(torch.as_tensor(work()), expected, rtol=0, atol=tolerance):
-            raise SystemExit(f"{name} is wrong on {row.name}")
-    if call.op != CONVOLUTION:
-        works["copy"] = functools.partial(expected.view(-1).copy_, call.args[0].view(-1))
-    return measure.seconds(works)
+from .. import common
+from . import machine, peers, tables
+from .measure import Referee
+from .peers import Contestant
+from .rows import Network, Row
+from .tables import Race
 
 
-def milliseconds(times: dict[str, float], names: Iterable[str]) -> list[str]:
-    return [measure.milliseconds(times[name]) if name in times else "-" for name in names]
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a positive integer, got {text!r}")
+    return int(text)
 
 
-def speed_up(times: dict[str, float]) -> float:
-    return min(times[name] for name in EAGER if name in times) / times["ours"]
-
-
-def print_table(header: list[str], chosen: list[Row], cells: Callable[[Row], list[str]]) -> None:
-    print(f"\n{table(header, ([row.name, *cells(row)] for row in tqdm(chosen, leave=False)))}")
-
-
-def convolutions(chosen: list[Row], with_peers: bool) -> None:
-    names, peak = ["ours", *EAGER, *(PEERS if with_peers else ())], measure.peak_flops()
-    ratios = {}
-
-    def cells(row: Row) -> list[str]:
-        times = race(row, with_peers)
-        ratios[row.name] = speed_up(times)
-        share = row.workload.flops / times["ours"] / peak
-        return [*milliseconds(times, names), f"{speed_up(times):.2f}", f"{share:.0%}"]
-
-    header = ["Convolution, ms", *names, "speed-up", f"of {peak / 1e9:.0f} GFLOP/s"]
-    print_table(header, chosen, cells)
-    if all(row.name in ratios for row in rows.MAIN):
-        mean = statistics.geometric_mean(ratios[row.name] for row in rows.MAIN)
-        print(f"\nThe geometric mean of the first {len(rows.MAIN)} speed-ups is {mean:.2f}.")
-
-
-def copies(chosen: list[Row], with_peers: bool) -> None:
-    others = PEERS if with_peers else ()
-
-    def cells(row: Row) -> list[str]:
-        times, written = race(row, with_peers), row.workload.output_bytes(row.dtype)
-        rate = (row.workload.input_bytes(row.dtype) + written) / times["ours"]
-        return [
-            *milliseconds(times, ["ours", "NCHW", *others]),
-            f"{speed_up(times):.2f}",
-            f"{rate / 1e9:.0f}",
-            f"{rate / (2 * written / times['copy']):.0%}",
-        ]
-
-    header = ["float32, ms", "ours", "torch", *others, "speed-up", "GB/s", "of a copy"]
-    print_table(header, chosen, cells)
-
-
-def tiny_calls(chosen: list[Row]) -> None:
-    def cells(row: Row) -> list[str]:
-        times = race(row, with_peers=False)
-        return [f"{times[name] * 1e6:.1f}" for name in ("ours", "NCHW")]
-
-    print_table(["Tiny call, µs", "ours", "torch"], chosen, cells)
-
-
-def memory(chosen: list[Row]) -> None:
-    def cells(row: Row) -> list[str]:
-        contestants = (peers.ours, peers.eager, peers.eager_channels_last)
-        sizes = [row.workload.output_bytes(row.dtype)]
-        sizes += [measure.peak_bytes(row, each) for each in contestants]
-        return [f"{size / 2**20:.1f}" for size in sizes]
-
-    print_table(["Peak memory, MiB", "output", "ours", *EAGER], chosen, cells)
-
-
-def main() -> None:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    tables = {
-        "main": (rows.MAIN + rows.HEADLINES, lambda some: convolutions(some, given.peers)),
-        "others": (rows.OTHERS, lambda some: convolutions(some, with_peers=False)),
-        "copies": (rows.COPIES, lambda some: copies(some, given.peers)),
-        "tiny": (rows.TINY, tiny_calls),
-        "memory": (rows.MAIN + rows.HEADLINES, memory),
-    }
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="a row's name, a part of it, or a wildcard")
-    add("--table", action="append", choices=tables, help="default: all")
-    add("--no-peers", dest="peers", action="store_false", help="compare with eager torch alone")
-    given = parser.parse_args()
-    chosen = [
-        (show, some)
-        for every, show in map(tables.__getitem__, given.table or tables)
-        if (some := [row for row in every if not given.names or matches(row.name, given.names)])
-    ]
+    add("--table", action="append", choices=tables.every_table([], False), help="default: all")
+    add("--batch", action="append", type=_positive, help="of the networks (default: 1 and 8)")
+    add("--peer", action="append", choices=peers.PEERS, help="default: all that are installed")
+    add("--no-peers", dest="peer", action="store_const", const=["torch"], help="eager torch alone")
+    add("--avx2", action="store_true", help="hold every contestant to AVX2")
+    add("--fast-math", action="store_true", help="optimize the networks with it")
+    add("--threads", type=_positive, default=2, help="default: 2")
+    add("--seconds", type=options.seconds, default=3, help="for a row's rounds (default: 3)")
+    add(
+        "--output",
+        type=Path,
+        default=Path("build", "benchmarks"),
+        metavar="DIR",
+        help="for cpu.json and cpu.png (default: %(default)s)",
+    )
+    return parser
+
+
+def _peers(parser: argparse.ArgumentParser, names: list[str] | None) -> list[Contestant]:
+    chosen = []
+    for name in dict.fromkeys(names or peers.PEERS):
+        first = peers.PEERS[name][0]
+        if first.is_installed():
+            chosen += peers.PEERS[name]
+            continue
+        missing = f"{first.name} needs `pip install {' '.join(first.packages)}`"
+        if names:
+            parser.error(missing)
+        print(f"Left out: {missing}.")
+    return chosen
+
+
+def _heading(others: Sequence[Contestant], fast_math: bool) -> str:
+    runtimes = dict.fromkeys(each.runtime for each in others if each.runtime)
+    held = "held to " * machine.is_held_to_avx2()
+    return (
+        f"Measured on CPU: {machine.name()}, {held}{native.instruction_set()}, "
+        f"{torch.get_num_threads()} threads{', networks with fast_math' * fast_math}; "
+        f"{', '.join(peers.versions(('torch', *runtimes)))}"
+    )
+
+
+def _is_named(row: Row, names: Sequence[str]) -> bool:
+    return matches(row.name, names) or (isinstance(row, Network) and matches(row.network, names))
+
+
+def _record(race: Race) -> dict[str, Any]:
+    return {"row": race.row.name, "results": list(map(dataclasses.asdict, race.results))}
+
+
+def _draw(races: Sequence[Race], title: str, path: Path) -> None:
+    if not importlib.util.find_spec("matplotlib"):
+        print("There is no chart, as that needs `pip install matplotlib`.", file=sys.stderr)
+        return
+    from . import chart
+
+    chart.draw(races, f"Whole networks in float32. {title}", path)
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = _parser()
+    given = parser.parse_args(argv)
+    every = tables.every_table(sorted(set(given.batch or (1, 8))), given.fast_math)
+    chosen = {
+        name: some
+        for name in given.table or every
+        if (some := [row for row in every[name].rows if _is_named(row, given.names)])
+    }
     if not chosen:
         parser.error(f"NAME must match a row, got {given.names}")
+    if given.avx2 and not machine.has_avx2():
+        parser.error(f"--avx2 needs a processor that has it, got {machine.name()}")
+    if given.avx2 or machine.is_held_to_avx2():
+        machine.hold_to_avx2()
+    torch.set_num_threads(given.threads)
+    others = _peers(parser, given.peer)
+    heading = _heading(others, given.fast_math)
+    print(f"{heading}.")
+    machine.peak_flops()  # while nothing else runs
 
-    torch.set_grad_enabled(False)
-    torch.manual_seed(0)
-    print(measure.machine())
-    for show, some in chosen:
-        show(some)
+    records = {}
+    with contextlib.closing(Referee(given.seconds)) as referee:
+        for name, some in chosen.items():
+            table = every[name]
+            rows = [row for row in some if row.dtype != torch.bfloat16 or machine.has_bfloat16()]
+            rivals = others if table.has_peers else peers.EAGER
+            races = [
+                Race(row, referee.race(row, table.ours, rivals))
+                for row in tqdm(rows, name, leave=False, disable=None)
+            ]
+            parts = table.show(races) if races else []
+            if len(rows) < len(some):
+                parts.append(
+                    "bfloat16 is left out: without its instructions, peers only emulate it."
+                )
+            if not all(result.is_held for race in races for result in race.results):
+                parts.append("* With AVX-512: it has no setting, and CPUID cannot be trapped here.")
+            print("", f"## {name}", *parts, sep="\n\n", flush=True)
+            records[name] = list(map(_record, races))
+            common.write_json(given.output / "cpu.json", {"method": heading, "tables": records})
+            if name == "networks":
+                _draw(races, heading, given.output / "cpu.png")
+    print(f"\nThe results are in {given.output}")
 
 
 if __name__ == "__main__":

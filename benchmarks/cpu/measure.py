@@ -1,105 +1,141 @@
-"""Times, peak memory, and what the machine can do at best."""
+"""A race: every contestant has its own process, and they take turns."""
 
-import ctypes
-import functools
-import math
+import contextlib
 import multiprocessing
-import platform
-import re
 import statistics
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import torch
+from tqdm import tqdm
 
 from ascend_ops._backends import cpu as native
-from ascend_ops._build import cpu, host, layout
-from ascend_ops._testing.cases.data import Call
+from ascend_ops._build import cache
 
-from . import peers
-from .peers import Work
-from .rows import TINY, Row
+from . import machine, peers, worker
+from .peers import Contestant
+from .rows import Network, Row
 
-ROUNDS, TURN_SECONDS = 7, 0.04
-
-
-def _turn_seconds(work: Work) -> float:
-    times, start = [], time.perf_counter()
-    deadline = start + TURN_SECONDS
-    while start < deadline:
-        work()
-        times.append(time.perf_counter() - start)
-        start = time.perf_counter()
-    return statistics.median(times)
+_TURN_SECONDS = 0.06
+_LEAST_ROUNDS, _MOST_ROUNDS = 3, 9
+# A peer with calls this long leaves the race once its best is this far behind another's.
+_LONG_SECONDS, _HOPELESS = 0.1, 1.3
+# What a first call spends on setting up is lost in a call this long.
+_WARM_ANYWAY_SECONDS = 2
 
 
-def seconds(works: Mapping[str, Work]) -> dict[str, float]:
-    """Each one's median time. They take turns, so a slow spell of the machine hits them all."""
-    for work in works.values():
-        work()
-    rounds = [{name: _turn_seconds(work) for name, work in works.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(turns[name] for turns in rounds) for name in works}
+@dataclass
+class Result:
+    name: str
+    setting: str
+    is_peer: bool
+    failure: str = ""
+    is_held: bool = True  # to our instruction set
+    turns: list[float] = field(default_factory=list)  # the seconds of a call, in each
+    error: float | None = None
+    memory: worker.Memory | None = None
+    optimize_seconds: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.turns)
 
 
-def milliseconds(seconds: float) -> str:
-    """To three digits, and never with an exponent."""
-    return f"{seconds * 1e3:.{max(0, -1 - math.floor(math.log10(seconds)))}f}"
-
-
-@functools.cache
-def peak_flops() -> float:
-    """Of float32 multiply-adds on all threads, in the instruction set that the kernels use."""
-    flags = ["-std=c++17", "-O2", "-shared", "-fPIC", f"-I{layout.CSRC}"]
-    flags += cpu.instruction_set_flags()[native.instruction_set()]
-    with tempfile.TemporaryDirectory() as directory:
-        source, output = Path(__file__).with_name("peak_simd.cpp"), f"{directory}/peak.so"
-        host.run([*host.compiler(), *flags, str(source), "-o", output])
-        loop = ctypes.CDLL(output).multiply_add
-    loop.argtypes, loop.restype = [ctypes.c_int64, ctypes.c_float, ctypes.c_void_p], ctypes.c_double
-
-    def rate() -> float:
-        start = time.perf_counter()
-        return loop(1_000_000, 0.5, ctypes.byref(ctypes.c_float())) / (time.perf_counter() - start)
-
-    # Each thread's best short spell, since any disturbance can only lower a rate.
-    threads = torch.get_num_threads()
-    with ThreadPoolExecutor(threads) as pool:
-        return sum(pool.map(lambda _: max(rate() for _ in range(300)), range(threads)))
-
-
-def _resident_bytes(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) << 10
-
-
-def _first_call_bytes(row: Row, prepare: Callable[[Call], Work], threads: int) -> int:
-    torch.set_num_threads(threads)
-    work = prepare(row.call())
-    for tiny in TINY:  # loads the code, which is not the call's memory
-        peers.ours(tiny.call())()
-    torch.conv2d(torch.ones(2, 8, 8, 8), torch.ones(8, 8, 3, 3))
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # resets VmHWM
-    before = _resident_bytes("VmRSS")
-    work()
-    return _resident_bytes("VmHWM") - before
-
-
-def peak_bytes(row: Row, prepare: Callable[[Call], Work]) -> int:
-    """How far one call raises resident memory, output included. A new process holds no scratch."""
+def _process() -> ProcessPoolExecutor:
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__])
-    with context.Pool(1) as pool:
-        return pool.apply(_first_call_bytes, (row, prepare, torch.get_num_threads()))
+    context.set_forkserver_preload([worker.__name__])
+    return ProcessPoolExecutor(1, context, worker.start, (torch.get_num_threads(),))
 
 
-def machine() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return (
-        f"Measured on CPU: {found[1] if found else platform.machine()}, "
-        f"{native.instruction_set()}, {torch.get_num_threads()} threads, torch {torch.__version__}."
-    )
+def _write(contestant: Contestant, row: Row, directory: Path) -> Any:
+    with _process() as process:
+        return process.submit(contestant.converter.write, row, directory).result()
+
+
+class Referee:
+    """Runs races. It keeps the last optimised model, which serves a network's other batches."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._scratch = tempfile.TemporaryDirectory()
+        self._optimized: tuple[Row, float] | None = None
+
+    def close(self) -> None:
+        self._scratch.cleanup()
+
+    def _convert(self, contestant: Contestant, row: Row, result: Result) -> Path:
+        directory, converter = Path(self._scratch.name), contestant.converter
+        if contestant is peers.OPTIMIZED:
+            any_batch = replace(row, batch=1) if isinstance(row, Network) else row
+            if not self._optimized or self._optimized[0] != any_batch:
+                self._optimized = any_batch, _write(contestant, any_batch, directory)
+            result.optimize_seconds = self._optimized[1]
+        elif converter:
+            key = [converter.write.__name__, *peers.versions(converter.packages), *row.key]
+            if converter.is_specific:
+                key += [str(row.batch), str(row.dtype), machine.name(), native.instruction_set()]
+            return cache.cached("benchmark-peer", key, lambda to: _write(contestant, row, to))
+        return directory
+
+    def race(
+        self, row: Row, ours: Sequence[Contestant], others: Sequence[Contestant]
+    ) -> list[Result]:
+        """A peer that fails is reported and has no turns. If one of `ours` does, this raises."""
+        entries = [
+            (each, Result(each.name, each.setting, each in others))
+            for each in (*ours, *others)
+            if each.takes(row)
+        ]
+        with contextlib.ExitStack() as stack:
+            directories, loading, running = [], [], []
+            for contestant, result in entries:
+                with _noting_failure(result, row):
+                    directories.append((contestant, result, self._convert(contestant, row, result)))
+            for contestant, result, directory in directories:
+                process = stack.enter_context(_process())
+                loaded = process.submit(worker.load, contestant, row, directory)
+                loading.append((process, result, loaded))
+            for _, result, loaded in loading:
+                with _noting_failure(result, row):
+                    result.is_held = loaded.result()
+            for process, result, _ in loading:
+                if not result.failure:
+                    with _noting_failure(result, row):
+                        first, result.memory = process.submit(worker.first_call, row).result()
+                        result.error = first.error
+                        result.turns += [first.seconds] * (first.seconds > _WARM_ANYWAY_SECONDS)
+                        running.append((process, result))
+            self._take_turns(running)
+            for process, _ in running:
+                process.submit(worker.unload)
+        return [result for _, result in entries]
+
+    def _take_turns(self, running: list[tuple[ProcessPoolExecutor, Result]]) -> None:
+        """So a slow spell of the machine hits them all."""
+        start = time.perf_counter()
+        for done in range(_MOST_ROUNDS):
+            if done >= _LEAST_ROUNDS and time.perf_counter() - start > self._seconds:
+                return
+            for process, result in running:
+                if len(result.turns) == done:
+                    result.turns.append(process.submit(worker.turn, _TURN_SECONDS).result())
+            best = min((min(result.turns) for _, result in running if result.is_peer), default=0)
+            limit = max(_LONG_SECONDS, _HOPELESS * best)
+            running = [(p, r) for p, r in running if not r.is_peer or min(r.turns) <= limit]
+
+
+@contextlib.contextmanager
+def _noting_failure(result: Result, row: Row) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not result.is_peer:
+            raise RuntimeError(f"{result.name} failed on {row.name}") from error
+        result.failure = f"{type(error).__name__}: {error}"
+        tqdm.write(f"{result.name} failed on {row.name}: {result.failure}", sys.stderr)

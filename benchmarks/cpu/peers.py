@@ -1,123 +1,254 @@
-"""What users run today. Each function prepares a call for one peer, and returns what to time."""
+"""The contestants. Each may convert a row's model ahead of time, and then loads what to time."""
 
 import functools
+import importlib.metadata
 import importlib.util
+import subprocess
+import tempfile
+import time
+import warnings
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import torch
-import torch._inductor.config
-import torch.nn.functional as F
 from torch import Tensor
 
 import ascend_ops
-from ascend_ops._testing.cases.data import Call
-from ascend_ops._testing.cases.workloads import CONVOLUTION
+
+from .rows import Layer, Row, as_list, stock_function
 
 Work = Callable[[], Any]
 
 
-def _window(call: Call) -> tuple[Any, ...]:
-    pool = call.kwargs.get("pool", 2)
-    get = call.kwargs.get
-    return pool, get("pool_stride", pool), get("pool_padding", 0), 1, get("ceil_mode", False)
+@dataclass(frozen=True)
+class Converter:
+    write: Callable[[Row, Path], float | None]  # ours returns the seconds that `optimize` took
+    packages: tuple[str, ...] = ()
+    is_specific: bool = False  # to the batch, the dtype and the processor
 
 
-def _stock_function(call: Call) -> Callable[..., Tensor]:
-    """With the options sorted out beforehand, so that a tiny call pays for torch alone."""
-    if call.op == "vector_add":
-        return torch.add
-    if call.op == "transpose":
-        return lambda x: x.transpose(-2, -1).contiguous()
-    options = {k: v for k, v in call.kwargs.items() if k in ("stride", "padding", "groups")}
-    convolve, window = functools.partial(F.conv2d, **options), _window(call)
-    return convolve if window[0] == 1 else lambda *args: F.max_pool2d(convolve(*args), *window)
+@dataclass(frozen=True)
+class Contestant:
+    """A library at one of its settings. The fastest of those with one `name` stands for it."""
+
+    name: str
+    load: Callable[[Row, Path], Work]
+    setting: str = ""
+    converter: Converter | None = None
+    runtime: str = ""  # the package that runs it, if that is not torch
+    takes: Callable[[Row], bool] = bool
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        own = (self.runtime,) if self.runtime else ()
+        return own + (self.converter.packages if self.converter else ())
+
+    def is_installed(self) -> bool:
+        return all(map(importlib.util.find_spec, self.packages))
 
 
-def _channels_last(call: Call) -> list[Tensor]:
-    layout = torch.channels_last
-    return [x.contiguous(memory_format=layout) if x.dim() == 4 else x for x in call.args]
+def _convolves(row: Row) -> bool:
+    return not isinstance(row, Layer) or row.convolves
 
 
-def ours(call: Call) -> Work:
-    return functools.partial(getattr(ascend_ops, call.op), *call.args, **call.kwargs)
+def _is_float32(row: Row) -> bool:
+    return row.dtype == torch.float32
 
 
-def eager(call: Call) -> Work:
-    return functools.partial(_stock_function(call), *call.args)
+def _has_images(row: Row) -> bool:
+    return _convolves(row) and row.batch > 1
 
 
-def eager_channels_last(call: Call) -> Work:
-    return functools.partial(_stock_function(call), *_channels_last(call))
+def _laid_out(row: Row, tensors: Any, channels_last: bool) -> list[Tensor]:
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    return [
+        x.to(row.dtype, memory_format=layout if x.dim() == 4 else torch.preserve_format)
+        for x in tensors
+    ]
 
 
-def _input_count(call: Call) -> int:
-    """The other tensors are weights, which a peer may prepare ahead of time."""
-    return 1 if call.op == CONVOLUTION else len(call.args)
+def _optimize(row: Row, directory: Path) -> float:
+    model, example = row.model().to(row.dtype), tuple(_laid_out(row, row.inputs(), False))
+    start = time.perf_counter()
+    fast = ascend_ops.optimize(model, example, fast_math=row.fast_math)
+    seconds = time.perf_counter() - start
+    torch.save(fast, directory / "fast.pt")
+    return seconds
 
 
-def compiled(call: Call) -> Work:
-    """torch.compile on channels_last, with the weights frozen so that it packs them only once."""
-    function, tensors, count = _stock_function(call), _channels_last(call), _input_count(call)
-
-    class Module(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.weights = torch.nn.ParameterList(tensors[count:])
-
-        def forward(self, *inputs: Tensor) -> Tensor:
-            return function(*inputs, *self.weights)
-
-    torch.compiler.reset()
-    torch._inductor.config.freezing = True
-    return functools.partial(torch.compile(Module().eval(), dynamic=False), *tensors[:count])
+def _optimized(row: Row, directory: Path) -> Work:
+    fast = torch.load(directory / "fast.pt", weights_only=False)
+    return functools.partial(fast, *_laid_out(row, row.inputs(), False))
 
 
-def has_onnx_runtime() -> bool:
-    return all(importlib.util.find_spec(name) for name in ("onnx", "onnxruntime"))
+def _our_call(row: Layer, _: Path, channels_last: bool = False) -> Work:
+    call = row.call()
+    options = call.kwargs | ({"fast_math": True} if row.fast_math else {})
+    tensors = _laid_out(row, call.args, channels_last)
+    return functools.partial(getattr(ascend_ops, call.op), *tensors, **options)
 
 
-def _onnx_nodes(call: Call) -> list[Any]:
-    """Inputs are named by their position, and a node's output by its type."""
-    from onnx.helper import make_node
+def _eager(row: Row, _: Path, channels_last: bool = False) -> Work:
+    if isinstance(row, Layer):
+        call = row.call()
+        return functools.partial(stock_function(call), *_laid_out(row, call.args, channels_last))
+    layout = torch.channels_last if channels_last else torch.contiguous_format
+    model = row.model().to(row.dtype).to(memory_format=layout)
+    return functools.partial(model, *_laid_out(row, row.inputs(), channels_last))
 
-    def window(size: int, stride: int, padding: int) -> dict[str, Any]:
-        return {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [padding] * 4}
 
-    if call.op == "vector_add":
-        return [make_node("Add", ["0", "1"], ["Add"])]
-    if call.op == "transpose":
-        *outer, rows, columns = range(call.args[0].dim())
-        return [make_node("Transpose", ["0"], ["Transpose"], perm=[*outer, columns, rows])]
-    taps = window(
-        call.args[1].shape[-1], call.kwargs.get("stride", 1), call.kwargs.get("padding", 0)
+def _copy(row: Layer, _: Path) -> Work:
+    """As many bytes as the result, into memory that is already mapped."""
+    (answer,) = row.answer()
+    return functools.partial(torch.zeros_like(answer).copy_, answer)
+
+
+def _compile(row: Row, directory: Path) -> None:
+    """Ahead of time, which spares each call Dynamo's guards and a wrapper in Python."""
+    model = row.model().to(row.dtype).to(memory_format=torch.channels_last)
+    exported = torch.export.export(model, tuple(_laid_out(row, row.inputs(), True)))
+    settings = {"freezing": True, "cpp.cxx": ("g++",)}  # It cannot take CXX="ccache g++".
+    torch._inductor.aoti_compile_and_package(
+        exported, package_path=str(directory / "model.pt2"), inductor_configs=settings
     )
-    conv, pool = make_node("Conv", ["0", "1", "2"], ["Conv"], **taps), _window(call)[:3]
-    return (
-        [conv]
-        if pool[0] == 1
-        else [conv, make_node("MaxPool", ["Conv"], ["MaxPool"], **window(*pool))]
-    )
 
 
-def onnx_runtime(call: Call) -> Work:
-    """NCHW in and out, with the weights as constants. For float32."""
+def _compiled(row: Row, directory: Path) -> Work:
+    model = torch._inductor.aoti_load_package(str(directory / "model.pt2"))
+    return functools.partial(model.loader.run, _laid_out(row, row.inputs(), True))
+
+
+def _export_onnx(row: Row, directory: Path) -> None:
+    """The tracing exporter keeps GlobalAveragePool, which ONNX Runtime has in its own layout."""
+    inputs = [x[:1] for x in row.inputs()]
+    names = [f"x{index}" for index in range(len(inputs))]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            row.model(),
+            tuple(inputs),
+            directory / "model.onnx",
+            input_names=names,
+            dynamic_axes={name: {0: "batch"} for name in names},
+            dynamo=False,
+        )
+
+
+def _feed(row: Row) -> dict[str, Any]:
+    return {f"x{index}": x.numpy() for index, x in enumerate(row.inputs())}
+
+
+def _onnx_runtime(row: Row, directory: Path) -> Work:
     import onnxruntime
-    from onnx import TensorProto, helper, numpy_helper
 
-    nodes, arrays = _onnx_nodes(call), [(str(i), x.numpy()) for i, x in enumerate(call.args)]
-    feed = dict(arrays[: _input_count(call)])
-    graph = helper.make_graph(
-        nodes,
-        call.op,
-        [helper.make_tensor_value_info(n, TensorProto.FLOAT, x.shape) for n, x in feed.items()],
-        [helper.make_tensor_value_info(nodes[-1].op_type, TensorProto.FLOAT, None)],
-        [numpy_helper.from_array(x, name) for name, x in arrays if name not in feed],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    # Its idle threads would otherwise spin through the next contestant's turn.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    return lambda: session.run(None, feed)[0]
+    options.add_free_dimension_override_by_name("batch", row.batch)
+    session = onnxruntime.InferenceSession(
+        directory / "model.onnx", options, providers=["CPUExecutionProvider"]
+    )
+    return functools.partial(session.run, None, _feed(row))
+
+
+def _openvino(row: Row, directory: Path) -> Work:
+    import openvino
+
+    core, feed = openvino.Core(), _feed(row)
+    model = core.read_model(directory / "model.onnx")
+    model.reshape({name: list(x.shape) for name, x in feed.items()})
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "f32" if row.dtype == torch.float32 else "bf16",
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    return lambda: request.infer(feed, share_inputs=True, share_outputs=True).to_tuple()
+
+
+def _export_ncnn(row: Row, directory: Path) -> None:
+    import pnnx
+
+    image = row.inputs()[0][:1]
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.jit.trace(row.model(), image, check_trace=False).save(f"{scratch}/model.pt")
+        options = [f"inputshape=[{','.join(map(str, image.shape))}]", "fp16=0"]
+        options += [f"ncnn{kind}={directory}/model.{kind}" for kind in ("param", "bin")]
+        command = [pnnx.EXEC_PATH, "model.pt", *options]
+        subprocess.run(command, cwd=scratch, check=True, capture_output=True)
+
+
+def _ncnn(row: Row, directory: Path, by_image: bool = False) -> Work:
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.num_threads = torch.get_num_threads()
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_packed = net.opt.use_bf16_storage = row.dtype == torch.bfloat16
+    net.load_param(str(directory / "model.param"))
+    net.load_model(str(directory / "model.bin"))
+    names, images = sorted(net.output_names()), row.inputs()[0].numpy()
+
+    def run(batch: Any) -> list[Any]:
+        with net.create_extractor() as extractor:
+            extractor.input("in0", ncnn.Mat(batch, batch_index=0))
+            return [extractor.extract(name)[1].numpy(batch_index=0) for name in names]
+
+    if by_image:
+        return lambda: list(zip(*(run(image[None]) for image in images), strict=True))
+    return functools.partial(run, images)
+
+
+def tensors_of(result: Any) -> list[Tensor]:
+    """Whatever a contestant returns, in float32. A tuple in its list holds an output's images."""
+    outputs = [each if isinstance(each, tuple) else (each,) for each in as_list(result)]
+    return [torch.cat([torch.as_tensor(x) for x in parts]).float() for parts in outputs]
+
+
+def _in_both_layouts(name: str, load: Callable[..., Work]) -> list[Contestant]:
+    last = functools.partial(load, channels_last=True)
+    return [
+        Contestant(name, load, "NCHW"),
+        Contestant(name, last, "channels_last", takes=_convolves),
+    ]
+
+
+_ONNX = Converter(_export_onnx, ("onnx",))
+_NCNN = Contestant("ncnn", _ncnn, "", Converter(_export_ncnn, ("pnnx",)), "ncnn", _convolves)
+
+OPTIMIZED = Contestant("ours", _optimized, converter=Converter(_optimize))
+OUR_CALLS = _in_both_layouts("ours, eager", _our_call)
+COPY = Contestant("copy", _copy)
+EAGER = _in_both_layouts("torch", _eager)
+PEERS = {
+    "onnxruntime": [
+        # It has no bfloat16 convolution.
+        Contestant(
+            "ONNX Runtime",
+            _onnx_runtime,
+            converter=_ONNX,
+            runtime="onnxruntime",
+            takes=_is_float32,
+        )
+    ],
+    "openvino": [Contestant("OpenVINO", _openvino, converter=_ONNX, runtime="openvino")],
+    "ncnn": [
+        _NCNN,
+        replace(
+            _NCNN,
+            load=functools.partial(_ncnn, by_image=True),
+            setting="image by image",
+            takes=_has_images,
+        ),
+    ],
+    "inductor": [
+        Contestant("Inductor", _compiled, converter=Converter(_compile, is_specific=True))
+    ],
+    "torch": EAGER,
+}
+
+
+def versions(packages: tuple[str, ...]) -> list[str]:
+    return [f"{name} {importlib.metadata.version(name)}" for name in packages]
