@@ -109,15 +109,18 @@ def _compile(row: Row, directory: Path) -> None:
     """Ahead of time, which spares each call Dynamo's guards and a wrapper in Python."""
     model = row.model().to(row.dtype).to(memory_format=torch.channels_last)
     exported = torch.export.export(model, tuple(_laid_out(row, row.inputs(), True)))
-    settings = {"freezing": True, "cpp.cxx": ("g++",)}  # It cannot take CXX="ccache g++".
+    # It cannot take CXX="ccache g++", and its trial builds of each instruction set are slow.
+    settings = {"freezing": True, "cpp.cxx": ("g++",), "cpp.vec_isa_ok": True}
     torch._inductor.aoti_compile_and_package(
         exported, package_path=str(directory / "model.pt2"), inductor_configs=settings
     )
 
 
 def _compiled(row: Row, directory: Path) -> Work:
-    model = torch._inductor.aoti_load_package(str(directory / "model.pt2"))
-    return functools.partial(model.loader.run, _laid_out(row, row.inputs(), True))
+    """aoti_load_package would first import the compiler, and make its trial builds."""
+    path = str(directory / "model.pt2")
+    loader = torch._C._aoti.AOTIModelPackageLoader(path, "model", False, 1, -1)
+    return functools.partial(loader.run, _laid_out(row, row.inputs(), True))
 
 
 def _export_onnx(row: Row, directory: Path) -> None:
