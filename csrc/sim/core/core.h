@@ -107,6 +107,7 @@ struct CoreState {
   std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
   std::shared_ptr<PipeState> pipe;
+  uint8_t* system_workspace = nullptr;
   uint64_t work = 0;  // how many of its instructions had operands
   bool has_static_tensors = false;
   std::optional<int> awaited_id;  // the counter in `signals` that it is blocked on

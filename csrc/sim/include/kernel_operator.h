@@ -17,3 +17,4 @@
 #include "ascendc/system.h"
 #include "ascendc/tensor.h"
 #include "ascendc/unsupported.h"
+#include "ascendc/workspace.h"
