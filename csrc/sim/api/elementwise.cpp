@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "sim/api/vector_operand.h"
+#include "sim/include/ascendc/scalar.h"
 #include "sim/math/arithmetic.h"
 #include "sim/math/convert.h"
 
@@ -24,13 +25,13 @@ using Ops = EnumSet<Op>;
 constexpr Ops kFunctions = {Op::kExp, Op::kLn, Op::kSqrt, Op::kRsqrt, Op::kReciprocal};
 constexpr Ops kBitwise = {Op::kAnd, Op::kOr, Op::kNot};
 constexpr Ops kShifts = {Op::kShiftLeft, Op::kShiftRight};
+constexpr Ops kReadsDst = {Op::kMultiplyAdd, Op::kScaleAdd, Op::kScaleAddRelu};
 constexpr Ops kMoves = {Op::kCopy, Op::kDuplicate};
 constexpr Ops kSumsAndExtremes = {Op::kAdd, Op::kSub, Op::kMax, Op::kMin};
 
 DTypes TypesOn2201(Op op) {
-  constexpr Ops kOnlyFloats = {Op::kAddRelu, Op::kSubRelu,   Op::kDiv,
-                               Op::kAbs,     Op::kLeakyRelu, Op::kMultiplyAdd};
-  if (kFunctions.Has(op) || kOnlyFloats.Has(op)) return {DType::kHalf, DType::kFloat};
+  constexpr Ops kOnlyFloats = {Op::kAddRelu, Op::kSubRelu, Op::kDiv, Op::kAbs, Op::kLeakyRelu};
+  if ((kFunctions | kReadsDst | kOnlyFloats).Has(op)) return {DType::kHalf, DType::kFloat};
   if (op == Op::kRelu) return {DType::kHalf, DType::kInt32, DType::kFloat};
   if (kBitwise.Has(op)) return {DType::kInt16, DType::kUInt16};
   if (kShifts.Has(op)) return {DType::kInt16, DType::kUInt16, DType::kInt32, DType::kUInt32};
@@ -52,6 +53,22 @@ DTypes MoreTypesOn3510(Op op, bool has_src1, bool is_count_form) {
   if (kBitwise.Has(op)) return DTypes{DType::kInt32, DType::kUInt32} | counted(kByteTypes | kLong);
   if (kMoves.Has(op)) return counted(kByteTypes | kLong | DTypes{DType::kUInt64});
   return {};
+}
+
+bool Dequantizes(DType to, DType from) { return to == DType::kHalf && from == DType::kInt32; }
+
+void CheckConversion(Call& call, const ElementwiseCall& op) {
+  const DType from = op.src0->dtype;
+  if (std::string_view(op.name) == "AddDeqRelu") {
+    call.RequireDType(op.dst->dtype, {DType::kHalf});
+    call.RequireDType(from, {DType::kInt32});
+  } else if (op.op == Op::kMul) {
+    call.RequireDType(op.dst->dtype, kByteTypes);
+    call.RequireDType(from, {DType::kHalf});
+  } else {
+    call.RequireDType(op.dst->dtype, {from == DType::kFloat ? DType::kHalf : DType::kInt8});
+    call.RequireDType(from, {DType::kInt16, DType::kHalf, DType::kFloat});
+  }
 }
 
 void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
@@ -91,6 +108,7 @@ void CheckCast(Call& call, DType to, DType from, RoundMode mode) {
   };
   call.instruction.dtype = from;
   call.RequireRange("roundMode", static_cast<int>(mode), 0, std::size(kModeNames) - 1);
+  if (Dequantizes(to, from)) return;
   for (const auto& cast : kCasts) {
     if (cast.from != from || !cast.to.Has(to) || (cast.is_3510_only && !call.Is3510())) continue;
     call.Require(cast.modes >> static_cast<int>(mode) & 1, "from ", Name(from), " to ", Name(to),
@@ -108,6 +126,9 @@ void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
   call.RequirePlace({"dst", *op.dst}, {Buffer::UB});
   if (op.src0) call.RequirePlace({op.src1 ? "src0" : "src", *op.src0}, {Buffer::UB});
   if (op.src1) call.RequirePlace({"src1", *op.src1}, {Buffer::UB});
+  call.Require(!op.src0 || !Dequantizes(dtype, op.src0->dtype) || call.core.registers.dequant_scale,
+               "from int32_t to half the result is scaled. Call SetDeqScale first");
+  if (op.converts) return CheckConversion(call, op);
   if (op.op == Op::kCast) return CheckCast(call, dtype, op.src0->dtype, op.rounding);
   const DTypes more = MoreTypesOn3510(op.op, op.src1, lanes.is_count_form).If(call.Is3510());
   call.RequireDType(dtype, TypesOn2201(op.op) | more);
@@ -121,8 +142,6 @@ void CheckArguments(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
   } else if (op.op == Op::kCopy) {
     call.RequireRange("dstRepeatSize", lanes.dst.repeat, 0, kMostCopyRepeatStride);
     call.RequireRange("srcRepeatSize", lanes.src0.repeat, 0, kMostCopyRepeatStride);
-    call.RequireSupport(!call.core.registers.mask_counts,
-                        "the simulator lacks Copy's counter mode");
   }
 }
 
@@ -153,7 +172,8 @@ class Evaluator {
                    (dtype_ != DType::kBFloat16 || op.op == Op::kCast)),
         flushes_((op.op == Op::kDiv || kFunctions.Has(op.op)) && call.Is3510()),
         // Only dav-3510's pages say that a multiply-add is fused.
-        fuses_(op.op == Op::kMultiplyAdd && op.src1 && call.Is3510()),
+        fuses_(kReadsDst.Has(op.op) && op.src1 && call.Is3510()),
+        scale_(call.core.registers.dequant_scale.value_or(1)),
         scalars_(call.Scratch(4, kRepeatsAtOnce * kRepeatBytes)) {
     if (op.src1) return;
     const uint64_t bytes = std::min(kRepeatsAtOnce, call.instruction.vector.repeats) * kRepeatBytes;
@@ -165,7 +185,11 @@ class Evaluator {
   // `sum` is what a multiply-add adds to. Returns the results, which may be `out` or an argument.
   Memory Evaluate(Memory a, Memory b, Memory sum, Memory out, uint64_t count) {
     if (kMoves.Has(op_.op)) return a;
-    if (op_.op == Op::kCast) {
+    if (op_.converts || Dequantizes(dtype_, src_dtype_)) {
+      EvaluateAndConvert(a, b, out, count);
+    } else if (op_.op == Op::kScaleAdd || op_.op == Op::kScaleAddRelu) {
+      EvaluateFloats(a, sum, b, out, count);
+    } else if (op_.op == Op::kCast) {
       Convert(dtype_, src_dtype_, op_.rounding, a.data, out.data, count, saturates_);
     } else if (IsFloat(dtype_)) {
       EvaluateFloats(a, b, sum, out, count);
@@ -178,7 +202,20 @@ class Evaluator {
 
  private:
   Op Arithmetic() const {
-    return op_.op == Op::kIndex || op_.op == Op::kMultiplyAdd ? Op::kAdd : op_.op;
+    if (op_.op == Op::kScaleAddRelu) return Op::kAddRelu;
+    return op_.op == Op::kIndex || kReadsDst.Has(op_.op) ? Op::kAdd : op_.op;
+  }
+
+  void EvaluateAndConvert(Memory a, Memory b, Memory out, uint64_t count) {
+    float x[kMostElems], y[kMostElems];
+    Convert(DType::kFloat, src_dtype_, RoundMode::CAST_RINT, a.data, x, count, false);
+    if (op_.converts) {
+      Convert(DType::kFloat, src_dtype_, RoundMode::CAST_RINT, b.data, y, count, false);
+      ApplyToFloats(op_.op == Op::kAddRelu ? Op::kAdd : op_.op, x, y, x, count);
+    }
+    for (uint64_t i = 0; src_dtype_ == DType::kInt32 && i < count; ++i) x[i] *= scale_;
+    if (op_.op == Op::kAddRelu) ApplyToFloats(Op::kRelu, x, x, x, count);
+    Convert(dtype_, DType::kFloat, RoundMode::CAST_RINT, x, out.data, count, saturates_);
   }
 
   // Float holds enough digits that rounding a half's result twice changes nothing.
@@ -190,9 +227,10 @@ class Evaluator {
       float z[kMostElems];
       Widen(dtype_, sum.data, z, count);
       for (uint64_t i = 0; i < count; ++i) x[i] = std::fma(x[i], y[i], z[i]);
+      if (op_.op == Op::kScaleAddRelu) ApplyToFloats(Op::kRelu, x, x, x, count);
       return Narrow(dtype_, x, out.data, count, saturates_);
     }
-    if (op_.op == Op::kMultiplyAdd) {
+    if (kReadsDst.Has(op_.op)) {
       ApplyToFloats(Op::kMul, x, y, x, count);
       Narrow(dtype_, x, out.data, count, saturates_);
       Widen(dtype_, out.data, x, count);
@@ -237,6 +275,7 @@ class Evaluator {
   bool saturates_;
   bool flushes_;
   bool fuses_;
+  float scale_;
   Memory scalars_;
 };
 
@@ -276,23 +315,45 @@ PassOperands NameOperands(Call& call, const ElementwiseCall& op, Lanes lanes, co
   if (op.src0)
     operands.src0.emplace(call, Argument{op.src1 ? "src0" : "src", *op.src0}, 1, pass, lanes.src0);
   if (op.src1) operands.src1.emplace(call, Argument{"src1", *op.src1}, 2, pass, lanes.src1);
-  operands.is_sequential = op.op == Op::kMultiplyAdd && operands.dst.Crosses(operands.dst);
+  operands.is_sequential = kReadsDst.Has(op.op) && operands.dst.Crosses(operands.dst);
   for (const auto* source : {&operands.src0, &operands.src1}) {
     if (!*source || !operands.dst.Crosses(**source)) continue;
     operands.is_sequential = true;
     if (!call.settings.check) continue;
     operands.dst.CheckOverlap(call, **source, source == &operands.src1 && MayAccumulate(op, lanes),
-                              op.op == Op::kCast);
+                              op.op == Op::kCast || op.converts);
   }
   return operands;
+}
+
+// In counter mode Copy keeps its repeats, and the count is that of each.
+void CopyRows(Call& call, const ElementwiseCall& op, const Lanes& lanes) {
+  auto& mask = call.core.registers.mask;
+  if (lanes.sets_mask) mask = {lanes.mask.bits ? lanes.mask.bits[0] : lanes.mask.leading, 0};
+  const uint64_t elem_bytes = BytesPerElement(op.dst->dtype);
+  call.RequireRange("the mask's count", mask[0], 0, call.arch.ub_bytes / elem_bytes);
+  if (mask[0] == 0 || lanes.repeats == 0) return SkipEmptyCall(call);
+  const Pass pass{0, lanes.repeats, {{0, mask[0]}}};
+  const VectorOperand dst(call, {"dst", *op.dst}, 0, pass, lanes.dst);
+  const VectorOperand src(call, {"src", *op.src0}, 1, pass, lanes.src0);
+  if (dst.Crosses(src)) dst.CheckOverlap(call, src, false, false);
+  call.instruction.vector = {pass.repeats * CeilDiv(mask[0] * elem_bytes, kRepeatBytes),
+                             pass.repeats * mask[0]};
+  if (!call.Issue(InstructionKind::kRearrange, PIPE_V)) return;
+  for (uint64_t repeat = 0; repeat < pass.repeats; ++repeat)
+    dst.Store(repeat, 1, src.Load(repeat, 1, call.Scratch(0, mask[0] * elem_bytes)));
 }
 
 }  // namespace
 
 void Elementwise(const ElementwiseCall& op, const Lanes& lanes, Site site) {
+  if (op.op == Op::kCast && (op.dst->dtype == DType::kInt4 || op.src0->dtype == DType::kInt4))
+    return CastInt4(op, lanes, site);
   Call call(op.name, site);
   if (!call.RunsOnVector()) return;
   CheckArguments(call, op, lanes);
+  if (op.op == Op::kCopy && !lanes.is_count_form && call.core.registers.mask_counts)
+    return CopyRows(call, op, lanes);
   const uint64_t widest_bytes =
       std::max(BytesPerElement(op.dst->dtype), BytesPerElement(call.instruction.dtype));
   const std::vector<Pass> passes = ResolvePasses(call, lanes, widest_bytes);
@@ -314,8 +375,7 @@ void Elementwise(const ElementwiseCall& op, const Lanes& lanes, Site site) {
       const uint64_t repeats = std::min(step, pass.repeats - first);
       Memory a = src0 ? src0->Load(first, repeats, a_space) : evaluator.scalars();
       const Memory b = src1 ? src1->Load(first, repeats, b_space) : evaluator.scalars();
-      const Memory sum =
-          op.op == Op::kMultiplyAdd ? dst.Load(first, repeats, scratch(3)) : Memory{};
+      const Memory sum = kReadsDst.Has(op.op) ? dst.Load(first, repeats, scratch(3)) : Memory{};
       if (op.op == Op::kIndex) a = LaneIndices(op.dst->dtype, pass, first, repeats, a_space);
       dst.Store(first, repeats,
                 evaluator.Evaluate(a, b, sum, out_space, repeats * lanes_per_repeat));
@@ -323,4 +383,22 @@ void Elementwise(const ElementwiseCall& op, const Lanes& lanes, Site site) {
   }
 }
 
+uint64_t CastScalar(DType to, DType from, RoundMode mode, uint64_t bits, Site site) {
+  Call call("Cast", site);
+  call.RequireDType(to, {DType::kHalf, DType::kInt32});
+  call.RequireDType(from, {DType::kFloat});
+  call.RequireSupport(to == DType::kHalf
+                          ? mode == RoundMode::CAST_ODD
+                          : mode >= RoundMode::CAST_RINT && mode <= RoundMode::CAST_ROUND,
+                      "a scalar goes to half with CAST_ODD, and to int32_t with CAST_RINT, "
+                      "CAST_FLOOR, CAST_CEIL or CAST_ROUND");
+  uint64_t result = 0;
+  Convert(to, from, mode, &bits, &result, 1, call.core.registers.saturates);
+  return result;
+}
+
 }  // namespace ascend_sim
+
+void AscendC::SetDeqScale(half scale, ascend_sim::Site site) {
+  SetRegisters("SetDeqScale", site).dequant_scale = scale;
+}

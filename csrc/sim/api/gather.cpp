@@ -199,7 +199,7 @@ void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repea
   const Memory from = call.Read({"src", src}, {0, count * elem_bytes});
   if (call.settings.check) RequireApart(call, 1);
   call.instruction.vector = {repeats, count * kBlockBytes / elem_bytes};
-  if (!call.Issue(InstructionKind::kBroadcast, PIPE_V)) return;
+  if (!call.Issue(InstructionKind::kRearrange, PIPE_V)) return;
 
   MoveWithShadow(to, from, [&](uint8_t* a, const uint8_t* b) {
     for (uint64_t i = 0; i < count; ++i) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "sim/core/call.h"
 #include "sim/include/ascendc/system.h"
@@ -19,10 +20,12 @@ struct PipeState {
     Use use = Use::kFree;
     // Raised by FreeTensor while free, and by EnQue while queued.
     std::optional<TEventID> event = {};
+    HardEvent kind = HardEvent::MAX;
   };
   struct Queue {
     HardEvent filled, freed;
     size_t depth;
+    const Pool* pool;
     std::vector<Slot> slots = {};
     std::deque<size_t> queued = {};
     size_t cursor = 0;
@@ -77,11 +80,13 @@ TEventID TakeId(Call& call, HardEvent event, bool keeps) {
 
 void Raise(Call& call, HardEvent event, PipeState::Slot& slot) {
   slot.event = TakeId(call, event, true);
+  slot.kind = event;
   SetEvent(call.instruction.name, event, *slot.event, call.instruction.site);
 }
 
-void Await(Call& call, HardEvent event, PipeState::Slot& slot) {
+void Await(Call& call, PipeState::Slot& slot) {
   if (!slot.event) return;
+  const HardEvent event = slot.kind;
   WaitEvent(call.instruction.name, event, *slot.event, call.instruction.site);
   PipeOf(call).taken_ids[static_cast<int>(event)] &= ~(1 << *slot.event);
   slot.event.reset();
@@ -89,15 +94,33 @@ void Await(Call& call, HardEvent event, PipeState::Slot& slot) {
 
 void Drain(Call& call, PipeState::Queue& queue) {
   for (PipeState::Slot& slot : queue.slots) {
-    if (slot.use == Use::kFree) Await(call, queue.freed, slot);
+    if (slot.use == Use::kFree) Await(call, slot);
   }
 }
 
-QueueBuffer Reserve(Call& call, AscendC::TPosition position, uint64_t bytes) {
+QueueBuffer ReserveInPool(Call& call, Pool& pool, Buffer buffer, uint64_t bytes, bool counts) {
+  call.Require(pool.space.bytes > 0, "the TBufPool has no space. Call InitBufPool first");
+  call.Require(buffer == pool.buffer, "the TBufPool is in ", Name(pool.buffer), ", not ",
+               Name(buffer));
+  if ((pool.buffers += counts) > pool.most_buffers)
+    call.Fail(FindingKind::kCapacity, "the TBufPool's bufIDSize allows ", pool.most_buffers,
+              " buffers");
+  const uint64_t used = pool.used_bytes + RoundUp(bytes, kBlockBytes);
+  if (used > pool.space.bytes)
+    call.Fail(FindingKind::kCapacity, "this needs ", used, " B of a TBufPool of ",
+              pool.space.bytes);
+  const uint32_t offset = std::exchange(pool.used_bytes, used);
+  return {pool.space.address + offset, pool.used_bytes - offset};
+}
+
+// A pool does not count as one of the buffers.
+QueueBuffer Reserve(Call& call, Pool* pool, AscendC::TPosition position, uint64_t bytes,
+                    bool counts = true) {
   PipeState& pipe = PipeOf(call);
   const Buffer buffer = BufferAt(position);
   call.Require(buffer != Buffer::GM && buffer != Buffer::MAX, "the position is not on the chip");
-  if (++pipe.buffer_count > kMostBuffers)
+  if (pool) return ReserveInPool(call, *pool, buffer, bytes, counts);
+  if ((pipe.buffer_count += counts) > kMostBuffers)
     call.Fail(FindingKind::kCapacity, "a TPipe holds at most ", kMostBuffers, " buffers");
   uint64_t& reserved = pipe.reserved_bytes[static_cast<int>(buffer)];
   const uint64_t address = reserved;
@@ -165,9 +188,43 @@ void ReleaseEventId(HardEvent event, TEventID id, Site site) {
   PipeOf(call).taken_ids[static_cast<int>(event)] &= ~(1 << id);
 }
 
-QueueBuffer ReserveBuffer(AscendC::TPosition position, uint32_t bytes, Site site) {
+void Fence(const char* name, HardEvent event, Site site) {
+  const TEventID id = TakeEventId(event, false, site);
+  SetEvent(name, event, id, site);
+  WaitEvent(name, event, id, site);
+}
+
+QueueBuffer ReserveBuffer(Pool* pool, AscendC::TPosition position, uint32_t bytes, Site site) {
   Call call("InitBuffer", site);
-  return Reserve(call, position, bytes);
+  return Reserve(call, pool, position, bytes);
+}
+
+void CreatePool(Pool* parent, Pool& pool, AscendC::TPosition position, uint32_t bytes,
+                const Pool* shared, Site site) {
+  Call call("InitBufPool", site);
+  call.RequireRange("len", bytes, 1, shared ? shared->space.bytes : UINT32_MAX);
+  call.Require(!shared || shared->buffer == pool.buffer, "shareBuf is in another buffer");
+  pool = {pool.buffer, pool.most_buffers,
+          shared ? shared->space : Reserve(call, parent, position, bytes, false)};
+}
+
+void ResetPool(Pool& pool, Site site) {
+  if (!current_core || !current_core->pipe) return;
+  Call call("TBufPool::Reset", site);
+  for (PipeState::Queue& queue : PipeOf(call).queues) {
+    if (queue.pool == &pool) Drain(call, queue);
+  }
+  pool.used_bytes = pool.buffers = 0;
+}
+
+TensorRef FreeUb(Site site) {
+  // The top of UB holds a message for Matmul.
+  constexpr uint64_t kMessageBytes = 64;
+  Call call("PopStackBuffer", site);
+  const uint64_t begin = PipeOf(call).reserved_bytes[static_cast<int>(Buffer::UB)];
+  const uint64_t kept = call.settings.strict || call.Is3510() ? kSystemUbBytes : kMessageBytes;
+  const uint64_t end = std::max(begin, CapacityOf(Buffer::UB, call.arch) - kept);
+  return {Buffer::UB, DType::kUInt8, false, begin, begin, end};
 }
 
 QueueBuffer SliceBuffer(QueueBuffer buffer, uint64_t offset, uint64_t bytes, Site site) {
@@ -181,16 +238,16 @@ QueueBuffer SliceBuffer(QueueBuffer buffer, uint64_t offset, uint64_t bytes, Sit
   return {static_cast<uint32_t>(buffer.address + offset), static_cast<uint32_t>(bytes)};
 }
 
-int CreateQueue(AscendC::TPosition position, Buffer from, Buffer to, int depth, int buffers,
-                uint32_t bytes, Site site) {
+int CreateQueue(Pool* pool, AscendC::TPosition position, Buffer from, Buffer to, int depth,
+                int buffers, uint32_t bytes, Site site) {
   Call call("InitBuffer", site);
   call.RequireRange("num", buffers, 1, kMostBuffers);
   call.RequireRange("len", bytes, 1, UINT32_MAX);
   const auto [producer, consumer] = PipesOf(call, from, to);
   PipeState::Queue queue{static_cast<HardEvent>(EventOf(producer, consumer)),
                          static_cast<HardEvent>(EventOf(consumer, producer)),
-                         static_cast<size_t>(depth)};
-  for (int i = 0; i < buffers; ++i) queue.slots.push_back({Reserve(call, position, bytes)});
+                         static_cast<size_t>(depth), pool};
+  for (int i = 0; i < buffers; ++i) queue.slots.push_back({Reserve(call, pool, position, bytes)});
   PipeOf(call).queues.push_back(std::move(queue));
   return PipeOf(call).queues.size() - 1;
 }
@@ -201,7 +258,7 @@ QueueBuffer AllocateFromQueue(int index, Site site) {
   for (size_t tries = 0; tries < queue.slots.size(); ++tries) {
     PipeState::Slot& slot = queue.slots[queue.cursor++ % queue.slots.size()];
     if (slot.use != Use::kFree) continue;
-    Await(call, queue.freed, slot);
+    Await(call, slot);
     slot.use = Use::kHeld;
     return slot.buffer;
   }
@@ -218,7 +275,7 @@ void FreeToQueue(int index, const TensorRef& tensor, Site site) {
   slot.use = Use::kFree;
 }
 
-void Enqueue(int index, const TensorRef& tensor, Site site) {
+void Enqueue(int index, const TensorRef& tensor, Site site, Buffer from, Buffer to) {
   Call call("EnQue", site);
   PipeState::Queue& queue = QueueOf(call, index);
   PipeState::Slot& slot = HeldSlot(call, queue, tensor);
@@ -226,20 +283,28 @@ void Enqueue(int index, const TensorRef& tensor, Site site) {
     call.Fail(FindingKind::kCapacity, "the queue already holds its depth of ", queue.depth,
               ". DeQue first, or declare it deeper");
   }
-  Raise(call, queue.filled, slot);
+  HardEvent event = queue.filled;
+  if (from != Buffer::MAX) {
+    const auto [producer, consumer] = PipesOf(call, from, to);
+    event = static_cast<HardEvent>(EventOf(producer, consumer));
+  }
+  Raise(call, event, slot);
   slot.use = Use::kQueued;
   queue.queued.push_back(&slot - queue.slots.data());
 }
 
-QueueBuffer Dequeue(int index, Site site) {
+QueueBuffer Dequeue(int index, Site site, const TensorRef* tensor) {
   Call call("DeQue", site);
   PipeState::Queue& queue = QueueOf(call, index);
-  if (queue.queued.empty())
+  const auto next = std::find_if(queue.queued.begin(), queue.queued.end(), [&](size_t slot) {
+    return !tensor || queue.slots[slot].buffer.address == tensor->begin;
+  });
+  if (next == queue.queued.end())
     call.Fail(FindingKind::kDeadlock,
               "it waits for a tensor, and the queue is empty. EnQue one first");
-  PipeState::Slot& slot = queue.slots[queue.queued.front()];
-  queue.queued.pop_front();
-  Await(call, queue.filled, slot);
+  PipeState::Slot& slot = queue.slots[*next];
+  queue.queued.erase(next);
+  Await(call, slot);
   slot.use = Use::kHeld;
   return slot.buffer;
 }

@@ -86,6 +86,12 @@ class Reducer {
     return Combine(Tree(first, left), Tree(first + left, count - left));
   }
 
+  uint32_t Bits(Partial result) const {
+    uint32_t bits = 0;
+    Narrow(op_.dst.dtype, &result.value, &bits, 1, call_.core.registers.saturates);
+    return bits;
+  }
+
   void Store(Memory to, Partial result) const {
     const bool has_index =
         op_.type != ReduceType::SUM && op_.order != ReduceOrder::ORDER_ONLY_VALUE;
@@ -125,6 +131,9 @@ class Reducer {
       result = Combine(result, Tree(&all[at], step));
     if (spoiled.data) FillJunk(spoiled, work_bytes);
     Store(dst, result);
+    if (joining == Joining::kInOrder) call_.core.registers.reduced_sum = Bits(result);
+    // The register's index is then of no use.
+    if (op_.type != ReduceType::SUM) call_.core.registers.reduced_extreme = {Bits(result), ~0u};
   }
 
   // `repeats.count` may pass the usual 255.
@@ -153,13 +162,16 @@ VectorStride SourceStride(const ReductionRepeats& repeats) {
 
 }  // namespace
 
-void ReduceParts(const Reduction& op, bool by_block, const ReductionRepeats& repeats, Site site) {
+void ReduceParts(const Reduction& op, Part size, const ReductionRepeats& repeats, Site site) {
   Call call(op.name, site);
   if (!call.RunsOnVector()) return;
   const Reducer reducer(call, op);
-  const uint64_t parts = by_block ? kBlocksPerRepeat : 1, part_lanes = reducer.lanes() / parts;
+  const uint64_t parts = size == Part::kPair    ? reducer.lanes() / 2
+                         : size == Part::kBlock ? kBlocksPerRepeat
+                                                : 1;
+  const uint64_t part_lanes = reducer.lanes() / parts;
   const uint64_t bytes = reducer.ResultBytes();
-  call.RequireAlignment({"dst", op.dst}, parts * bytes);
+  call.RequireAlignment({"dst", op.dst}, std::min(parts * bytes, kBlockBytes));
   const std::vector<Partial> all =
       reducer.Read(reducer.Passes(repeats, UINT8_MAX), SourceStride(repeats));
   std::vector<std::pair<Memory, Partial>> results;
@@ -177,6 +189,10 @@ void ReduceParts(const Reduction& op, bool by_block, const ReductionRepeats& rep
   }
   if (results.empty() || !call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
   for (const auto& [to, result] : results) reducer.Store(to, result);
+  if (size == Part::kRepeat && op.type != ReduceType::SUM) {
+    const Partial best = reducer.Tree(all.data(), all.size());
+    call.core.registers.reduced_extreme = {reducer.Bits(best), best.index};
+  }
 }
 
 void ReduceRepeats(const Reduction& op, const TensorRef& work, const ReductionRepeats& repeats,
@@ -200,6 +216,22 @@ void ReduceCount(const Reduction& op, const TensorRef& work, const Lanes& lanes,
                           : is_short                 ? Joining::kLaneByLane
                                                      : Joining::kTree;
   reducer.ToOne(work, ResolvePasses(call, lanes, elem_bytes), {}, joining);
+}
+
+uint64_t ReducedSum(Site site) {
+  Call call("GetAccVal", site);
+  if (!call.RunsOnVector(PIPE_S) || !call.Issue(InstructionKind::kSetRegister, PIPE_S)) return 0;
+  call.RequireSupport(call.core.registers.reduced_sum.has_value(),
+                      "this follows only a ReduceSum by count, on dav-2201");
+  return *call.core.registers.reduced_sum;
+}
+
+uint32_t ReducedExtreme(bool gives_index, Site site) {
+  Call call("GetReduceMaxMinCount", site);
+  if (!call.RunsOnVector(PIPE_S) || !call.Issue(InstructionKind::kSetRegister, PIPE_S)) return 0;
+  call.RequireSupport(call.core.registers.reduced_extreme && !call.Is3510(),
+                      "this follows only a reduction to a maximum or a minimum, on dav-2201");
+  return (*call.core.registers.reduced_extreme)[gives_index];
 }
 
 }  // namespace ascend_sim

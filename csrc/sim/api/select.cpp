@@ -36,8 +36,15 @@ class Sources {
   uint64_t scalar_;
 };
 
-void CheckPlaces(Call& call, const TensorRef& dst, const TensorRef& src0, SecondSource src1) {
-  call.RequirePlace({"dst", dst}, {Buffer::UB});
+uint8_t* CompareMask(Call& call) {
+  auto& mask = call.core.registers.compare_mask;
+  call.Require(mask.has_value(),
+               "the CmpMask register holds nothing. Call SetCmpMask or Compare first");
+  return mask->data();
+}
+
+void CheckPlaces(Call& call, const TensorRef* dst, const TensorRef& src0, SecondSource src1) {
+  if (dst) call.RequirePlace({"dst", *dst}, {Buffer::UB});
   call.RequirePlace({"src0", src0}, {Buffer::UB});
   if (src1.tensor) call.RequirePlace({"src1", *src1.tensor}, {Buffer::UB});
 }
@@ -57,12 +64,12 @@ bool Holds(CMPMODE mode, DType dtype, const uint8_t* left, const uint8_t* right)
 
 }  // namespace
 
-void CompareLanes(const TensorRef& dst, const TensorRef& src0, SecondSource src1, CMPMODE mode,
+void CompareLanes(const TensorRef* dst, const TensorRef& src0, SecondSource src1, CMPMODE mode,
                   const Lanes& lanes, Site site) {
   Call call(src1.tensor ? "Compare" : "Compares", site);
   if (!call.RunsOnVector()) return;
   CheckPlaces(call, dst, src0, src1);
-  call.RequireDType(dst.dtype, kByteTypes);
+  if (dst) call.RequireDType(dst->dtype, kByteTypes);
   call.RequireDType(src0.dtype, {DType::kHalf, DType::kInt32, DType::kFloat});
   call.Require(mode <= CMPMODE::NE, "cmpMode is not a CMPMODE");
   call.Require(src0.dtype != DType::kInt32 || mode == CMPMODE::EQ || call.Is3510(), "on ",
@@ -80,7 +87,8 @@ void CompareLanes(const TensorRef& dst, const TensorRef& src0, SecondSource src1
   if (repeats == 0) return;
   call.instruction.vector = {repeats, repeats * lane_count};
   const Sources sources(call, src0, src1, {0, repeats, {{0, lane_count}}}, lanes);
-  Memory out = call.Write({"dst", dst}, {0, repeats * lane_count / 8});
+  Memory out = dst ? call.Write({"dst", *dst}, {0, repeats * lane_count / 8})
+                   : Memory{call.core.registers.compare_mask.emplace().data()};
   if (!call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
 
   for (uint64_t repeat = 0; repeat < repeats; ++repeat) {
@@ -100,13 +108,15 @@ void CompareLanes(const TensorRef& dst, const TensorRef& src0, SecondSource src1
   }
 }
 
-void SelectLanes(const TensorRef& dst, const TensorRef& bits, const TensorRef& src0,
+void SelectLanes(const TensorRef& dst, const TensorRef* bits, const TensorRef& src0,
                  SecondSource src1, SELMODE mode, const Lanes& lanes, Site site) {
   Call call("Select", site);
   if (!call.RunsOnVector()) return;
-  CheckPlaces(call, dst, src0, src1);
-  call.RequirePlace({"selMask", bits}, {Buffer::UB});
-  call.RequireDType(bits.dtype, {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64});
+  CheckPlaces(call, &dst, src0, src1);
+  if (bits) {
+    call.RequirePlace({"selMask", *bits}, {Buffer::UB});
+    call.RequireDType(bits->dtype, {DType::kUInt8, DType::kUInt16, DType::kUInt32, DType::kUInt64});
+  }
   call.RequireDType(dst.dtype,
                     call.Is3510() ? k16And32BitTypes : DTypes{DType::kHalf, DType::kFloat});
   call.Require((mode == SELMODE::VSEL_TENSOR_SCALAR_MODE) == !src1.tensor,
@@ -124,8 +134,8 @@ void SelectLanes(const TensorRef& dst, const TensorRef& bits, const TensorRef& s
     if (to.Crosses(from.first)) to.CheckOverlap(call, from.first, false, false);
     if (from.second && to.Crosses(*from.second)) to.CheckOverlap(call, *from.second, false, false);
     const uint64_t last_repeat = pass.first_repeat + pass.repeats - 1;
-    choices = call.Read({"selMask", bits},
-                        {0, CeilDiv(last_repeat * bits_per_repeat + pass.lanes.back().end, 8)});
+    const uint64_t bytes = CeilDiv(last_repeat * bits_per_repeat + pass.lanes.back().end, 8);
+    choices = bits ? call.Read({"selMask", *bits}, {0, bytes}) : Memory{CompareMask(call)};
   }
   if (passes.empty() || !call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
 
@@ -147,6 +157,28 @@ void SelectLanes(const TensorRef& dst, const TensorRef& bits, const TensorRef& s
       operands[i].first.Store(repeat, 1, out);
     }
   }
+}
+
+void MoveCompareMask(const TensorRef& tensor, bool sets, Site site) {
+  constexpr uint64_t kBytes = 16;
+  Call call(sets ? "SetCmpMask" : "GetCmpMask", site);
+  if (!call.RunsOnVector()) return;
+  const Argument argument{sets ? "src" : "dst", tensor};
+  call.RequirePlace(argument, {Buffer::UB});
+  call.instruction.dtype = tensor.dtype;
+  call.instruction.vector = {1, 1};
+  const Memory memory = sets ? call.Read(argument, {0, kBytes}) : call.Write(argument, {0, kBytes});
+  uint8_t* mask = sets ? call.core.registers.compare_mask.emplace().data() : CompareMask(call);
+  call.Issue(InstructionKind::kRearrange, PIPE_V);
+  std::memcpy(sets ? mask : memory.data, sets ? memory.data : mask, kBytes);
+  if (!sets) SetShadow(memory, kInitialized, kBytes);
+}
+
+uint32_t CompareMaskWord(Site site) {
+  Call call("Select", site);
+  uint32_t word = 0;
+  if (call.RunsOnVector()) std::memcpy(&word, CompareMask(call), sizeof word);
+  return word;
 }
 
 }  // namespace ascend_sim

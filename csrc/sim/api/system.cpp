@@ -29,10 +29,12 @@ void SetSaturation(bool saturates, Site site) {
   SetRegisters("SetOverflow", site).saturates = saturates;
 }
 
-void SetAtomicAdd(DType dtype, Site site) {
-  Call call("SetAtomicAdd", site);
-  call.RequireDType(dtype, {DType::kHalf, DType::kBFloat16, DType::kFloat, DType::kInt32});
-  call.core.registers.atomic_add = dtype;
+void SetAtomic(const char* name, const VectorOp* op, DType dtype, Site site) {
+  Call call(name, site);
+  call.RequireDType(dtype, {DType::kInt8, DType::kInt16, DType::kHalf, DType::kBFloat16,
+                            DType::kInt32, DType::kFloat});
+  call.core.registers.atomic_type = dtype;
+  if (op) call.core.registers.atomic_op = *op;
   call.Issue(InstructionKind::kSetRegister, PIPE_S);
 }
 
@@ -51,7 +53,7 @@ void InitSocState(Site site) {
   Registers& registers = call.core.registers;
   registers.mask = Registers().mask;
   registers.mask_counts = false;
-  registers.atomic_add.reset();
+  registers.atomic_op.reset();
   registers.load_padding = 0;
   registers.copy_loops = {};
   if (call.Is3510()) registers.uses_hf32 = registers.hf32_ties_to_zero = false;
@@ -71,6 +73,6 @@ int64_t GetSystemCycle(Site site) {
   return timing::ElapsedUs(call.core.id) * ticks_per_us;
 }
 
-void DisableDmaAtomic(Site site) { SetRegisters("DisableDmaAtomic", site).atomic_add.reset(); }
+void DisableDmaAtomic(Site site) { SetRegisters("DisableDmaAtomic", site).atomic_op.reset(); }
 
 }  // namespace AscendC

@@ -1,6 +1,9 @@
 // Static tensors, and the scalar unit's loads and stores.
 #include "sim/include/ascendc/tensor.h"
 
+#include <deque>
+#include <map>
+
 #include "sim/core/call.h"
 
 namespace ascend_sim {
@@ -9,13 +12,31 @@ namespace {
 // False if the access is skipped.
 bool CheckScalarAccess(Call& call, const TensorRef& tensor) {
   call.RequireBuffer({"the tensor", tensor}, {Buffer::GM, Buffer::UB});
-  call.RequireSupport(tensor.dtype != DType::kOther, "the simulator lacks this element type");
+  call.RequireSupport(tensor.dtype < DType::kInt4, "the simulator lacks this element type");
   call.RequireAlignment({"the element", tensor}, BytesPerElement(tensor.dtype));
   call.instruction.dtype = tensor.dtype;
   return tensor.buffer == Buffer::GM || call.RunsOnVector(PIPE_S);
 }
 
+// Launches hold the device's lock.
+auto& shapes = *new std::deque<AscendC::ShapeInfo>(1);
+auto& shape_numbers = *new std::map<std::vector<uint32_t>, uint32_t>;
+
 }  // namespace
+
+uint32_t NumberOfShape(const AscendC::ShapeInfo& shape, Site site) {
+  Call call("SetShapeInfo", site);
+  call.RequireRange("shapeDim", shape.shapeDim, 0, std::size(shape.shape));
+  call.RequireRange("originalShapeDim", shape.originalShapeDim, 0, std::size(shape.shape));
+  std::vector<uint32_t> key = {shape.shapeDim, static_cast<uint32_t>(shape.dataFormat)};
+  key.insert(key.end(), shape.shape, shape.shape + shape.shapeDim);
+  key.insert(key.end(), shape.originalShape, shape.originalShape + shape.originalShapeDim);
+  const auto [entry, is_new] = shape_numbers.emplace(std::move(key), shapes.size());
+  if (is_new) shapes.push_back(shape);
+  return entry->second;
+}
+
+const AscendC::ShapeInfo& ShapeOf(const TensorRef& tensor) { return shapes[tensor.shape]; }
 
 void DeclareStaticTensor(const TensorRef& tensor, Site site) {
   Call call("LocalTensor", site);

@@ -220,17 +220,18 @@ void Call::KeepCells(const CellSet& cells, uint64_t address, uint64_t cell_bytes
 }
 
 Memory Call::WriteGlobal(Argument argument, const Region& region) {
-  const bool is_atomic = core.registers.atomic_add.has_value();
-  if (is_atomic && *core.registers.atomic_add != argument.tensor.dtype) {
-    Fail(FindingKind::kUnsupported, "SetAtomicAdd was given ", Name(*core.registers.atomic_add),
+  const bool is_atomic = core.registers.atomic_op.has_value();
+  if (is_atomic && *core.registers.atomic_type != argument.tensor.dtype) {
+    Fail(FindingKind::kUnsupported, "the atomic mode is for ", Name(*core.registers.atomic_type),
          ", but ", argument.name, " holds ", Name(argument.tensor.dtype));
   }
   return Touch(argument, region, is_atomic ? Access::kAtomic : Access::kWrite);
 }
 
 void Call::Store(Memory to, Memory from, uint64_t bytes) {
-  if (core.registers.atomic_add) {
-    AddInPlace(*core.registers.atomic_add, to.data, from.data, bytes, core.registers.saturates);
+  if (const Registers& modes = core.registers; modes.atomic_op) {
+    CombineInPlace(*modes.atomic_op, *modes.atomic_type, to.data, from.data, bytes,
+                   modes.saturates);
     for (uint64_t i = 0; to.shadow && i < bytes; ++i) to.shadow[i] &= from.shadow[i];
   } else {
     CopyBytes(to, from, bytes);

@@ -121,6 +121,11 @@ class Call {
   uint8_t store_shadow_ = kNeverWritten;
 };
 
+inline TensorRef Advanced(TensorRef tensor, uint64_t elems) {
+  tensor.address += elems * BytesPerElement(tensor.dtype);
+  return tensor;
+}
+
 // The current core. Device code called from the host ends the process with a finding.
 Core& RequireCore(const char* name, Site site);
 

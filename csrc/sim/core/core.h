@@ -11,6 +11,7 @@
 #include "sim/core/instruction.h"
 #include "sim/core/mapping.h"
 #include "sim/core/memory.h"
+#include "sim/include/ascendc/elementwise.h"
 
 namespace ascend_sim {
 
@@ -68,7 +69,13 @@ struct Registers {
   bool saturates = false;
   bool uses_hf32 = false;
   bool hf32_ties_to_zero = false;
-  std::optional<DType> atomic_add;
+  std::optional<DType> atomic_type;
+  std::optional<VectorOp> atomic_op;
+  std::optional<float> dequant_scale;
+  std::optional<std::array<uint8_t, 16>> compare_mask;
+  std::optional<uint64_t> reduced_sum;                     // as bits
+  std::optional<std::array<uint32_t, 2>> reduced_extreme;  // its bits, and its index
+  std::array<uint16_t, 4> merged_counts = {};
   std::optional<uint64_t> copy_padding;
   std::array<CopyLoops, 2> copy_loops;  // into UB, and out of it
   uint64_t load_padding = 0;

@@ -16,19 +16,13 @@ const char* Name(Buffer buffer) {
 }
 
 const char* Name(DType dtype) {
-  static constexpr const char* kNames[] = {"int8_t",
-                                           "uint8_t",
-                                           "int16_t",
-                                           "uint16_t",
-                                           "half",
-                                           "bfloat16_t",
-                                           "int32_t",
-                                           "uint32_t",
-                                           "float",
-                                           "int64_t",
-                                           "uint64_t",
-                                           "double",
-                                           "int4b_t or other such types"};
+  static constexpr const char* kNames[] = {"int8_t",   "uint8_t",
+                                           "int16_t",  "uint16_t",
+                                           "half",     "bfloat16_t",
+                                           "int32_t",  "uint32_t",
+                                           "float",    "int64_t",
+                                           "uint64_t", "double",
+                                           "int4b_t",  "int4b_t or other such types"};
   return kNames[static_cast<int>(dtype)];
 }
 
@@ -37,7 +31,7 @@ std::string EventName(pipe_t source, pipe_t destination) {
 }
 
 uint64_t BytesPerElement(DType dtype) {
-  static constexpr uint8_t kBytes[] = {1, 1, 2, 2, 2, 2, 4, 4, 4, 8, 8, 8, 1};
+  static constexpr uint8_t kBytes[] = {1, 1, 2, 2, 2, 2, 4, 4, 4, 8, 8, 8, 1, 1};
   return kBytes[static_cast<int>(dtype)];
 }
 

@@ -53,7 +53,7 @@ enum class InstructionKind : uint8_t {
   kElementwise,
   kTranspose,
   kGather,
-  kBroadcast,
+  kRearrange,  // Brcb, GatherMask and sorting
   kScalarAccess,
   // None of the rest has operands.
   kSetFlag,

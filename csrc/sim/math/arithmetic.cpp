@@ -127,10 +127,19 @@ void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, voi
   });
 }
 
-void AddInPlace(DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates) {
+void CombineInPlace(VectorOp op, DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes,
+                    bool saturates) {
   VisitType(dtype, [&](auto type) {
     using T = decltype(type);
-    if constexpr (std::is_integral_v<T>) {
+    if (op != VectorOp::kAdd) {
+      for (uint64_t at = 0; at + sizeof(T) <= bytes; at += sizeof(T)) {
+        T old, offered;
+        std::memcpy(&old, to + at, sizeof old);
+        std::memcpy(&offered, from + at, sizeof offered);
+        const bool stays = old != old || (op == VectorOp::kMax ? old >= offered : old <= offered);
+        if (!stays) std::memcpy(to + at, &offered, sizeof offered);
+      }
+    } else if constexpr (std::is_integral_v<T>) {
       AddElements<std::make_unsigned_t<T>>(to, from, bytes, saturates);  // so that it wraps
     } else {
       AddElements<T>(to, from, bytes, saturates);

@@ -14,7 +14,8 @@ void ApplyToFloats(VectorOp op, const float* a, const float* b, float* out, uint
 void ApplyToIntegers(VectorOp op, DType dtype, const void* a, const void* b, void* out,
                      uint64_t count);
 
-// `to += from`, as an atomic store does it. Neither need be aligned.
-void AddInPlace(DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes, bool saturates);
+// A sum, maximum or minimum, as an atomic store does it. Neither need be aligned.
+void CombineInPlace(VectorOp op, DType dtype, uint8_t* to, const uint8_t* from, uint64_t bytes,
+                    bool saturates);
 
 }  // namespace ascend_sim

@@ -17,7 +17,10 @@ double ArithmeticCycles(const Instruction& instruction) {
   const std::string_view name = instruction.name;
   const double lanes = kRepeatBytes / BytesPerElement(instruction.dtype);
   if (name == "Exp" || name == "Ln" || name == "Sqrt" || name == "Div") return lanes / 32;
-  if (name == "MulAddDst" || name == "GatherMask") return 2;
+  if (name == "MulAddDst" || name == "FusedMulAdd" || name == "MulAddRelu" || name == "GatherMask")
+    return 2;
+  if (name == "Sort32" || name == "MrgSort") return 16;
+  if (name == "ReducePairElem") return 1;
   if (name.substr(0, 11) == "BlockReduce" || name == "ReduceDataBlock") return lanes > 64 ? 7 : 1;
   return name.find("Reduce") == name.npos ? 1 : 7;
 }

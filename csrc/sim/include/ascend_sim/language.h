@@ -24,6 +24,9 @@
 #define __ca__
 #define __cb__
 #define __cc__
+#define __fbuf__
+#define __host_aicore__
+#define __forceinline__ inline
 
 using half = ascend_sim::Half;
 using bfloat16_t = ascend_sim::BFloat16;
@@ -40,6 +43,27 @@ enum event_t {
   EVENT_ID6,
   EVENT_ID7,
 };
+
+// The scalar unit's own functions. As templates they give way to the C library's and a program's.
+extern "C" double sqrt(double) noexcept;
+template <typename = void>
+float sqrt(float value) {
+  return __builtin_sqrtf(value);
+}
+template <typename... T, typename Result = std::common_type_t<T...>>
+constexpr auto abs(T... value) -> std::enable_if_t<sizeof...(T) == 1, Result> {
+  return ((value <= 0 ? 0 - value : value), ...);
+}
+template <typename... T, typename Result = std::common_type_t<T...>>
+constexpr auto min(T... values) -> std::enable_if_t<sizeof...(T) == 2, Result> {
+  const Result both[] = {static_cast<Result>(values)...};
+  return both[both[1] < both[0]];
+}
+template <typename... T, typename Result = std::common_type_t<T...>>
+constexpr auto max(T... values) -> std::enable_if_t<sizeof...(T) == 2, Result> {
+  const Result both[] = {static_cast<Result>(values)...};
+  return both[both[0] < both[1]];
+}
 
 enum QuantMode_t {
   NoQuant,

@@ -5,7 +5,7 @@
 
 namespace AscendC {
 
-// Named so that programs compile; every call on it is an `unsupported` finding.
+// Two share a byte. A call that the simulator lacks for it is an `unsupported` finding.
 struct int4b_t {
   int4b_t(int = 0) {}
 };
@@ -61,6 +61,7 @@ enum class DType : uint8_t {
   kInt64,
   kUInt64,
   kDouble,
+  kInt4,
   kOther,
 };
 
@@ -72,6 +73,7 @@ constexpr DType DTypeOf() {
   if (std::is_same_v<T, bfloat16_t>) return DType::kBFloat16;
   if (std::is_same_v<T, float>) return DType::kFloat;
   if (std::is_same_v<T, double>) return DType::kDouble;
+  if (std::is_same_v<T, AscendC::int4b_t>) return DType::kInt4;
   if (!std::is_integral_v<T>) return DType::kOther;
   if (sizeof(T) == 1) return kSigned ? DType::kInt8 : DType::kUInt8;
   if (sizeof(T) == 2) return kSigned ? DType::kInt16 : DType::kUInt16;
@@ -91,6 +93,13 @@ uint64_t BitsOf(const T& scalar) {
   return bits;
 }
 
+template <typename T>
+T FromBits(uint64_t bits) {
+  T value;
+  __builtin_memcpy(static_cast<void*>(&value), &bits, sizeof value);
+  return value;
+}
+
 inline constexpr uint64_t kNoEnd = ~uint64_t{0};
 
 struct TensorRef {
@@ -101,6 +110,7 @@ struct TensorRef {
   // The tensor that this is a slice of.
   uint64_t begin = 0;
   uint64_t end = kNoEnd;
+  uint32_t shape = 0;  // from SetShapeInfo
 };
 
 }  // namespace ascend_sim

@@ -136,7 +136,12 @@ inline void ResetLoopModePara(DataCopyMVType type, ascend_sim::Site site = ascen
   template <typename T>                                                                        \
   void DataCopy(const Destination<T>& dst, const Source<T>& src, const uint32_t count,         \
                 ascend_sim::Site site = ascend_sim::Site()) {                                  \
-    ascend_sim::CopyElements(dst, src, count, site);                                           \
+    if constexpr (std::is_same_v<T, int4b_t>) {                                                \
+      DataCopy(dst.template ReinterpretCast<int8_t>(), src.template ReinterpretCast<int8_t>(), \
+               count / 2, site);                                                               \
+    } else {                                                                                   \
+      ascend_sim::CopyElements(dst, src, count, site);                                         \
+    }                                                                                          \
   }                                                                                            \
   template <typename T>                                                                        \
   void DataCopy(const Destination<T>& dst, const Source<T>& src, const DataCopyParams& params, \

@@ -81,4 +81,16 @@ void DumpTensor(const Tensor<T>& tensor, uint32_t desc, uint32_t dumpSize,
   ascend_sim::Dump(tensor, desc, dumpSize, site);
 }
 
+template <template <typename> class Tensor, typename T>
+void DumpTensor(const Tensor<T>& tensor, uint32_t desc, uint32_t dumpSize, const ShapeInfo&,
+                ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::Dump(tensor, desc, dumpSize, site);
+}
+
+template <template <typename> class Tensor, typename T>
+void DumpAccChkPoint(const Tensor<T>& tensor, uint32_t index, uint32_t countOff, uint32_t dumpSize,
+                     ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::Dump(tensor[countOff], index, dumpSize, site);
+}
+
 }  // namespace AscendC

@@ -43,6 +43,8 @@ enum class VectorOp : uint8_t {
   kShiftLeft,
   kShiftRight,
   kMultiplyAdd,  // adds to dst
+  kScaleAdd,     // multiplies dst by src0, and adds src1
+  kScaleAddRelu,
   kCast,
   kCopy,
   kDuplicate,
@@ -57,9 +59,11 @@ struct ElementwiseCall {
   const TensorRef* src1 = nullptr;  // when null, `scalar` takes its place
   uint64_t scalar = 0;
   AscendC::RoundMode rounding = AscendC::RoundMode::CAST_NONE;
+  bool converts = false;  // a sum or a product whose result has a narrower type
 };
 
 void Elementwise(const ElementwiseCall& call, const Lanes& lanes, Site site);
+void CastInt4(const ElementwiseCall& call, Lanes lanes, Site site);
 
 inline Lanes LanesOf(bool sets_mask, Mask mask, uint8_t repeats,
                      const AscendC::UnaryRepeatParams& params) {
@@ -99,16 +103,36 @@ namespace AscendC {
                 LanesOf(isSetMask, mask, repeatTime, params), site);                      \
   }
 
+// The count form once more, without the place of the call, so that a pointer to a function can
+// hold it. A call prefers the other, which is more specialised.
+#define ASCEND_SIM_POINTER_TARGET(Name, parameters, arguments)                     \
+  template <typename T = void, bool = true, typename Tensor = LocalTensor<T>>      \
+  void Name(const Tensor& dst, ASCEND_SIM_LIST parameters, const int32_t& count) { \
+    Name(dst, ASCEND_SIM_LIST arguments, count, ascend_sim::Site());               \
+  }
+
 #define ASCEND_SIM_UNARY(Name, op)                                                               \
   ASCEND_SIM_ELEMENTWISE(Name, op, (typename T), (const LocalTensor<T>& src), UnaryRepeatParams, \
-                         (PointerTo(src)))
+                         (PointerTo(src)))                                                       \
+  ASCEND_SIM_POINTER_TARGET(Name, (const Tensor& src), (src))
 #define ASCEND_SIM_BINARY(Name, op)                                                \
   ASCEND_SIM_ELEMENTWISE(Name, op, (typename T),                                   \
                          (const LocalTensor<T>& src0, const LocalTensor<T>& src1), \
-                         BinaryRepeatParams, (PointerTo(src0), PointerTo(src1)))
+                         BinaryRepeatParams, (PointerTo(src0), PointerTo(src1)))   \
+  ASCEND_SIM_POINTER_TARGET(Name, (const Tensor& src0, const Tensor& src1), (src0, src1))
+#define ASCEND_SIM_CONVERTING(Name, op)                                            \
+  ASCEND_SIM_ELEMENTWISE(Name, op, (typename T, typename U),                       \
+                         (const LocalTensor<U>& src0, const LocalTensor<U>& src1), \
+                         BinaryRepeatParams,                                       \
+                         (PointerTo(src0), PointerTo(src1), 0, RoundMode::CAST_RINT, true))
 #define ASCEND_SIM_WITH_SCALAR(Name, op)                                                       \
   ASCEND_SIM_ELEMENTWISE(Name, op, (typename T), (const LocalTensor<T>& src, const T& scalar), \
-                         UnaryRepeatParams, (PointerTo(src), nullptr, BitsOf(scalar)))
+                         UnaryRepeatParams, (PointerTo(src), nullptr, BitsOf(scalar)))         \
+  template <typename T, bool = true, typename Tensor = LocalTensor<T>,                         \
+            typename = std::enable_if_t<std::is_same_v<Tensor, LocalTensor<T>>>>               \
+  void Name(const Tensor& dst, const Tensor& src, const T& scalar, const int32_t& count) {     \
+    Name(dst, src, scalar, count, ascend_sim::Site());                                         \
+  }
 
 ASCEND_SIM_UNARY(Abs, kAbs)
 ASCEND_SIM_UNARY(Not, kNot)
@@ -128,6 +152,13 @@ ASCEND_SIM_BINARY(Max, kMax)
 ASCEND_SIM_BINARY(Min, kMin)
 ASCEND_SIM_BINARY(And, kAnd)
 ASCEND_SIM_BINARY(Or, kOr)
+ASCEND_SIM_BINARY(FusedMulAdd, kScaleAdd)
+ASCEND_SIM_BINARY(MulAddRelu, kScaleAddRelu)
+ASCEND_SIM_BINARY(FusedMulAddRelu, kScaleAddRelu)
+ASCEND_SIM_CONVERTING(MulCast, kMul)
+ASCEND_SIM_CONVERTING(AddReluCast, kAddRelu)
+ASCEND_SIM_CONVERTING(SubReluCast, kSubRelu)
+ASCEND_SIM_CONVERTING(AddDeqRelu, kAddRelu)
 ASCEND_SIM_WITH_SCALAR(Adds, kAdd)
 ASCEND_SIM_WITH_SCALAR(Muls, kMul)
 ASCEND_SIM_WITH_SCALAR(Maxs, kMax)
@@ -146,10 +177,15 @@ ASCEND_SIM_ELEMENTWISE(Cast, kCast, (typename T, typename U),
                        (PointerTo(src), nullptr, 0, roundMode))
 
 #undef ASCEND_SIM_WITH_SCALAR
+#undef ASCEND_SIM_CONVERTING
+#undef ASCEND_SIM_POINTER_TARGET
 #undef ASCEND_SIM_BINARY
 #undef ASCEND_SIM_UNARY
 #undef ASCEND_SIM_ELEMENTWISE
 #undef ASCEND_SIM_LIST
+
+// The factor in a conversion from int32_t to half.
+void SetDeqScale(half scale, ascend_sim::Site site = ascend_sim::Site());
 
 #if __NPU_ARCH__ == 3510
 template <typename T, bool isSetMask = true>

@@ -1,11 +1,22 @@
 // Small things that the vendor's headers bring along and programs rely on.
 #pragma once
 
+#include "ascend_sim/tensor_ref.h"
 #include "ascendc/sync.h"
 
-// Device builds compile it out.
+// Device builds compile these out.
 #ifndef ASSERT
-#define ASSERT(condition)
+#define ASSERT(...)
+#endif
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define KERNEL_LOG(...)
+
+#ifndef likely
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#endif
+#ifndef unlikely
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 #endif
 
 // bisheng compiles once for each kind of core. Here a test of these would silently drop code.
@@ -19,8 +30,7 @@ constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 inline uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
 
-template <bool condition, typename T, typename U>
-struct Conditional : std::conditional<condition, T, U> {};
+constexpr Hardware GetPhyType(TPosition pos) { return ascend_sim::BufferAt(pos); }
 
 template <pipe_t src, pipe_t dst>
 class TQueSync {

@@ -52,6 +52,7 @@ struct UnaryRepeatParams {
   UnaryRepeatParams() {}
   UnaryRepeatParams(uint16_t dstBlk, uint16_t srcBlk, uint8_t dstRep, uint8_t srcRep)
       : dstBlkStride(dstBlk), srcBlkStride(srcBlk), dstRepStride(dstRep), srcRepStride(srcRep) {}
+  uint32_t blockNumber = 8;  // reserved
   uint16_t dstBlkStride = 1;
   uint16_t srcBlkStride = 1;
   uint8_t dstRepStride = 8;
@@ -68,6 +69,7 @@ struct BinaryRepeatParams {
         dstRepStride(dstRep),
         src0RepStride(src0Rep),
         src1RepStride(src1Rep) {}
+  uint32_t blockNumber = 8;  // reserved
   uint8_t dstBlkStride = 1;
   uint8_t src0BlkStride = 1;
   uint8_t src1BlkStride = 1;

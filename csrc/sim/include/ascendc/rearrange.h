@@ -46,6 +46,19 @@ struct TransposeParamsExt {
   TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
 };
 
+struct GatherMaskParams {
+  GatherMaskParams() {}
+  GatherMaskParams(uint8_t src0Blk, uint16_t repeatTimes, uint16_t src0Rep, uint8_t src1Rep)
+      : src0BlockStride(src0Blk),
+        repeatTimes(repeatTimes),
+        src0RepeatStride(src0Rep),
+        src1RepeatStride(src1Rep) {}
+  uint8_t src0BlockStride = 1;
+  uint16_t repeatTimes = 0;
+  uint16_t src0RepeatStride = 8;
+  uint8_t src1RepeatStride = 8;
+};
+
 struct BrcbRepeatParams {
   BrcbRepeatParams() {}
   BrcbRepeatParams(uint16_t dstBlk, uint16_t dstRep) : dstBlkStride(dstBlk), dstRepStride(dstRep) {}
@@ -70,6 +83,10 @@ void GatherElements(const TensorRef& dst, const TensorRef& src, const TensorRef&
                     uint32_t base_bytes, const Lanes& lanes, Site site);
 void GatherBlocks(const TensorRef& dst, const TensorRef& src, const TensorRef& offsets,
                   uint8_t repeats, VectorStride stride, Site site);
+// Without `bits`, `pattern` chooses the lanes. Returns how many it kept.
+uint64_t GatherByBits(const TensorRef& dst, const TensorRef& src, const TensorRef* bits,
+                      uint8_t pattern, bool counts, uint32_t count,
+                      const AscendC::GatherMaskParams& params, Site site);
 void BroadcastToBlocks(const TensorRef& dst, const TensorRef& src, uint8_t repeats,
                        VectorStride stride, Site site);
 
@@ -100,6 +117,17 @@ void TransDataTo5HD(uint64_t dstList[NCHW_CONV_ADDR_LIST_SIZE],
     src.blocks[i] = {Hardware::UB, ascend_sim::DTypeOf<T>(), false, srcList[i]};
   }
   ascend_sim::TransposeBlocks(dst, src, params, site);
+}
+
+// The lists of addresses lie in UB.
+template <typename T>
+void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t>& src,
+                    const TransDataTo5HDParams& params,
+                    ascend_sim::Site site = ascend_sim::Site()) {
+  uint64_t to[NCHW_CONV_ADDR_LIST_SIZE], from[NCHW_CONV_ADDR_LIST_SIZE];
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i)
+    to[i] = dst.GetValue(i, site), from[i] = src.GetValue(i, site);
+  TransDataTo5HD<T>(to, from, params, site);
 }
 
 template <typename T>
@@ -139,6 +167,23 @@ void Gatherb(const LocalTensor<T>& dst, const LocalTensor<T>& src,
              const GatherRepeatParams& params, ascend_sim::Site site = ascend_sim::Site()) {
   ascend_sim::GatherBlocks(dst, src, offset, repeatTime, {params.dstBlkStride, params.dstRepStride},
                            site);
+}
+
+template <typename T, typename U>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0,
+                const LocalTensor<U>& src1Pattern, const bool reduceMode, const uint32_t mask,
+                const GatherMaskParams& params, uint64_t& rsvdCnt,
+                ascend_sim::Site site = ascend_sim::Site()) {
+  rsvdCnt = ascend_sim::GatherByBits(dst, src0, ascend_sim::PointerTo(src1Pattern), 0, reduceMode,
+                                     mask, params, site);
+}
+
+template <typename T>
+void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const uint8_t src1Pattern,
+                const bool reduceMode, const uint32_t mask, const GatherMaskParams& params,
+                uint64_t& rsvdCnt, ascend_sim::Site site = ascend_sim::Site()) {
+  rsvdCnt =
+      ascend_sim::GatherByBits(dst, src0, nullptr, src1Pattern, reduceMode, mask, params, site);
 }
 
 template <typename T>

@@ -34,10 +34,14 @@ struct ReductionRepeats {
   int32_t count, dst_repeat, src_block, src_repeat;
 };
 
-void ReduceParts(const Reduction& op, bool by_block, const ReductionRepeats& repeats, Site site);
+enum class Part { kPair, kBlock, kRepeat };
+
+void ReduceParts(const Reduction& op, Part part, const ReductionRepeats& repeats, Site site);
 void ReduceRepeats(const Reduction& op, const TensorRef& work, const ReductionRepeats& repeats,
                    Site site);
 void ReduceCount(const Reduction& op, const TensorRef& work, const Lanes& lanes, Site site);
+uint64_t ReducedSum(Site site);
+uint32_t ReducedExtreme(bool gives_index, Site site);
 
 }  // namespace ascend_sim
 
@@ -48,7 +52,7 @@ void ReduceRepeat(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_s
                   int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride,
                   int32_t srcRepStride, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX,
                   ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::ReduceParts({"ReduceRepeat", type, dst, src, order}, false,
+  ascend_sim::ReduceParts({"ReduceRepeat", type, dst, src, order}, ascend_sim::Part::kRepeat,
                           {isSetMask, mask, repeatTime, dstRepStride, srcBlkStride, srcRepStride},
                           site);
 }
@@ -57,12 +61,60 @@ template <ReduceType type, typename T, typename U, bool isSetMask = true>
 void ReduceDataBlock(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_sim::Mask mask,
                      int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride,
                      int32_t srcRepStride, ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::ReduceParts({"ReduceDataBlock", type, dst, src, ReduceOrder::ORDER_ONLY_VALUE}, true,
-                          {isSetMask, mask, repeatTime, dstRepStride, srcBlkStride, srcRepStride},
-                          site);
+  ascend_sim::ReduceParts(
+      {"ReduceDataBlock", type, dst, src, ReduceOrder::ORDER_ONLY_VALUE}, ascend_sim::Part::kBlock,
+      {isSetMask, mask, repeatTime, dstRepStride, srcBlkStride, srcRepStride}, site);
 }
 
-// The older names of those two. BlockReduce takes its repeats before its mask.
+template <ReduceType type, typename T, typename U, bool isSetMask = true>
+void ReducePairElem(const LocalTensor<T>& dst, const LocalTensor<U>& src, ascend_sim::Mask mask,
+                    int32_t repeatTime, int32_t dstRepStride, int32_t srcBlkStride,
+                    int32_t srcRepStride, ascend_sim::Site site = ascend_sim::Site()) {
+  static_assert(type == ReduceType::SUM, "pairs can only be summed");
+  ascend_sim::ReduceParts(
+      {"ReducePairElem", type, dst, src, ReduceOrder::ORDER_ONLY_VALUE}, ascend_sim::Part::kPair,
+      {isSetMask, mask, repeatTime, dstRepStride, srcBlkStride, srcRepStride}, site);
+}
+
+template <typename T, bool isSetMask = true>
+void PairReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime,
+                   ascend_sim::Mask mask, int32_t dstRepStride, int32_t srcBlkStride,
+                   int32_t srcRepStride, ascend_sim::Site site = ascend_sim::Site()) {
+  ReducePairElem<ReduceType::SUM, T, T, isSetMask>(dst, src, mask, repeatTime, dstRepStride,
+                                                   srcBlkStride, srcRepStride, site);
+}
+
+template <typename T, bool isSetMask = true>
+void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t repeatTime,
+                     int32_t mask, int32_t /* dstBlkStride */, int32_t srcBlkStride,
+                     int32_t dstRepStride, int32_t srcRepStride,
+                     ascend_sim::Site site = ascend_sim::Site()) {
+  ReduceRepeat<ReduceType::SUM, T, T, isSetMask>(dst, src, mask, repeatTime, dstRepStride,
+                                                 srcBlkStride, srcRepStride, {}, site);
+}
+
+template <typename T>
+T GetReduceRepeatSumSpr(ascend_sim::Site site = ascend_sim::Site()) {
+  return ascend_sim::FromBits<T>(ReducedSum(site));
+}
+template <typename T>
+T GetAccVal(ascend_sim::Site site = ascend_sim::Site()) {
+  return GetReduceRepeatSumSpr<T>(site);
+}
+
+// The index comes as the bits of a T.
+template <typename T>
+void GetReduceRepeatMaxMinSpr(T& value, T& index, ascend_sim::Site site = ascend_sim::Site()) {
+  value = ascend_sim::FromBits<T>(ReducedExtreme(false, site));
+  index = ascend_sim::FromBits<T>(ReducedExtreme(true, site));
+}
+template <typename T>
+void GetReduceMaxMinCount(T& value, T& index, ascend_sim::Site site = ascend_sim::Site()) {
+  GetReduceRepeatMaxMinSpr(value, index, site);
+}
+
+// The older names of ReduceRepeat and ReduceDataBlock. BlockReduce takes its repeats before its
+// mask.
 #define ASCEND_SIM_REDUCE_PARTS(Name, type)                                                        \
   template <typename T, bool isSetMask = true>                                                     \
   void WholeReduce##Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                     \

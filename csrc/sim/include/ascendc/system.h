@@ -1,7 +1,8 @@
-// Which core this is, the control registers, and the vendor's constants and small helpers.
+// Which core this is, the control registers, and hints.
 #pragma once
 
-#include "ascend_sim/tensor_ref.h"
+#include "ascendc/constants.h"
+#include "ascendc/elementwise.h"
 
 #define GM_ADDR uint8_t*
 
@@ -15,7 +16,8 @@ inline constexpr ascend_sim::BuiltInVariable<ascend_sim::CoreProperty::kIsCube> 
 namespace ascend_sim {
 
 void SetSaturation(bool saturates, Site site);
-void SetAtomicAdd(DType dtype, Site site);
+// A null `op` keeps the present one.
+void SetAtomic(const char* name, const VectorOp* op, DType dtype, Site site);
 
 }  // namespace ascend_sim
 
@@ -27,14 +29,6 @@ void DisableDmaAtomic(ascend_sim::Site site = ascend_sim::Site());
 
 inline constexpr int32_t AIV = 0;
 inline constexpr int32_t AIC = 1;
-
-inline constexpr int32_t BLOCK_CUBE = 16;
-inline constexpr uint16_t ONE_BLK_SIZE = 32;
-inline constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
-inline constexpr int32_t DEFAULT_BLK_NUM = 8;
-inline constexpr int32_t DEFAULT_BLK_STRIDE = 1;
-inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
-inline constexpr uint8_t MAX_REPEAT_TIMES = 255;
 
 inline int64_t GetBlockIdx() { return Query(ascend_sim::CoreProperty::kIndex); }
 inline int64_t GetBlockNum() { return Query(ascend_sim::CoreProperty::kBlockCount); }
@@ -50,25 +44,39 @@ struct AscendCUtils {
   }
 };
 
+#define ASCEND_SIM_SET_ATOMIC(Name, operation)                         \
+  template <typename T>                                                \
+  void Name(ascend_sim::Site site = ascend_sim::Site()) {              \
+    const auto op = ascend_sim::VectorOp::operation;                   \
+    ascend_sim::SetAtomic(#Name, &op, ascend_sim::DTypeOf<T>(), site); \
+  }
+ASCEND_SIM_SET_ATOMIC(SetAtomicAdd, kAdd)
+ASCEND_SIM_SET_ATOMIC(SetAtomicMax, kMax)
+ASCEND_SIM_SET_ATOMIC(SetAtomicMin, kMin)
+#undef ASCEND_SIM_SET_ATOMIC
 template <typename T>
-void SetAtomicAdd(ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::SetAtomicAdd(ascend_sim::DTypeOf<T>(), site);
+void SetAtomicType(ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::SetAtomic("SetAtomicType", nullptr, ascend_sim::DTypeOf<T>(), site);
 }
 inline void SetAtomicNone(ascend_sim::Site site = ascend_sim::Site()) { DisableDmaAtomic(site); }
 
-template <typename T, typename U>
-struct IsSameType : std::is_same<T, U> {};
+enum class EngineType : int32_t { AIC = 1, AIV = 2 };
 
-namespace Std {
-using std::conditional;
-using std::conditional_t;
-using std::enable_if;
-using std::enable_if_t;
-using std::is_same;
-using std::is_same_v;
-}  // namespace Std
+template <EngineType engine, auto function, typename... Arguments>
+void Async(Arguments... arguments) {
+  if (ASCEND_IS_AIC == (engine == EngineType::AIC)) function(arguments...);
+}
 
-inline float ToFloat(const bfloat16_t& value) { return value; }
-inline bfloat16_t ToBfloat16(const float& value) { return value; }
+// Hints, and marks for the vendor's profiler and its SuperKernel. None changes a result.
+inline void ICachePreLoad(int64_t) {}
+inline int64_t GetICachePreloadStatus() { return 0; }
+template <typename T>
+void DataCachePreload(const GlobalTensor<uint64_t>&, T) {}
+inline void MetricsProfStart() {}
+inline void MetricsProfStop() {}
+inline void PrintTimeStamp(uint32_t) {}
+template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX>
+void SetNextTaskStart() {}
+inline void WaitPreTaskEnd() {}
 
 }  // namespace AscendC

@@ -3,7 +3,53 @@
 
 #include "ascend_sim/tensor_ref.h"
 
+#ifndef K_MAX_SHAPE_DIM
+#define K_MAX_SHAPE_DIM 8
+#endif
+
+namespace AscendC {
+
+enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
+
+struct ShapeInfo {
+  ShapeInfo() {}
+  ShapeInfo(uint8_t rank, const uint32_t dims[], uint8_t originalRank,
+            const uint32_t originalDims[], DataFormat format)
+      : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
+    for (int i = 0; i < rank && i < 8; ++i) shape[i] = dims[i];
+    for (int i = 0; i < originalRank && i < 8; ++i) originalShape[i] = originalDims[i];
+  }
+  ShapeInfo(uint8_t rank, const uint32_t dims[], DataFormat format = DataFormat::ND)
+      : ShapeInfo(rank, dims, rank, dims, format) {}
+  uint8_t shapeDim = 0;
+  uint8_t originalShapeDim = 0;
+  uint32_t shape[8] = {};
+  uint32_t originalShape[8] = {};
+  DataFormat dataFormat = DataFormat::ND;
+};
+
+inline uint64_t GetShapeSize(const ShapeInfo& info) {
+  uint64_t elems = 1;
+  for (int i = 0; i < info.shapeDim; ++i) elems *= info.shape[i];
+  return elems;
+}
+
+template <typename T>
+class LocalTensor;
+
+struct TBuffAddr {
+  uint32_t dataLen = 0;
+  uint32_t bufferAddr = 0;
+  uint8_t logicPos = static_cast<uint8_t>(TPosition::MAX);
+};
+
+}  // namespace AscendC
+
 namespace ascend_sim {
+
+// Tensors are copied all the time, so they hold a shape by its number.
+uint32_t NumberOfShape(const AscendC::ShapeInfo& shape, Site site);
+const AscendC::ShapeInfo& ShapeOf(const TensorRef& tensor);
 
 void DeclareStaticTensor(const TensorRef& tensor, Site site);
 uint64_t LoadScalar(const TensorRef& tensor, Site site);
@@ -20,10 +66,7 @@ struct PlacedIndex {
 
 template <typename T>
 T LoadAs(const TensorRef& tensor, Site site) {
-  const uint64_t bits = LoadScalar(tensor, site);
-  T value;
-  __builtin_memcpy(static_cast<void*>(&value), &bits, sizeof value);
-  return value;
+  return FromBits<T>(LoadScalar(tensor, site));
 }
 
 // What `tensor(index)` returns in place of a reference, so that the checker sees the access.
@@ -32,8 +75,20 @@ struct Element {
   operator T() const { return LoadAs<T>(tensor, site); }
   void operator=(const T& value) const { StoreScalar(tensor, BitsOf(value), site); }
   void operator=(const Element& other) const { *this = T(other); }
+  void operator+=(const T& value) const { *this = T(T(*this) + value); }
+  void operator-=(const T& value) const { *this = T(T(*this) - value); }
+  void operator*=(const T& value) const { *this = T(T(*this) * value); }
+  void operator/=(const T& value) const { *this = T(T(*this) / value); }
   TensorRef tensor;
   Site site;
+};
+
+// What `a + b` of two tensors gives. An operator cannot know the place of its call.
+template <typename T>
+struct Expression {
+  using Tensor = AscendC::LocalTensor<T>;
+  void (*call)(const Tensor&, const Tensor&, const Tensor&, const int32_t&);
+  Tensor a, b;
 };
 
 // How the API's own templates make a LocalTensor.
@@ -76,6 +131,10 @@ class LocalTensor {
   }
   operator const ascend_sim::TensorRef&() const { return ref_; }
 
+  void operator=(const ascend_sim::Expression<T>& value) {
+    value.call(*this, value.a, value.b, GetSize());
+  }
+
   LocalTensor operator[](const uint32_t offset) const {
     LocalTensor slice = *this;
     slice.ref_.address += ascend_sim::BytesOf<T>(offset);
@@ -108,6 +167,19 @@ class LocalTensor {
   uint32_t GetLength() const { return ref_.end - ref_.address; }
   uint32_t GetSize() const { return GetLength() * 2 / ascend_sim::BytesOf<T>(2); }
   void SetSize(const uint32_t size) { ref_.end = ref_.address + ascend_sim::BytesOf<T>(size); }
+  void SetBufferLen(uint32_t dataLen) { ref_.end = ref_.address + dataLen; }
+  void SetAddr(const TBuffAddr& address) {
+    *this = ascend_sim::TensorAccess::Make<LocalTensor>(static_cast<TPosition>(address.logicPos),
+                                                        address.bufferAddr, address.dataLen);
+  }
+  template <typename U>
+  void SetAddrWithOffset(LocalTensor<U>& src, uint32_t offset) {
+    *this = src[offset].template ReinterpretCast<T>();
+  }
+  void SetShapeInfo(const ShapeInfo& shapeInfo, ascend_sim::Site site = ascend_sim::Site()) {
+    ref_.shape = ascend_sim::NumberOfShape(shapeInfo, site);
+  }
+  ShapeInfo GetShapeInfo() const { return ascend_sim::ShapeOf(ref_); }
 
  private:
   template <typename>
@@ -164,8 +236,23 @@ class GlobalTensor {
   uint64_t GetSize() const {
     return ref_.end == ascend_sim::kNoEnd ? 0 : (ref_.end - ref_.address) / sizeof(T);
   }
+  void SetShapeInfo(const ShapeInfo& shapeInfo, ascend_sim::Site site = ascend_sim::Site()) {
+    ref_.shape = ascend_sim::NumberOfShape(shapeInfo, site);
+  }
+  ShapeInfo GetShapeInfo() const { return ascend_sim::ShapeOf(ref_); }
+
+  template <typename U>
+  GlobalTensor<U> ReinterpretCast() const {
+    GlobalTensor<U> result;
+    result.ref_ = ref_;
+    result.ref_.dtype = ascend_sim::DTypeOf<U>();
+    return result;
+  }
 
  private:
+  template <typename>
+  friend class GlobalTensor;
+
   ascend_sim::TensorRef ref_{Hardware::GM, ascend_sim::DTypeOf<T>()};
 };
 
