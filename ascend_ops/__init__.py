@@ -4,9 +4,11 @@ from ._backends import autoload as _autoload  # noqa: F401  (must import torch b
 
 # isort: split
 from . import _ops, nn
+from ._build.host import BuildError
 from ._fuse.model import FusionReport, Skipped, fuse
 from ._graph.optimized import optimize
 from ._graph.report import OptimizationReport
+from ._kernels.library import load_kernel
 from ._ops.as_strided import as_strided
 from ._ops.conv2d import conv2d
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
@@ -22,6 +24,7 @@ from ._testing.compare import Comparison, Element, compare
 
 __version__ = "0.1.0"
 __all__ = [
+    "BuildError",
     "Comparison",
     "Element",
     "Estimate",
@@ -42,6 +45,7 @@ __all__ = [
     "estimate",
     "fuse",
     "fused_conv2d_maxpool",
+    "load_kernel",
     "matmul",
     "nn",
     "optimize",

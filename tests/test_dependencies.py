@@ -36,6 +36,7 @@ CSRC_PARTS = {
     "ops/*/ascend": {*ASCEND, "ascend/strided_copy", "ops/*"},
     "bindings/aclnn": {"include", "core", "ascend/host", VENDOR},
     "bindings/cpu": {"include", "cpu"},
+    "bindings/kernel": set(),
     "bindings/torch": {"include", VENDOR, "torch"},
     "probes": {"ascend/device", VENDOR},
     VENDOR: set(),
@@ -68,7 +69,10 @@ PACKAGE_PARTS = {
     "_testing/compare": {"torch", "numpy"},
     "_graph": {*BELOW_OPS, "_ops", "_fuse", "sympy"},
     "_sim/estimate": {*BELOW_OPS, "_graph", "_sim"},
+    "_kernels": {*BELOW_OPS, "_sim"},
     "__init__": {
+        "_build",
+        "_kernels",
         "_backends",
         "_ops",
         "nn",

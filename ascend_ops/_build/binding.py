@@ -14,10 +14,21 @@ def build_for_device(soc: str) -> Path:
     toolkit = cann.find()
     torch_npu = _torch_npu()
     kernels = cann.build_kernels(toolkit, soc).parent
-    # torch_npu's headers come with the ACL headers that they were written against.
-    headers = [f"-idirafter{toolkit.home / 'include'}"]
     libraries = [*host.library_flags(kernels, cann.LIBRARY), *toolkit.library_flags]
-    return _build(torch_npu, headers, libraries)
+    return _build(torch_npu, _headers(toolkit), libraries)
+
+
+def build_queue(soc: str) -> Path:
+    """A library with csrc/bindings/torch/queue.cpp. On a card it waits for none of our kernels."""
+    if standins.are_in_use():
+        return build_for_simulator(soc)
+    toolkit = cann.find()
+    return _build(_torch_npu(), _headers(toolkit), toolkit.library_flags, "queue")
+
+
+def _headers(toolkit: cann.Cann) -> list[str]:
+    # torch_npu's headers come with the ACL headers that they were written against.
+    return [f"-idirafter{toolkit.home / 'include'}"]
 
 
 def build_for_simulator(soc: str) -> Path:
@@ -36,8 +47,10 @@ def _torch_npu() -> wheels.Wheel:
     return torch_npu
 
 
-def _build(torch_npu: wheels.Wheel, flags: Sequence[str], libraries: Sequence[str]) -> Path:
-    sources = sorted(CSRC.glob("bindings/torch/*.cpp"))
+def _build(
+    torch_npu: wheels.Wheel, flags: Sequence[str], libraries: Sequence[str], names: str = "*"
+) -> Path:
+    sources = sorted(CSRC.glob(f"bindings/torch/{names}.cpp"))
 
     def build(directory: Path) -> None:
         host.announce("the torch_npu binding")

@@ -19,6 +19,9 @@ LIBRARY = "ascend_ops_kernels"
 USUAL_PREFIXES = ("/usr/local/Ascend", "~/Ascend")
 
 _PLATFORM = f"{platform.machine()}-linux"
+# A release build as CANN's CMake modules make it, less the set-up for printf in kernels. Our
+# kernels are checked with their own flags alone, so bisheng adds none.
+_OWN_KERNEL_FLAGS = ["-DNDEBUG", "-DASCENDC_DUMP=0", "--cce-auto-sync=off"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,11 @@ class Cann:
                 f"{self.home} is CANN {self.version}, which is too old{purpose}: "
                 f"install CANN {release[0]}.{release[1]} or later"
             )
+
+    @property
+    def cache_key(self) -> str:
+        compiler = self.bisheng.stat()
+        return f"{self!r} {compiler.st_size} {compiler.st_mtime}"
 
     @property
     def include_flags(self) -> list[str]:
@@ -57,10 +65,10 @@ def find() -> Cann:
         )
     # Its own compiler comes first, in case PATH leads to another installation's.
     places = [home / _PLATFORM / "ccec_compiler" / "bin", home / "bin", *os.get_exec_path()]
-    bisheng = shutil.which("bisheng", path=os.pathsep.join(map(str, places)))
-    toolkit = Cann(home, _version(home), Path(bisheng or ""))
+    compiler = shutil.which("bisheng", path=os.pathsep.join(map(str, places)))
+    toolkit = Cann(home, _version(home), Path(compiler or ""))
     toolkit.require(min(FIRST_RELEASES.values()))
-    if bisheng is None:
+    if compiler is None:
         raise BuildError(
             f"the bisheng compiler is neither in {places[0]} nor on PATH: "
             "install the whole CANN toolkit and source its set_env.sh"
@@ -108,22 +116,21 @@ def _gcc_flags() -> tuple[list[str], list[str]]:
     return [toolchain, *(f"-I{path}" for path in headers)], [toolchain, f"-L{libgcc.parent}"]
 
 
-def _bisheng(cann: Cann, soc: str) -> tuple[list[str], list[str]]:
+def bisheng(cann: Cann, soc: str) -> tuple[list[str], list[str]]:
     """The command that compiles for the chip, and its flags for linking."""
     architecture = chips.architecture(soc)
     cann.require(FIRST_RELEASES[architecture], f" for {soc}")
     has_old_name = (cann.version, architecture) == ("9.0.0-beta.1", "dav-3510")
     target = f"--npu-arch={'dav-3101' if has_old_name else architecture}"
     gcc_headers, gcc_libraries = _gcc_flags()
-    # A release build as CANN's CMake modules make it, less the set-up for printf in kernels.
-    device = [str(cann.bisheng), target, *gcc_headers, "-O3", "-DNDEBUG", "-DASCENDC_DUMP=0"]
-    device.append("--cce-auto-sync=off")  # The kernels are checked with their own flags alone.
+    device = [str(cann.bisheng), target, *gcc_headers, "-O3"]
     return device, [*cann.library_flags, *gcc_libraries, "-lstdc++", "-lm", "-ldl"]
 
 
 def build_program(cann: Cann, soc: str, source: Path) -> Path:
     """Returns the executable of an .asc file that has its own main."""
-    device, libraries = _bisheng(cann, soc)
+    device, libraries = bisheng(cann, soc)
+    device += _OWN_KERNEL_FLAGS
     command = [*device, "-std=c++17", f"-I{CSRC}", *cann.include_flags, str(source), *libraries]
 
     def build(directory: Path) -> None:
@@ -138,7 +145,8 @@ def build_kernels(cann: Cann, soc: str) -> Path:
     The vendor package's library lies beside it. That has a soname of its own, or the loader would
     give the binding whichever version an installed package holds.
     """
-    device, libraries = _bisheng(cann, soc)
+    device, libraries = bisheng(cann, soc)
+    device += _OWN_KERNEL_FLAGS
     flags = ["-std=c++17", "-fPIC", f"-I{CSRC}", f"-I{CSRC / 'include'}", *cann.include_flags]
     compilers = {
         ".asc": [*device, *flags, "-c", "-x", "asc"],
@@ -165,6 +173,5 @@ def build_kernels(cann: Cann, soc: str) -> Path:
         for path in objects:
             path.unlink()
 
-    compiler = cann.bisheng.stat()
-    key = [*device, *libraries, repr(cann), f"{compiler.st_size} {compiler.st_mtime}"]
+    key = [*device, *libraries, cann.cache_key]
     return cache.cached("kernels", [*key, Path(__file__), CSRC], build) / name

@@ -1,18 +1,24 @@
-"""Compiles a stand-alone .asc program against the simulator."""
+"""Compiles users' Ascend C against the simulator."""
 
 import json
+import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import cache, chips, host, layout
-from .simulator import LANGUAGE_FLAGS, architecture_flag, translated_source
+from .simulator import LANGUAGE_FLAGS, architecture_flag, expanded_source
+from .translate import encoded, translate
 
 GDB = ["gdb", "-x", str(Path(__file__).with_name("gdb_support.py"))]
+DEBUG_VARIABLE = "ASCEND_OPS_SIM_DEBUG"
 _LIBRARY = "ascend_ops_sim"
+# What a kernel could wreck the process with. The simulator wraps each.
+_WATCHED_FUNCTIONS = ("memcpy", "memmove", "memset", "printf", "exit", "_exit", "_Exit")
 # A comment that is not UTF-8, and whose last character ends in the byte of a backslash.
 _FALSE_CONTINUATION = re.compile(r"^(?=.*//)(?=.*[\udc80-\udcff])(.*[^\0-\x7f])\\[ \t]*$", re.M)
 # What to add when the compiler's words match.
@@ -25,67 +31,140 @@ _NOTES = {
         "write `if ASCEND_IS_AIC` or `if ASCEND_IS_AIV`"
     ),
 }
+# GNU ld's words. It knows the line from the debugging information.
+_LINKER_PLACE = r"^(?:\S*ld[.\w]*: )?(?:(?P<place>.*?:\d+):)?.*?"
+_UNDEFINED = re.compile(rf"{_LINKER_PLACE}undefined reference to [`'](?P<name>.*)'", re.M)
+_DEFINED_TWICE = re.compile(
+    rf"{_LINKER_PLACE}multiple definition of [`'](?P<name>.*?)'(?:; .*?\.o:(?P<first>.*:\d+):)?",
+    re.M,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How sources are compiled. Each of them starts with the `preludes`."""
+
+    soc: str = chips.DEFAULT
+    defines: Sequence[str] = ()
+    include_dirs: Sequence[Path] = ()
+    preludes: Sequence[Path] = ()
+    debug: bool = False
+
+    @property
+    def user_flags(self) -> list[str]:
+        """Those that bisheng takes too."""
+        return [
+            *(f"-D{define}" for define in self.defines),
+            *(f"-I{path.absolute()}" for path in self.include_dirs),
+        ]
+
+    @property
+    def _language_flags(self) -> list[str]:
+        return [*LANGUAGE_FLAGS, *(["-O0", "-g"] if self.debug else ["-O1", "-g1"])]
+
+    def preprocessing_flags(self, source: Path) -> list[str]:
+        return [
+            *self._language_flags,
+            architecture_flag(chips.architecture(self.soc)),
+            "-U_FORTIFY_SOURCE",  # which would rename the watched functions
+            *self.user_flags,
+            # As system headers, ours stay out of warnings.
+            *("-isystem", str(layout.CSRC / "sim" / "include")),
+            *("-iquote", str(source.absolute().parent)),  # for a mended copy
+            *(word for path in self.preludes for word in ("-include", str(path.absolute()))),
+        ]
+
+    def expanded(self, source: Path) -> str:
+        """The preprocessor's output."""
+        flags = [*self.preprocessing_flags(source), "-Wcomment"]
+        with explaining_errors(source):
+            return expanded_source(readable(source), flags)
+
+    def translated(self, source: Path) -> bytes:
+        return encoded(translate(self.expanded(source)))
+
+    def build(
+        self,
+        name: str,
+        units: Sequence[tuple[Path, bytes]],
+        compile_flags: Sequence[str] = (),
+        link_flags: Sequence[str] = (),
+    ) -> Path:
+        """Compiles and links each source's translated text, by which the result is cached."""
+        layout.built_library(_LIBRARY)
+        # With these the checker sees plain pointers and arrays: csrc/sim/core/sanitizer_hooks.cpp.
+        watching = ["-fsanitize=thread,bounds,return", "-fstack-clash-protection"]
+        watching += [f"-fno-builtin-{function}" for function in _WATCHED_FUNCTIONS]
+        compiling = [*host.compiler(), *self._language_flags, *watching, *compile_flags, "-c"]
+        linking = [*host.library_flags(layout.LIB, _LIBRARY), "-pthread", *link_flags]
+        linking += [f"-Wl,--wrap={function}" for function in _WATCHED_FUNCTIONS]
+
+        def build(directory: Path) -> None:
+            with tempfile.TemporaryDirectory(dir=directory) as scratch:
+                objects = [str(Path(scratch, f"{index}.o")) for index in range(len(units))]
+                for (source, text), compiled in zip(units, objects, strict=True):
+                    translated = Path(compiled).with_suffix(".ii")
+                    translated.write_bytes(text)
+                    with explaining_errors(source):
+                        warnings = host.run([*compiling, str(translated), "-o", compiled])
+                    print(warnings, end="", file=sys.stderr)
+                # In English, which is what _linker_errors reads.
+                linker = ["env", "LC_ALL=C", *host.compiler(), *objects, *linking]
+                with explaining_errors(*(source for source, _ in units)):
+                    host.run([*linker, "-o", str(directory / name)])
+
+        texts = [text for _, text in units]
+        return cache.cached("program", [*texts, *compiling, *linking], build) / name
 
 
 def build_program(
     source: Path,
-    *,
+    *more_sources: Path,
     soc: str = chips.DEFAULT,
     defines: Sequence[str] = (),
     include_dirs: Sequence[Path] = (),
     debug: bool = False,
 ) -> Path:
-    """Returns the executable, which is cached by its preprocessed text."""
-    layout.built_library(_LIBRARY)
-    flags = [*LANGUAGE_FLAGS, *(["-O0", "-g"] if debug else ["-O1", "-g1"])]
-    # With this the checker sees plain pointers too: csrc/sim/core/sanitizer_hooks.cpp.
-    compiling = [*host.compiler(), *flags, "-fsanitize=thread", "-c"]
-    preprocessing = [architecture_flag(chips.architecture(chips.resolve(soc)))]
-    preprocessing += [f"-D{define}" for define in defines]
-    preprocessing += [f"-I{path.absolute()}" for path in include_dirs]
-    # As system headers, ours stay out of warnings.
-    preprocessing += ["-isystem", str(layout.CSRC / "sim" / "include")]
-    readable = _readable(source.absolute())
-    if readable != source.absolute():
-        preprocessing += ["-iquote", str(source.absolute().parent)]
-    with _explaining_errors(source):
-        text = translated_source(readable, [*flags, *preprocessing, "-Wcomment"])
-    linking = [f"-L{layout.LIB}", f"-l{_LIBRARY}", "-Xlinker", f"-rpath={layout.LIB}", "-pthread"]
-
-    def build(directory: Path) -> None:
-        with tempfile.TemporaryDirectory(dir=directory) as scratch:
-            translated = Path(scratch) / "program.ii"
-            translated.write_bytes(text)
-            compiled, output = str(Path(scratch) / "program.o"), str(directory / "program")
-            with _explaining_errors(source):
-                warnings = host.run([*compiling, str(translated), "-o", compiled])
-                warnings += host.run([*host.compiler(), compiled, *linking, "-o", output])
-            print(warnings, end="", file=sys.stderr)
-
-    return cache.cached("program", [text, *compiling, *linking], build) / "program"
+    """Returns the executable of sources that have their own main."""
+    recipe = Recipe(chips.resolve(soc), defines, include_dirs, debug=debug)
+    units = [(path, recipe.translated(path)) for path in (source, *more_sources)]
+    return recipe.build("program", units)
 
 
-def _readable(source: Path) -> Path:
-    """The file itself, or a copy of it in which no comment swallows the next line."""
+def generated(name: str, text: str) -> Path:
+    """A file in the cache that holds `text`."""
+    data = encoded(text)
+
+    def write(directory: Path) -> None:
+        (directory / name).write_bytes(data)
+
+    return cache.cached("source", [name, data], write) / name
+
+
+def line_directive(path: Path | str, line: int = 1) -> str:
+    return f"#line {line} {json.dumps(os.fspath(path), ensure_ascii=False)}\n"
+
+
+def mended_text(source: Path) -> tuple[str, bool]:
+    """A source in which no comment swallows the next line, and whether any did."""
     text = source.read_text("utf-8-sig", "surrogateescape")
     if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         raise host.BuildError(f"{source} is in UTF-16, which compilers do not read: use UTF-8")
-    text, mended = _FALSE_CONTINUATION.subn(r"\1", text)
-    if not mended:
-        return source
+    text, count = _FALSE_CONTINUATION.subn(r"\1", text)
+    return line_directive(source.absolute()) + text, count > 0
+
+
+def readable(source: Path) -> Path:
+    """The file itself, or a mended copy of it."""
+    text, is_mended = mended_text(source)
+    if not is_mended:
+        return source.absolute()
     print(f"{source}: warning: bisheng may misread its comments: use UTF-8", file=sys.stderr)
-    data = f"#line 1 {json.dumps(str(source), ensure_ascii=False)}\n{text}".encode(
-        errors="surrogateescape"
-    )
-
-    def write(directory: Path) -> None:
-        (directory / source.name).write_bytes(data)
-
-    return cache.cached("source", [data], write) / source.name
+    return generated(source.name, text)
 
 
 @contextmanager
-def _explaining_errors(source: Path) -> Iterator[None]:
+def explaining_errors(*sources: Path, with_notes: bool = True) -> Iterator[None]:
     """Leaves the compiler's words without its command, which names temporary files."""
     try:
         yield
@@ -93,5 +172,30 @@ def _explaining_errors(source: Path) -> Iterator[None]:
         if not str(error).startswith("this command failed"):
             raise
         output = str(error).split("\n", 2)[-1].rstrip()
+        output = "\n".join(_linker_errors(output, sources[0])) or output
         notes = [f"note: {note}" for words, note in _NOTES.items() if re.search(words, output)]
-        raise host.BuildError("\n".join([f"{source} does not compile:", output, *notes])) from None
+        failure = f"{', '.join(map(str, sources))} do{'' if sources[1:] else 'es'} not compile:"
+        raise host.BuildError(
+            "\n".join([failure, output, *(notes if with_notes else ())])
+        ) from None
+
+
+def _linker_errors(output: str, source: Path) -> list[str]:
+    errors: dict[str, str] = {}
+    for match in _UNDEFINED.finditer(output):
+        name = match["name"].removeprefix("ascend_sim_")
+        errors.setdefault(
+            name,
+            f"{source}: error: there is no main(). Name the file that has it too, or call the "
+            "kernel from Python with ascend_ops.load_kernel"
+            if name == "main"
+            else f"{match['place'] or source}: error: {name} is declared, but none of the files "
+            "defines it. Name the file that does",
+        )
+    for match in _DEFINED_TWICE.finditer(output):
+        errors.setdefault(
+            match["name"],
+            f"{match['place'] or source}: error: {match['name']} is also defined in "
+            f"{match['first'] or 'another of the files'}. Make it inline, or keep one of the two",
+        )
+    return list(errors.values())

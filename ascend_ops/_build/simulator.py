@@ -8,7 +8,7 @@ from pathlib import Path
 from . import host
 from .chips import DEFAULT_ARCHITECTURE
 from .layout import CSRC
-from .translate import translate_file
+from .translate import decoded
 
 # Contraction would make results depend on whether the host has FMA. Device code reinterprets
 # memory freely.
@@ -32,10 +32,10 @@ def architecture_flag(architecture: str) -> str:
     return f"-D__NPU_ARCH__={architecture.removeprefix('dav-')}"
 
 
-def translated_source(source: Path, flags: Sequence[str]) -> bytes:
-    """An .asc file as preprocessed C++, whose line markers point at the original."""
-    command = [*host.compiler(), *flags, *AS_CXX_FLAGS, "-E", str(source)]
+def expanded_source(source: Path, flags: Sequence[str]) -> str:
+    """A source as the preprocessor leaves it, with line markers that point at the original."""
+    command = [*host.compiler(), *AS_CXX_FLAGS, *flags, "-E", str(source)]
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as scratch:
         expanded = Path(scratch) / "expanded.ii"
         print(host.run([*command, "-o", str(expanded)]), end="", file=sys.stderr)
-        return translate_file(expanded)
+        return decoded(expanded.read_bytes())

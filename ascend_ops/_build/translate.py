@@ -57,9 +57,13 @@ def translate(source: str, *, strict: bool = False) -> str:
     return "".join([*pieces, source[position:]])
 
 
-def translate_file(expanded: Path, *, strict: bool = False) -> bytes:
-    # Latin-1 carries any bytes through unchanged.
-    return translate(expanded.read_bytes().decode("latin-1"), strict=strict).encode("latin-1")
+def decoded(data: bytes) -> str:
+    """Bytes that are not UTF-8 come through unchanged."""
+    return data.decode(errors="surrogateescape")
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def blank_literals(source: str) -> str:
@@ -219,4 +223,5 @@ def _word_before(code: str, end: int) -> tuple[int, str]:
 
 
 if __name__ == "__main__":  # A step in the build of our own kernels.
-    Path(sys.argv[2]).write_bytes(translate_file(Path(sys.argv[1]), strict=True))
+    expanded = decoded(Path(sys.argv[1]).read_bytes())
+    Path(sys.argv[2]).write_bytes(encoded(translate(expanded, strict=True)))

@@ -70,7 +70,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    report: Report = {"soc": arguments.soc, "launches": [], "findings": []}
+    report: Report = {"soc": arguments.soc} | joined([])
     name, *program_arguments = arguments.program[arguments.program[0] == "--" :]
     program = Path(name)
     if not arguments.is_module and not program.exists():

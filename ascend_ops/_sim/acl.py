@@ -36,6 +36,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "aclrtSetCurrentContext": (c_int, c_void_p),
     "aclrtFree": (c_int, c_void_p),
     "aclrtMemcpy": (c_int, c_void_p, c_size_t, c_void_p, c_size_t, c_int),
+    "aclrtMemset": (c_int, c_void_p, c_size_t, c_int, c_size_t),
     "aclrtSynchronizeStream": (c_int, c_void_p),
     "aclCreateTensor": (
         *(c_void_p, _DIMS, c_uint64, c_int, _DIMS, c_int64),

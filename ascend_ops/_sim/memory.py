@@ -83,6 +83,20 @@ class Mirrors:
             first = base + acl.offset_elems(out) * out.itemsize
             acl.copy(out.data_ptr(), first, out.nbytes, acl.DEVICE_TO_HOST)
 
+    def take_back(self, span: Tensor, is_checked: bool) -> None:
+        """Downloads contiguous bytes that a kernel may have written. If it has not, the host's are
+        left alone, as they may be read-only."""
+        if not self._with_values or not (base := self.place(span)):
+            return
+        device, host, size = base + acl.offset_elems(span), span.data_ptr(), span.nbytes
+        if is_checked:
+            scratch = span.new_empty(size)
+            acl.copy(scratch.data_ptr(), device, size, acl.DEVICE_TO_HOST)
+        if _memcmp(device, host, size):
+            ctypes.memmove(host, device, size)
+        if not is_checked:  # so that no later call blames this one
+            acl.copy(device, host, size, acl.HOST_TO_DEVICE)
+
     def trim(self) -> None:
         """Frees the copies of dead tensors, and those beyond the limits."""
         while self._dead:

@@ -16,7 +16,7 @@ def extend(whole: Report, part: Report) -> None:
 
 
 def joined(parts: Iterable[Report]) -> Report:
-    whole: Report = {"launches": [], "findings": []}
+    whole: Report = {"launches": [], "findings": [], "warnings": []}
     for part in parts:
         extend(whole, part)
     return whole

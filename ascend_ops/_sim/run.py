@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -62,15 +63,20 @@ class Run:
         plans: for each call, the host planner's description of its launches.
         planning_us: for each call, how long that planner took, measured on this CPU.
         workspace_bytes: the largest workspace that a call asked for.
+        warnings: the likely bugs that broke no rule, each with `.kind` and `.message`.
     """
 
-    def __init__(self, soc: str, check: bool, compute: bool, **options: str) -> None:
+    def __init__(
+        self, soc: str, check: bool, compute: bool, strict: bool | None = None, **options: str
+    ) -> None:
         if not isinstance(soc, str):
             raise TypeError(f"simulate: soc must be a chip's name, got {soc!r}")
         self.soc = chips.resolve(soc)
         self.plans: list[str] = []
         self.planning_us: list[float] = []
         self.workspace_bytes = 0
+        self.warnings: list[Finding] = []
+        self._strict = strict
         self._check, self._compute, self._options = bool(check), bool(compute), options
         self._report: Report = joined([])
         self._launches: list[Launch] = []
@@ -105,12 +111,20 @@ class Run:
         return joined([self._report, {"not_modelled": list(self._left_to_torch)}])
 
     def _add(self, part: Report, origins: Sequence[_Origin]) -> None:
+        for fields in part.pop("warnings"):
+            self._warn(Finding(**fields))
         extend(self._report, part)
         for index, fields in enumerate(part["launches"]):
             self._launches.append(launch := Launch(**without_profile(fields)))
             if index < len(origins):
                 launch.step, fields["work"] = origins[index]
             self._time_us += fields["time_us"] or 0.0
+
+    def _warn(self, warning: Finding) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)
+            self._report["warnings"].append(warning._asdict())
+            print(f"warning: {warning.kind}: {warning.message}", file=sys.stderr)
 
     def _record(self, executor: Executor) -> None:
         self.plans.append(executor.plan)
@@ -137,7 +151,9 @@ class _Device:
         )
 
     @contextmanager
-    def held_by(self, run: Run, origins: Sequence[_Origin] = ()) -> Iterator[Mirrors]:
+    def held_by(
+        self, run: Run, origins: Sequence[_Origin] = (), *, is_ours: bool = True
+    ) -> Iterator[Mirrors]:
         """Raises the findings made meanwhile, in place of the failed ACL call they lead to.
 
         By the end, `origins` has that of each launch, or is empty.
@@ -149,6 +165,8 @@ class _Device:
                 self.run = run
                 for name, value in run._options.items():
                     acl.call("set_option", name.encode(), value.encode())
+            strict = is_ours if run._strict is None else run._strict
+            acl.call("set_option", b"strict", b"%d" % strict)
             acl.ensure_device()
             run._mirrors.trim()
             try:
@@ -174,11 +192,21 @@ class _Device:
 _device = _Device()
 
 
-class _Diversion(ChainRunner):
+class Simulation(ChainRunner):
     """Takes a block's calls to the device."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
+
+    @property
+    def soc(self) -> str:
+        return self._run.soc
+
+    def for_users_kernel(self) -> AbstractContextManager[Mirrors]:
+        return _device.held_by(self._run, is_ours=False)
+
+    def warn(self, kind: str, message: str) -> None:
+        self._run._warn(Finding(kind, message))
 
     def __call__(self, call: Call) -> bool:
         results = [out if out.is_contiguous() else out.new_empty(out.shape) for out in call.outputs]
@@ -234,12 +262,13 @@ def simulate(
     check: bool = True,
     compute: bool = True,
     *,
+    strict: bool | None = None,
     profile: bool | str | os.PathLike[str] | None = False,
     slices: int | None = None,
     pessimistic_load3d: bool = False,
     calibration: Calibration | None = None,
 ) -> Iterator[Run]:
-    """Runs this thread's operator calls on CPU tensors as Ascend kernels, on the simulator.
+    """Runs this thread's operators and loaded kernels on the simulator, with CPU tensors.
 
     Like `torch.no_grad()`, it holds for the calling thread alone. Under asyncio it holds for
     its own task, and until it ends for the tasks started in it. Blocks may nest, and a call belongs
@@ -249,11 +278,15 @@ def simulate(
         soc: the chip to simulate.
         check: whether to look for races and uninitialised data. A finding raises `KernelError`.
         compute: False skips the arithmetic, and leaves the outputs' values unspecified.
+        strict: True adds the house rules for a loaded kernel, and False holds it to the vendor's
+            alone, as by default. The package's own kernels always get the house rules.
         profile: True records `run.profile`. A directory also gets its files as the block ends.
         slices: how many slices the profile's timeline may hold; by default 50,000.
         pessimistic_load3d: charge Load3D by the slowest reading of the vendor's table.
         calibration: a report of `verify`, or a mapping, with values for the model's parameters.
     """
+    if not isinstance(strict, bool | None):
+        raise TypeError(f"simulate: strict must be True, False or None, got {strict!r}")
     if not isinstance(profile, (bool, str, os.PathLike, type(None))) or profile == "":
         raise TypeError(f"simulate: profile must be a bool or a directory, got {profile!r}")
     if slices is not None and (type(slices) is not int or not 0 <= slices <= _MOST_SLICES):
@@ -265,7 +298,9 @@ def simulate(
         "slices": None if slices is None else str(slices),
         "load3d": "pessimistic" if pessimistic_load3d else None,
     }
-    run = Run(soc, check, compute, **{name: value for name, value in options.items() if value})
+    run = Run(
+        soc, check, compute, strict, **{name: value for name, value in options.items() if value}
+    )
     if calibration is None:
         check_inherited(run.soc)
     else:
@@ -275,7 +310,7 @@ def simulate(
         with _device.held_by(run):
             pass  # Even a run without launches then has a report that describes its chip.
     try:
-        with diversion.diverted(_Diversion(run)):
+        with diversion.diverted(Simulation(run)):
             yield run
     finally:
         _device.release(run)

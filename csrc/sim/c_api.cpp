@@ -4,7 +4,7 @@
 
 #include "sim/acl/memory.h"
 #include "sim/check/mutation.h"
-#include "sim/core/execution.h"
+#include "sim/core/fault_guard.h"
 #include "sim/device/device.h"
 #include "sim/device/run.h"
 #include "sim/timing/parameters.h"

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascend_ops._build import chips, host, layout
-from ascend_ops._build.simulator import LANGUAGE_FLAGS, architecture_flag, translated_source
-from ascend_ops._build.translate import blank_literals, closing, function_body, place
+from ascend_ops._build.simulator import LANGUAGE_FLAGS, architecture_flag, expanded_source
+from ascend_ops._build.translate import blank_literals, closing, function_body, place, translate
 
 _MARK = "__attribute__((cold))"  # stands for __aicore__, and survives into the dump
 _API = re.compile(r"_ZNK?(7AscendC|10ascend_sim)|_Z11GetTPipePtr|__builtin_|_Unwind_|__cxa_call")
@@ -31,7 +31,7 @@ def violations(source, architecture=chips.DEFAULT_ARCHITECTURE):
     """Each as `file:line: rule`."""
     includes = [f"-I{layout.CSRC / path}" for path in (".", "include", "sim/include")]
     macros = [architecture_flag(architecture), f"-D__aicore__={_MARK}"]
-    text = translated_source(source, [*LANGUAGE_FLAGS, *includes, *macros])
+    text = translate(expanded_source(source, [*LANGUAGE_FLAGS, *includes, *macros])).encode()
     with tempfile.TemporaryDirectory() as scratch:
         translated, dump = Path(scratch, "source.ii"), Path(scratch, "dump")
         translated.write_bytes(text)

@@ -169,9 +169,12 @@ void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Si
   const Route* route = FindAlignedRoute(call, dst, src);
   if (!route) return;
   const uint64_t unit = UnitBytes(call, *route), bytes = count * BytesPerElement(src.dtype);
-  if (call.settings.strict && bytes % unit != 0) {
-    call.Fail(FindingKind::kMisaligned, "count is ", count, ", or ", bytes,
-              " B, and the chip rounds that down to a multiple of ", unit, " B. Use DataCopyPad");
+  if (bytes % unit != 0) {
+    const std::string message =
+        Text("count is ", count, ", or ", bytes,
+             " B, and the chip rounds that down to a multiple of ", unit, " B. Use DataCopyPad");
+    if (call.settings.strict) call.Fail(FindingKind::kMisaligned, message);
+    call.Warn(FindingKind::kMisaligned, message);
   }
   call.Require(!call.settings.strict || route->to != Buffer::BIAS || !call.Is3510(),
                "CANN 9.0 moves only half of this count to the bias table. Give DataCopyParams");

@@ -43,6 +43,8 @@ bool ApplyOption(Settings& settings, std::string_view name, const char* text) {
   const std::string_view value = text;
   if (name == "profile") {
     settings.profile = value != "0";
+  } else if (name == "strict") {
+    settings.strict = value != "0";
   } else if (name == "load3d" && (value == "table" || value == "pessimistic")) {
     settings.pessimistic_load3d = value == "pessimistic";
   } else if (name == "slices" && WholeNumber(text, kMostSlices)) {

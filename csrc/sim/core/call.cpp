@@ -9,6 +9,7 @@ namespace ascend_sim {
 namespace {
 
 constexpr int kScratchCount = 8;
+constexpr uint64_t kStackBytesOfACall = 128 << 10;
 
 uint64_t UsualAlignment(Buffer buffer) {
   if (buffer == Buffer::GM) return 1;
@@ -60,6 +61,12 @@ Call::Call(const char* name, Site site)
   instruction.cube = {};
   instruction.sync = {};
   core.execution->CheckTime(core);
+  // A crash within a call might leave the heap's lock held.
+  if (core.fiber.BytesBelow(this) < kStackBytesOfACall) {
+    Fail(FindingKind::kOutOfBounds,
+         "the kernel has overflowed its stack, by recursion or by a "
+         "large local array");
+  }
 }
 
 std::string Call::Place() const {

@@ -62,6 +62,11 @@ class Call {
   [[noreturn]] void Fail(FindingKind kind, const Pieces&... pieces) {
     core.execution->Stop(core, kind, Text(Place(), ": ", pieces...));
   }
+  // For a likely bug that breaks no rule. The call goes on.
+  template <typename... Pieces>
+  void Warn(FindingKind kind, const Pieces&... pieces) {
+    core.execution->findings().Warn(kind, instruction.site, instruction.name, ": ", pieces...);
+  }
   template <typename... Pieces>
   void Require(bool condition, const Pieces&... pieces) {
     if (!condition) Fail(FindingKind::kBadParameter, pieces...);

@@ -1,6 +1,7 @@
 #include "sim/core/execution.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 #include "sim/core/fault_guard.h"
@@ -50,8 +51,6 @@ std::string LastPlace(const Core& core) {
 
 }  // namespace
 
-std::atomic<bool> launches_are_cancelled;
-
 Execution::Execution(const Launch& launch, const Settings& settings, Findings& findings,
                      std::vector<std::unique_ptr<Observer>> observers)
     : launch_(launch), settings_(settings), findings_(findings), observers_(std::move(observers)) {}
@@ -96,6 +95,7 @@ LaunchRecord Execution::Run() {
     }
   }
   for (PooledCore& pooled : pool) pooled.is_taken = false;
+  std::fflush(stdout);  // for the C library's printf
   record.instructions = instructions_;
   return record;
 }
@@ -175,7 +175,8 @@ void Execution::CheckTime(Core& core) {
     is_stopped_ = true;
     core.fiber.Abandon();
   }
-  if (core.ticks == 0 || core.ticks < settings_.core_timeout_s * FaultGuard::kTicksPerSecond)
+  if (settings_.core_timeout_s == 0 ||
+      core.ticks < settings_.core_timeout_s * FaultGuard::kTicksPerSecond)
     return;
   Stop(core, FindingKind::kDeadlock, TimeoutMessage(core));
 }
@@ -251,7 +252,7 @@ void Execution::ReportDeadlock() {
 void Execution::ReportSignal(const Core& core, int signal) {
   is_stopped_ = true;
   if (signal == FaultGuard::kTickSignal) {
-    findings_.Add(FindingKind::kDeadlock, TimeoutMessage(core));
+    if (!launches_are_cancelled) findings_.Add(FindingKind::kDeadlock, TimeoutMessage(core));
   } else if (signal == SIGSEGV || signal == SIGBUS) {
     const std::optional<Site> site = PointerWatch::LastSite();
     findings_.Add(FindingKind::kOutOfBounds,

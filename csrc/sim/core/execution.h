@@ -4,7 +4,6 @@
 // core can go on. The schedule is always the same, and a producer gets as far ahead as it may.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,9 +14,6 @@
 #include "sim/core/task.h"
 
 namespace ascend_sim {
-
-// While this is set, launches stop at their next call, and leave no finding.
-extern std::atomic<bool> launches_are_cancelled;
 
 class Execution {
  public:

@@ -14,7 +14,7 @@ constexpr int kSignals[] = {
 // One launch runs at a time.
 struct sigaction outer_actions[NSIG];
 volatile sig_atomic_t caught_signal;
-int ticks_allowed;
+int ticks_allowed, ticks_since_cancel;
 alignas(16) char handler_stack[1 << 17];
 
 void PassOn(int signal, siginfo_t* info, void* context) {
@@ -34,7 +34,10 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
     core->ticks = core->ticks + 1;
     // A core that makes calls is stopped at its next one, where it holds no lock. The extra tick
     // leaves it the time to get there.
-    if (core->ticks <= ticks_allowed + 1 || core->is_in_call) return;
+    const bool is_overdue = launches_are_cancelled
+                                ? ++ticks_since_cancel > 1
+                                : ticks_allowed > 0 && core->ticks > ticks_allowed + 1;
+    if (!is_overdue || core->is_in_call) return;
   }
   if (!core) return PassOn(signal, info, context);
   caught_signal = signal;
@@ -43,12 +46,14 @@ void OnSignal(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
+std::atomic<bool> launches_are_cancelled;
+
 FaultGuard::FaultGuard(int tick_limit) {
   // The host may have asked for subnormals to be flushed.
   std::fegetenv(&outer_rounding_);
   std::fesetenv(FE_DFL_ENV);
 
-  caught_signal = 0;
+  caught_signal = ticks_since_cancel = 0;
   ticks_allowed = tick_limit;
   const stack_t stack{handler_stack, 0, sizeof handler_stack};
   sigaltstack(&stack, &outer_stack_);
@@ -61,7 +66,7 @@ FaultGuard::FaultGuard(int tick_limit) {
   event.sigev_notify = SIGEV_THREAD_ID;
   event.sigev_signo = kTickSignal;
   event._sigev_un._tid = syscall(SYS_gettid);
-  has_timer_ = tick_limit > 0 && timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer_) == 0;
+  has_timer_ = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer_) == 0;
   const timespec tick{0, 1'000'000'000 / kTicksPerSecond};
   const itimerspec period{tick, tick};
   if (has_timer_) timer_settime(timer_, 0, &period, nullptr);

@@ -4,9 +4,13 @@
 #include <signal.h>
 #include <time.h>
 
+#include <atomic>
 #include <cfenv>
 
 namespace ascend_sim {
+
+// While this is set, launches stop as soon as they can, and leave no finding.
+extern std::atomic<bool> launches_are_cancelled;
 
 class FaultGuard {
  public:

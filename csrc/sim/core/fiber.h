@@ -27,9 +27,14 @@ class Fiber {
     __builtin_unreachable();
   }
 
- private:
+  // How much of the stack lies below `address`: kStackBytes or more if it is not in the stack.
+  uint64_t BytesBelow(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(stack_.data());
+  }
+
   static constexpr uint64_t kStackBytes = 1 << 20;
 
+ private:
   Mapping stack_{kStackBytes};
   ucontext_t context_;
   ucontext_t caller_;

@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "sim/base/text.h"
@@ -24,6 +25,8 @@ enum class FindingKind {
 
 // Defined by the run, which keeps and reports them.
 void RecordFinding(FindingKind kind, std::string message);
+// A likely bug that breaks no rule. A run gives one for each `key`.
+void RecordWarning(FindingKind kind, const std::string& key, std::string message);
 
 class Findings {
  public:
@@ -46,6 +49,14 @@ class Findings {
     Add(kind, Text(at.site, ": ", at.name, " on ", at.core, ": ", pieces...));
   }
 
+  // Once for each line. `pieces` follow its place.
+  template <typename... Pieces>
+  void Warn(FindingKind kind, Site site, const Pieces&... pieces) {
+    if (!warned_at_.insert({site.file, site.line, kind}).second) return;
+    RecordWarning(kind, Text(site, static_cast<int>(kind), context_),
+                  Text(site, ": ", pieces..., " [", context_, "]"));
+  }
+
   bool any() const { return any_; }
 
  private:
@@ -53,6 +64,7 @@ class Findings {
 
   std::string context_;
   std::set<std::string> keys_;
+  std::set<std::tuple<const char*, int, FindingKind>> warned_at_;
   bool any_ = false;
 };
 

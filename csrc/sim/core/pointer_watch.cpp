@@ -1,6 +1,7 @@
 #include "sim/core/pointer_watch.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -21,10 +22,13 @@ Line LookUp(const void* code) {
   Dl_info info;
   link_map* program = nullptr;
   if (!dladdr1(code, &info, reinterpret_cast<void**>(&program), RTLD_DL_LINKMAP)) return {};
+  // By its descriptor, so that no path reaches the shell.
+  const int file = open(*program->l_name ? program->l_name : "/proc/self/exe", O_RDONLY);
   char text[8192];
-  std::snprintf(text, sizeof text, "addr2line -e /proc/%d/exe %lx 2>/dev/null", getpid(),
+  std::snprintf(text, sizeof text, "addr2line -e /dev/fd/%d %lx 2>/dev/null", file,
                 reinterpret_cast<uintptr_t>(code) - 1 - program->l_addr);
   std::FILE* answer = popen(text, "r");
+  close(file);
   if (!answer) return {};
   const std::string place = std::fgets(text, sizeof text, answer) ? text : "";
   pclose(answer);
@@ -42,6 +46,31 @@ std::optional<Site> PointerWatch::LastSite() {
   if (is_new) entry->second = LookUp(last_code);
   const Line& line = entry->second;
   return line.number ? std::optional(Site(line.file.c_str(), line.number)) : std::nullopt;
+}
+
+bool PointerWatch::IsOwnVariable(const void* address, uint64_t bytes) {
+  struct Search {
+    uint64_t address, bytes;
+    bool is_found = false;
+  } search{reinterpret_cast<uintptr_t>(address), bytes};
+  const auto visit = [](dl_phdr_info* image, size_t, void* data) -> int {
+    Search& search = *static_cast<Search*>(data);
+    bool has_code = false, has_address = false;
+    for (int i = 0; i < image->dlpi_phnum; ++i) {
+      const auto& segment = image->dlpi_phdr[i];
+      if (segment.p_type != PT_LOAD && segment.p_type != PT_TLS) continue;
+      const uint64_t begin = segment.p_type == PT_TLS
+                                 ? reinterpret_cast<uintptr_t>(image->dlpi_tls_data)
+                                 : image->dlpi_addr + segment.p_vaddr;
+      has_code |= reinterpret_cast<uintptr_t>(last_code) - begin < segment.p_memsz;
+      has_address |= search.bytes <= segment.p_memsz &&
+                     search.address - begin <= segment.p_memsz - search.bytes;
+    }
+    search.is_found = has_code && has_address;
+    return has_code;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.is_found;
 }
 
 }  // namespace ascend_sim

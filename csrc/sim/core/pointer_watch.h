@@ -19,6 +19,8 @@ struct PointerWatch {
 
   // The source line of `last_code`, if that is known.
   static std::optional<Site> LastSite();
+  // Whether the bytes are among the static variables of the binary that has `last_code`.
+  static bool IsOwnVariable(const void* address, uint64_t bytes);
 
   static inline std::atomic<bool> is_on;
   static inline const void* last_code;

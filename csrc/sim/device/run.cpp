@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "sim/base/text.h"
@@ -29,6 +30,8 @@ struct RunState {
   Settings settings;
   std::vector<LaunchRecord> launches;
   std::vector<Finding> findings;
+  std::vector<Finding> warnings = {};
+  std::set<std::string> warned_of = {};
   std::shared_ptr<timing::Timeline> timeline = {};
 };
 
@@ -65,6 +68,15 @@ auto WithCurrentRun(Function function) {
   return function(AllRuns().stack.back());
 }
 
+std::string Json(const std::vector<Finding>& findings) {
+  std::string json;
+  for (const Finding& finding : findings) {
+    json += Text(json.empty() ? "" : ",", "\n  {\"kind\": \"", Name(finding.kind),
+                 "\", \"message\": ", JsonString(finding.message), "}");
+  }
+  return Text("[", json, "]");
+}
+
 std::string Json(const RunState& run) {
   std::string json = Text("{\"soc\": ", JsonString(run.settings.chip->name),
                           ",\n \"chip\": ", timing::ChipJson(run.settings), ",\n \"launches\": [");
@@ -79,14 +91,8 @@ std::string Json(const RunState& run) {
                  "}");
     separator = ",\n  ";
   }
-  json += "],\n \"findings\": [";
-  separator = "\n  ";
-  for (const Finding& finding : run.findings) {
-    json += Text(separator, "{\"kind\": \"", Name(finding.kind),
-                 "\", \"message\": ", JsonString(finding.message), "}");
-    separator = ",\n  ";
-  }
-  return json + "]}\n";
+  return Text(json, "],\n \"findings\": ", Json(run.findings),
+              ",\n \"warnings\": ", Json(run.warnings), "}\n");
 }
 
 bool WriteReport(const Runs& runs) {
@@ -116,6 +122,7 @@ void StartChild() {
   Runs& runs = AllRuns();
   runs.stack.front().launches.clear();
   runs.stack.front().findings.clear();
+  runs.stack.front().warnings.clear();
   if (!runs.is_report_directory) runs.report_path.clear();
 }
 
@@ -179,6 +186,16 @@ void RecordFinding(FindingKind kind, std::string message) {
   });
 }
 
+void RecordWarning(FindingKind kind, const std::string& key, std::string message) {
+  WithCurrentRun([&](RunState& run) {
+    if (!run.warned_of.insert(key).second) return;
+    run.warnings.push_back({kind, std::move(message)});
+    if (AllRuns().stack.size() > 1) return;
+    std::fflush(stdout);
+    std::fprintf(stderr, "warning: %s: %s\n", Name(kind), run.warnings.back().message.c_str());
+  });
+}
+
 uint64_t FindingCount() {
   return WithCurrentRun([](RunState& run) { return run.findings.size(); });
 }
@@ -195,6 +212,7 @@ std::string TakeReportJson() {
     std::string json = Json(run);
     run.launches.clear();
     run.findings.clear();
+    run.warnings.clear();
     return json;
   });
 }

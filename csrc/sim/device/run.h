@@ -36,14 +36,15 @@ void EndRun();
 
 // These all refer to the innermost run.
 Settings CurrentSettings();
-// Sets "profile", "slices", "load3d" or "parameters" as its variable would. False if it cannot.
+// Sets "strict", "profile", "slices", "load3d" or "parameters" as its variable would. False if it
+// cannot.
 bool SetOption(std::string_view name, const char* value);
 std::shared_ptr<timing::Timeline> CurrentTimeline();
 void RecordLaunch(LaunchRecord launch);
 uint64_t FindingCount();
 // "kind: message" of the newest finding, or empty.
 std::string LastFinding();
-// The launches and findings since the last such call, which the run then forgets.
+// The launches, findings and warnings since the last such call, which the run then forgets.
 std::string TakeReportJson();
 
 // Takes an allocation that is about to be freed out of every run's L2.

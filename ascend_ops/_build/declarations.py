@@ -1,0 +1,134 @@
+"""Finds the kernels in preprocessed source. Only names are read here: types are the compiler's."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from .translate import blank_literals, closing, function_body, place
+
+_NAME = r"(?!\d)\w+"
+_DECORATION = re.compile(r"\b(?:__attribute__|__mix__|__schedmode__|alignas)\s*(?=\()|\[\[.*?\]\]")
+_SCOPE = re.compile(r"\bnamespace\b([\w\s:]*)\{|[{}]|\b__global__\b")
+_TYPE_BODY = re.compile(rf"\b(?:struct|class|union)\s*({_NAME})?[^;(){{}}]*\{{")
+_ALIAS = re.compile(rf"\busing\s+({_NAME})\s*=[^;]*|\btypedef\b[^;{{]*?({_NAME})\s*(?=[;\[])")
+_TYPE_WORDS = "bool char short int long signed unsigned float double void const volatile auto"
+# The keywords that can stand where a declared name does.
+_KEYWORDS = frozenset(
+    f"{_TYPE_WORDS} wchar_t char8_t char16_t char32_t struct class union enum typename mutable "
+    "true false nullptr this default delete new noexcept operator return throw break continue "
+    "else do try constexpr".split()
+)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A `__global__` function with a body."""
+
+    scopes: tuple[str, ...]  # the namespaces around it; "" for one without a name
+    own_name: str
+    template: str  # `template <...>`, or empty
+    declared_parameters: tuple[str, ...]
+    place: str  # file:line
+
+    @property
+    def name(self) -> str:
+        return "::".join([*filter(None, self.scopes), self.own_name])
+
+    @property
+    def parameters(self) -> list[str]:
+        """Their names. One that has none goes by its position."""
+        names = []
+        for number, text in enumerate(self.declared_parameters, 1):
+            found = re.search(rf"(?<=[\s*&>])(?<!::\s)({_NAME})\s*(?:\[.*\]\s*)?$", text)
+            is_named = found and found[1] not in _KEYWORDS and text[: found.start()] != "const "
+            names.append(found[1] if found and is_named else f"argument {number}")
+        return names
+
+
+class Outline:
+    """What one source declares."""
+
+    def __init__(self, expanded: str) -> None:
+        self._source = expanded
+        self._code = _undecorated(blank_literals(expanded))
+        self.kernels = list(self._kernels())
+
+    def _kernels(self) -> Iterator[Declaration]:
+        code = self._code
+        scopes: list[str | None] = []
+        for mark in _SCOPE.finditer(code, 0, code.rfind("__global__") + len("__global__")):
+            if mark[0] == "}":
+                del scopes[-1:]
+            elif mark[0] != "__global__":
+                scopes.append(mark[1] and "".join(mark[1].split()))
+            elif function_body(code, mark.end()):
+                start = max(code.rfind(each, 0, mark.start()) for each in ";{}") + 1
+                opening = code.index("(", mark.end())
+                # A specialisation ends in `>`, and is reached through its template.
+                if name := re.search(rf"((?:{_NAME}::)*{_NAME})\s*$", code[mark.end() : opening]):
+                    template = re.search(r"\btemplate\s*<.*>", code[start : mark.start()], re.S)
+                    parameters = _parameters(code[opening + 1 : closing(code, opening)])
+                    *qualifiers, own_name = name[1].split("::")
+                    yield Declaration(
+                        (*(scope for scope in scopes if scope is not None), *qualifiers),
+                        own_name,
+                        " ".join(template[0].split()) if template else "",
+                        tuple(parameters),
+                        place(self._source, opening),
+                    )
+
+    def field_names(self, uses: Iterable[str]) -> list[str]:
+        """Names among which are all the fields of the structs in `uses`, and of those in them."""
+        wanted = {word for text in uses if "*" not in text for word in re.findall(_NAME, text)}
+        definitions = self._definitions()
+        seen: set[str] = set()
+        fields: set[str] = set()
+        while wanted := wanted - seen:
+            seen |= wanted
+            for text in [text for name in wanted for text in definitions.get(name, ())]:
+                wanted.update(re.findall(rf"\b{_NAME}", text))
+                if text.endswith("}"):
+                    fields.update(re.findall(rf"\b(?!_[A-Z_])({_NAME})\s*[;,\[={{]", text))
+        return sorted(fields - _KEYWORDS)
+
+    def _definitions(self) -> dict[str, list[str]]:
+        """The text of each struct and alias outside the C++ library."""
+        pieces, is_wanted, position = [], True, 0
+        for marker in re.finditer(r'^# \d+ "(.*)"(.*)', self._source, re.M):
+            pieces.append(self._code[position : marker.start()] if is_wanted else "")
+            is_wanted = "3" not in marker[2] or "tiling" in marker[1].rpartition("/sim/")[2]
+            position = marker.end()
+        code = "".join([*pieces, self._code[position:]])
+        definitions: dict[str, list[str]] = {}
+        for match in _ALIAS.finditer(code):
+            definitions.setdefault(match[1] or match[2], []).append(match[0])
+        for match in _TYPE_BODY.finditer(code):
+            end = closing(code, match.end() - 1) + 1
+            alias = re.compile(r"\s*(\w*)").match(code, end)  # typedef struct {...} Alias;
+            for name in filter(None, (match[1], alias and alias[1])):
+                definitions.setdefault(name, []).append(code[match.start() : end])
+        return definitions
+
+
+def _undecorated(code: str) -> str:
+    """With spaces for the attributes, whose brackets would pass for a parameter list."""
+    pieces, position = [], 0
+    for match in _DECORATION.finditer(code):
+        if match.start() >= position:
+            end = match.end() if match[0].startswith("[") else closing(code, match.end()) + 1
+            pieces += [code[position : match.start()], " " * (end - match.start())]
+            position = end
+    return "".join([*pieces, code[position:]])
+
+
+def _parameters(text: str) -> Iterator[str]:
+    """Each one's declaration, without its default value."""
+    depth = start = 0
+    for at, char in enumerate(text + ","):
+        if char == "," and (depth <= 0 or at == len(text)):
+            declaration = " ".join(text[start:at].partition("=")[0].split())
+            if declaration not in ("", "void"):
+                yield declaration
+            start, depth = at + 1, 0
+        elif text[max(at - 1, 0) : at + 2].count("<") < 2:  # not a shift
+            depth += (char in "(<[{") - (char in ")>]}")

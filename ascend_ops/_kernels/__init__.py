@@ -1,0 +1,1 @@
+"""Users' own kernels: load_kernel() and load_project()."""
