@@ -134,14 +134,12 @@ def main(argv: list[str] | None = None) -> None:
                 Race(row, referee.race(row, table.ours, rivals))
                 for row in tqdm(rows, name, leave=False, disable=None)
             ]
-            parts = table.show(races) if races else []
+            parts = table.show(races) + tables.footnotes(races) if races else []
             if len(rows) < len(some):
                 parts.append(
                     "bfloat16 is left out: without its instructions, peers only emulate it."
                 )
-            if not all(result.is_held for race in races for result in race.results):
-                parts.append("* With AVX-512: it has no setting, and CPUID cannot be trapped here.")
-            print("", f"## {name}", *parts, sep="\n\n", flush=True)
+            print(f"\n## {name}", *parts, sep="\n\n", flush=True)
             records[name] = list(map(_record, races))
             common.write_json(given.output / "cpu.json", {"method": heading, "tables": records})
             if name == "networks":

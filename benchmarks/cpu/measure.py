@@ -2,7 +2,6 @@
 
 import contextlib
 import multiprocessing
-import statistics
 import sys
 import tempfile
 import time
@@ -22,9 +21,10 @@ from . import machine, peers, worker
 from .peers import Contestant
 from .rows import Network, Row
 
-_TURN_SECONDS = 0.06
-_LEAST_ROUNDS, _MOST_ROUNDS = 3, 9
-# A peer with calls this long leaves the race once its best is this far behind another's.
+_TURN_SECONDS = 0.08
+_LEAST_QUIET_TURNS, _MOST_ROUNDS = 3, 9
+_PATIENCE = 4  # times as long, while too few turns were quiet
+# A peer with calls this long leaves the race once a quiet turn leaves it this far behind another.
 _LONG_SECONDS, _HOPELESS = 0.1, 1.3
 # What a first call spends on setting up is lost in a call this long.
 _WARM_ANYWAY_SECONDS = 2
@@ -37,14 +37,19 @@ class Result:
     is_peer: bool
     failure: str = ""
     is_held: bool = True  # to our instruction set
-    turns: list[float] = field(default_factory=list)  # the seconds of a call, in each
+    turns: list[worker.Turn] = field(default_factory=list)
     error: float | None = None
     memory: worker.Memory | None = None
     optimize_seconds: float | None = None
 
     @property
     def seconds(self) -> float:
-        return statistics.median(self.turns)
+        """Of its best turn, as a disturbance can only slow one."""
+        return min(turn.seconds for turn in self.turns)
+
+    @property
+    def quiet_turns(self) -> int:
+        return sum(turn.is_quiet for turn in self.turns)
 
 
 def _process() -> ProcessPoolExecutor:
@@ -107,9 +112,9 @@ class Referee:
             for process, result, _ in loading:
                 if not result.failure:
                     with _noting_failure(result, row):
-                        first, result.memory = process.submit(worker.first_call, row).result()
-                        result.error = first.error
-                        result.turns += [first.seconds] * (first.seconds > _WARM_ANYWAY_SECONDS)
+                        called = process.submit(worker.first_call, row)
+                        first, result.memory, result.error = called.result()
+                        result.turns += [first] * (first.seconds > _WARM_ANYWAY_SECONDS)
                         running.append((process, result))
             self._take_turns(running)
             for process, _ in running:
@@ -120,14 +125,20 @@ class Referee:
         """So a slow spell of the machine hits them all."""
         start = time.perf_counter()
         for done in range(_MOST_ROUNDS):
-            if done >= _LEAST_ROUNDS and time.perf_counter() - start > self._seconds:
+            is_settled = all(result.quiet_turns >= _LEAST_QUIET_TURNS for _, result in running)
+            seconds = self._seconds * (1 if is_settled else _PATIENCE)
+            if done >= _LEAST_QUIET_TURNS and time.perf_counter() - start > seconds:
                 return
             for process, result in running:
                 if len(result.turns) == done:
                     result.turns.append(process.submit(worker.turn, _TURN_SECONDS).result())
-            best = min((min(result.turns) for _, result in running if result.is_peer), default=0)
+            best = min((result.seconds for _, result in running if result.is_peer), default=0)
             limit = max(_LONG_SECONDS, _HOPELESS * best)
-            running = [(p, r) for p, r in running if not r.is_peer or min(r.turns) <= limit]
+            running = [
+                (process, result)
+                for process, result in running
+                if not (result.is_peer and result.quiet_turns and result.seconds > limit)
+            ]
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -55,10 +55,6 @@ def _convolves(row: Row) -> bool:
 
 def _is_float32(row: Row) -> bool:
     return row.dtype == torch.float32
-
-
-def _has_images(row: Row) -> bool:
-    return _convolves(row) and row.batch > 1
 
 
 def _laid_out(row: Row, tensors: Any, channels_last: bool) -> list[Tensor]:
@@ -183,7 +179,8 @@ def _export_ncnn(row: Row, directory: Path) -> None:
         subprocess.run(command, cwd=scratch, check=True, capture_output=True)
 
 
-def _ncnn(row: Row, directory: Path, by_image: bool = False) -> Work:
+def _ncnn(row: Row, directory: Path) -> Work:
+    """Image by image, which is faster than its own batches."""
     import ncnn
 
     net = ncnn.Net()
@@ -194,14 +191,12 @@ def _ncnn(row: Row, directory: Path, by_image: bool = False) -> Work:
     net.load_model(str(directory / "model.bin"))
     names, images = sorted(net.output_names()), row.inputs()[0].numpy()
 
-    def run(batch: Any) -> list[Any]:
+    def run(image: Any) -> list[Any]:
         with net.create_extractor() as extractor:
-            extractor.input("in0", ncnn.Mat(batch, batch_index=0))
-            return [extractor.extract(name)[1].numpy(batch_index=0) for name in names]
+            extractor.input("in0", ncnn.Mat(image))
+            return [extractor.extract(name)[1].numpy()[None] for name in names]
 
-    if by_image:
-        return lambda: list(zip(*(run(image[None]) for image in images), strict=True))
-    return functools.partial(run, images)
+    return lambda: list(zip(*map(run, images), strict=True))
 
 
 def tensors_of(result: Any) -> list[Tensor]:
@@ -219,7 +214,7 @@ def _in_both_layouts(name: str, load: Callable[..., Work]) -> list[Contestant]:
 
 
 _ONNX = Converter(_export_onnx, ("onnx",))
-_NCNN = Contestant("ncnn", _ncnn, "", Converter(_export_ncnn, ("pnnx",)), "ncnn", _convolves)
+_PNNX = Converter(_export_ncnn, ("pnnx",))
 
 OPTIMIZED = Contestant("ours", _optimized, converter=Converter(_optimize))
 OUR_CALLS = _in_both_layouts("ours, eager", _our_call)
@@ -237,15 +232,7 @@ PEERS = {
         )
     ],
     "openvino": [Contestant("OpenVINO", _openvino, converter=_ONNX, runtime="openvino")],
-    "ncnn": [
-        _NCNN,
-        replace(
-            _NCNN,
-            load=functools.partial(_ncnn, by_image=True),
-            setting="image by image",
-            takes=_has_images,
-        ),
-    ],
+    "ncnn": [Contestant("ncnn", _ncnn, converter=_PNNX, runtime="ncnn", takes=_convolves)],
     "inductor": [
         Contestant("Inductor", _compiled, converter=Converter(_compile, is_specific=True))
     ],

@@ -32,7 +32,8 @@ class Race:
         if not (best := self.best(name, setting)):
             return "fails" if any(r.failure for r in self.results if r.name == name) else "-"
         value = best.seconds / unit
-        return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}" + "*" * (not best.is_held)
+        marks = "*" * (not best.is_held) + "?" * (not best.quiet_turns)
+        return f"{value:.{max(0, 2 - math.floor(math.log10(value)))}f}{marks}"
 
     def speed_up(self, name: str, setting: str | None = None) -> float:
         """Over the fastest peer. NaN if none has run."""
@@ -41,6 +42,19 @@ class Race:
 
     def share(self, name: str) -> str:
         return f"{self.row.flops / self.best(name).seconds / machine.peak_flops():.0%}"
+
+
+def footnotes(races: Sequence[Race]) -> list[str]:
+    shown = [r for race in races for r in race.results if r.turns]
+    notes = {
+        "* With AVX-512: it has no setting, and CPUID cannot be trapped here.": any(
+            not result.is_held for result in shown
+        ),
+        "? Its threads had to wait for a core in every turn.": any(
+            not result.quiet_turns for result in shown
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def peer_names(races: Sequence[Race]) -> list[str]:

@@ -20,12 +20,13 @@ from .rows import Row
 # Of the answer's largest value.
 _TOLERANCES = {torch.float32: 1e-3, torch.bfloat16: 0.1}
 _IDLE_SECONDS = 0.004
+_MOST_WAITING = 0.04  # of a quiet turn, for a core
 
 
 @dataclass
-class FirstCall:
-    seconds: float
-    error: float  # the largest, over the answer's largest value
+class Turn:
+    seconds: float  # the median of its calls
+    is_quiet: bool  # its threads had the cores to themselves
 
 
 @dataclass
@@ -69,6 +70,21 @@ def _wait_until_idle() -> None:
             return
 
 
+def _waited_seconds() -> float:
+    """How long this process's threads have been ready to run, but had no core."""
+    paths = Path("/proc/self/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[1]) for path in paths) / 1e9
+
+
+def _call_for(work: Work, seconds: float) -> Turn:
+    times, waited, first = [], _waited_seconds(), time.perf_counter()
+    while (start := time.perf_counter()) < first + seconds or not times:
+        work()
+        times.append(time.perf_counter() - start)
+    is_quiet = _waited_seconds() - waited < _MOST_WAITING * (start - first)
+    return Turn(statistics.median(times), is_quiet)
+
+
 def load(contestant: Contestant, row: Row, directory: Path) -> bool:
     """Returns whether the contestant keeps to the same instruction set as we do."""
     global _work, _imported_bytes, _loading_bytes, _loaded_bytes
@@ -83,15 +99,14 @@ def load(contestant: Contestant, row: Row, directory: Path) -> bool:
     return is_held
 
 
-def first_call(row: Row) -> tuple[FirstCall, Memory]:
-    """Raises ArithmeticError if its answer is not torch's."""
-    start = time.perf_counter()
-    result = _work()
-    seconds, peak = time.perf_counter() - start, _peak_bytes()
+def first_call(row: Row) -> tuple[Turn, Memory, float]:
+    """Also gives its error, over the answer's largest value. Raises if that is too much."""
+    results = []
+    first, peak = _call_for(lambda: results.append(_work()), 0), _peak_bytes()
     whole = max(peak, _loading_bytes)
     memory = Memory(whole - _imported_bytes, peak - _imported_bytes, peak - _loaded_bytes)
     errors = []
-    for got, expected in zip(peers.tensors_of(result), row.answer(), strict=True):
+    for got, expected in zip(peers.tensors_of(results[0]), row.answer(), strict=True):
         if got.shape != expected.shape:
             raise ArithmeticError(f"its result has shape {got.shape}, and torch's {expected.shape}")
         errors.append(float((got - expected).abs_().max() / expected.abs().max()))
@@ -99,19 +114,14 @@ def first_call(row: Row) -> tuple[FirstCall, Memory]:
             raise ArithmeticError(f"it differs from torch by {errors[-1]:.2g} of the largest value")
     gc.freeze()  # or a collection would walk all of torch's objects in some timed call
     _wait_until_idle()
-    return FirstCall(seconds, max(errors)), memory
+    return first, memory, max(errors)
 
 
-def turn(seconds: float) -> float:
-    """The median time of as many calls as start within `seconds`."""
-    times, start = [], time.perf_counter()
-    deadline = start + seconds
-    while start < deadline:
-        _work()
-        times.append(time.perf_counter() - start)
-        start = time.perf_counter()
+def turn(seconds: float) -> Turn:
+    """Of as many calls as start within `seconds`."""
+    taken = _call_for(_work, seconds)
     _wait_until_idle()
-    return statistics.median(times)
+    return taken
 
 
 def unload() -> None:
