@@ -9,6 +9,7 @@ from ._fuse.model import FusionReport, Skipped, fuse
 from ._graph.optimized import optimize
 from ._graph.report import OptimizationReport
 from ._kernels.library import load_kernel
+from ._kernels.project import load_project
 from ._ops.as_strided import as_strided
 from ._ops.conv2d import conv2d
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
@@ -46,6 +47,7 @@ __all__ = [
     "fuse",
     "fused_conv2d_maxpool",
     "load_kernel",
+    "load_project",
     "matmul",
     "nn",
     "optimize",

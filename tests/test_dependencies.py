@@ -190,7 +190,8 @@ def test_names_do_not_cross_where_includes_may_not():
     """A declaration written by hand would need no include."""
     for path in CSRC.rglob("*.*"):
         in_simulator = path.is_relative_to(CSRC / "sim")
-        foreign = r"aclnnAscendOps|\bops::" if in_simulator else r"(?i)ascend_sim"
+        # The vendor's OpDef and its kin are in a namespace ops too.
+        foreign = r"aclnnAscendOps|\bops::(?!Op[A-Z])" if in_simulator else r"(?i)ascend_sim"
         assert not re.search(foreign, path.read_text()), path
 
 

@@ -26,12 +26,27 @@ class Workspace(NamedTuple):
     zeroed_bytes: int = 0
 
 
+@dataclass(frozen=True)
+class Result:
+    """For a pointer: a contiguous tensor that holds nothing yet, and that the kernel must fill."""
+
+    name: str
+    tensor: Tensor
+
+
+@dataclass(frozen=True)
+class Table:
+    """For a pointer: read-only GM of 64-bit words, where a tensor stands for its address."""
+
+    words: Sequence[int | Tensor]
+
+
 class Pointer(NamedTuple):
     """An address that the target has yet to fill in."""
 
     name: str
     offset: int
-    value: Tensor | Workspace | bytes
+    value: Tensor | Workspace | Result | Table | bytes
 
 
 @dataclass
@@ -115,7 +130,7 @@ class Packed:
                 raise self.error(TypeError, name, rule, value.dtype)
         elif value is None:
             return
-        elif not isinstance(value, Workspace):
+        elif not isinstance(value, Workspace | Result | Table):
             raise self.error(TypeError, name, "a tensor or None, as it is a pointer", _brief(value))
         self.pointers.append(Pointer(name, offset, value))
 

@@ -243,7 +243,9 @@ def load_kernel(
         include_dirs: where else to look for headers.
         defines: macros and their values. None defines one without a value.
     """
-    sources = list(dict.fromkeys(path.absolute() for path in _paths("source", source)))
+    sources = list(
+        dict.fromkeys(path.absolute() for path in checked_paths("load_kernel", "source", source))
+    )
     if not sources:
         raise ValueError("load_kernel: source must name at least one file, got none")
     for path in sources:
@@ -256,7 +258,8 @@ def load_kernel(
             raise FileNotFoundError(
                 f"load_kernel: source must be a file, and {path} does not exist"
             )
-    library = Library(sources, _paths("include_dirs", include_dirs), _macros(defines))
+    folders = checked_paths("load_kernel", "include_dirs", include_dirs)
+    library = Library(sources, folders, checked_macros("load_kernel", defines))
     target = _first_that_compiles(library)
     if not library.names(target):
         raise BuildError(f"{', '.join(map(str, sources))}: no __global__ function is defined here")
@@ -282,25 +285,25 @@ def _first_that_compiles(library: Library) -> Target:
     raise errors[0]
 
 
-def _paths(name: str, value: Any) -> list[Path]:
+def checked_paths(caller: str, name: str, value: Any) -> list[Path]:
     try:
         return [Path(value)] if isinstance(value, str | os.PathLike) else list(map(Path, value))
     except TypeError:
         rule = f"{name} must be a path or a list of paths"
-        raise TypeError(f"load_kernel: {rule}, got {value!r}") from None
+        raise TypeError(f"{caller}: {rule}, got {value!r}") from None
 
 
-def _macros(defines: object) -> list[str]:
+def checked_macros(caller: str, defines: object) -> list[str]:
     if not isinstance(defines, Mapping | None):
-        raise TypeError(f"load_kernel: defines must be a dict of macros, got {defines!r}")
+        raise TypeError(f"{caller}: defines must be a dict of macros, got {defines!r}")
     macros = []
     for name, value in (defines or {}).items():
         if not re.fullmatch(r"(?!\d)\w+(\(.*\))?", str(name)) or "\n" in str(value):
             rule = "defines must give C names values of one line"
-            raise ValueError(f"load_kernel: {rule}, got {name!r}: {value!r}")
+            raise ValueError(f"{caller}: {rule}, got {name!r}: {value!r}")
         if not isinstance(value, str | numbers.Real | None):
             rule = f"defines[{name!r}] must be a string, a number or None"
-            raise TypeError(f"load_kernel: {rule}, got {value!r}")
+            raise TypeError(f"{caller}: {rule}, got {value!r}")
         text = int(value) if isinstance(value, bool) else value
         macros.append(name if value is None else f"{name}={text}")
     return macros

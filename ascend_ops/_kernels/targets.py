@@ -2,7 +2,8 @@
 
 import ctypes
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+import struct
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from .._build import binding, standins
 from .._sim import acl
 from .._sim.memory import Mirrors
 from .._sim.run import Simulation
-from .arguments import Packed, Pointer, Workspace
+from .arguments import Packed, Pointer, Result, Table, Workspace
 
 _PLAIN_FORMATS = (0, 1, 2, 30)  # ACL's NCHW, NHWC, ND and NCDHW
 
@@ -73,6 +74,10 @@ def _simulate(simulation: Simulation, entry: Any, blocks: int, packed: Packed) -
                 f"{packed.place}: {name} is not contiguous, and a kernel gets only its address. "
                 f"Pass {name}.contiguous(), or its strides too [kernel {packed.kernel}]",
             )
+    # A table's tensors are no arguments, so they go by offsets that no argument has.
+    listed = [x for *_, table in packed.pointers if isinstance(table, Table) for x in table.words]
+    offsets = {id(x): -1 - index for index, x in enumerate(listed) if isinstance(x, Tensor)}
+    tensors += [Pointer("", offsets[id(x)], x) for x in listed if isinstance(x, Tensor)]
     spans = list(_spans(tensors))
     with simulation.for_users_kernel() as mirrors, acl.Resources() as resources:
         addresses: dict[int, int] = {}  # by offset among the arguments
@@ -80,12 +85,36 @@ def _simulate(simulation: Simulation, entry: Any, blocks: int, packed: Packed) -
             first = (mirrors.upload(span) or 0) + acl.offset_elems(span)
             addresses |= {offset: first + start for offset, start in members.items()}
         for _, offset, value in packed.pointers:
-            if not isinstance(value, Tensor):
+            if isinstance(value, Table):
+                value = _table_bytes(value, lambda x: addresses.get(offsets[id(x)], 0))
+            if isinstance(value, Result):
+                addresses[offset] = mirrors.place(value.tensor) or 0
+            elif not isinstance(value, Tensor):
                 addresses[offset] = _allocated(value, resources)
         values = packed.with_addresses([addresses.get(each.offset) for each in packed.pointers])
         entry(ctypes.c_uint32(blocks), None, values)
         acl.synchronize()
         _take_back(spans, tensors, mirrors)
+        for _, offset, value in packed.pointers:
+            if isinstance(value, Result):
+                mirrors.download(value.tensor)
+                _warn_of_gaps(simulation, packed, value, addresses[offset])
+
+
+def _table_bytes(table: Table, address_of: Callable[[Tensor], int]) -> bytes:
+    words = [address_of(each) if isinstance(each, Tensor) else each for each in table.words]
+    return struct.pack(f"{len(words)}Q", *words)
+
+
+def _warn_of_gaps(simulation: Simulation, packed: Packed, result: Result, base: int) -> None:
+    name, x, first = result.name, result.tensor, ctypes.c_size_t()
+    if count := acl.function("count_unwritten")(base, x.nbytes, ctypes.byref(first)):
+        simulation.warn(
+            "uninitialized",
+            f"{packed.place}: {-(-count // x.itemsize):,} of the {x.numel():,} elements of {name} "
+            f"were never written, from element {first.value // x.itemsize:,} on. On a chip they "
+            f"hold whatever was there [kernel {packed.kernel.rpartition('::')[2]}]",
+        )
 
 
 _Span = tuple[Tensor, dict[int, int]]  # bytes, and where each argument starts in them
@@ -138,6 +167,10 @@ def _enqueue(target: Target, entry: Any, blocks: int, packed: Packed) -> None:
 
 def _on_device(pointer: Pointer, device: torch.device, packed: Packed) -> Tensor:
     name, _, value = pointer
+    if isinstance(value, Result):
+        return value.tensor
+    if isinstance(value, Table):
+        value = _table_bytes(value, Tensor.data_ptr)
     if isinstance(value, bytes):
         return torch.tensor(list(value), dtype=torch.uint8, device="cpu").to(device)
     if isinstance(value, Workspace):

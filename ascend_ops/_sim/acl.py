@@ -28,6 +28,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # the result, then the parameters
     "cancel_launches": (None, c_int),
     "take_report": (c_char_p,),
     "allocate": (c_int, POINTER(c_void_p), c_size_t, c_int),
+    "count_unwritten": (c_size_t, c_void_p, c_size_t, POINTER(c_size_t)),
     "aclGetRecentErrMsg": (c_char_p,),
     "aclrtGetSocName": (c_char_p,),
     "aclrtGetDevice": (c_int, POINTER(c_int)),

@@ -41,6 +41,10 @@ int ascend_sim_allocate(void** address, size_t bytes, int is_sparse) {
   return ascend_sim::acl::Malloc(address, bytes, is_sparse);
 }
 
+size_t ascend_sim_count_unwritten(const void* device, size_t bytes, uint64_t* first) {
+  return ascend_sim::CountUnwritten(device, bytes, *first);
+}
+
 const char* ascend_sim_take_report() {
   thread_local std::string json;
   json = ascend_sim::TakeReportJson();

@@ -87,6 +87,16 @@ void* Allocate(uint64_t bytes, bool is_sparse) {
   return allocation->data.data();
 }
 
+uint64_t CountUnwritten(const void* device, uint64_t bytes, uint64_t& first) {
+  std::lock_guard lock(device_mutex);
+  const DeviceRange range(device, bytes);
+  const Settings settings = CurrentSettings();
+  if (!range || !settings.check || !settings.compute) return 0;
+  const uint8_t* shadow = range.memory.shadow;
+  first = std::find(shadow, shadow + bytes, kNeverWritten) - shadow;
+  return std::count(shadow + first, shadow + bytes, kNeverWritten);
+}
+
 bool Free(void* device) {
   std::lock_guard lock(device_mutex);
   const DeviceRange range(device, 0);

@@ -18,6 +18,8 @@ void* Allocate(uint64_t bytes, bool is_sparse);
 // False unless `device` came from Allocate and is still live.
 bool Free(void* device);
 bool IsDeviceMemory(const void* address, uint64_t bytes = 1);
+// How many of these bytes nothing has written, and the first of them. 0 while the checker is off.
+uint64_t CountUnwritten(const void* device, uint64_t bytes, uint64_t& first);
 
 // Each returns false, and does nothing, if a device range is not inside one allocation.
 bool CopyToDevice(void* device, const void* host, uint64_t bytes, Stream& stream);

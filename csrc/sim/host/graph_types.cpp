@@ -1,4 +1,5 @@
 #include "sim/include/graph/tensor.h"
+#include "sim/include/graph/utils/type_utils.h"
 
 namespace ge {
 
@@ -47,6 +48,20 @@ const char_t* GetFormatName(Format format) {
   ASCEND_SIM_GE_FORMATS(NAME)
 #undef NAME
   return "UNKNOWN";
+}
+
+std::string TypeUtils::DataTypeToSerialString(DataType data_type) {
+#define NAME(name, number) \
+  if (data_type == number) return "DT_" #name;
+  ASCEND_SIM_GE_DTYPES(NAME)
+#undef NAME
+  return "UNDEFINED";
+}
+
+bool TypeUtils::GetDataTypeLength(DataType data_type, uint32_t& length) {
+  if (GetSizeByDataType(data_type) < 0) return false;
+  length = GetSizeByDataType(data_type);
+  return true;
 }
 
 graphStatus Shape::SetDim(size_t idx, int64_t value) {

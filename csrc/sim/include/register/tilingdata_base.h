@@ -27,6 +27,7 @@ struct TilingField {
 
 struct TilingLayout {
   const char* name = "";
+  const char* file = "";
   std::vector<TilingField> fields;
 };
 
@@ -71,7 +72,7 @@ class TilingDef {
 #define BEGIN_TILING_DATA_DEF(class_name) \
   class class_name : public TilingDef {   \
    public:                                \
-    class_name() { layout_.name = #class_name; }
+    class_name() { layout_.name = #class_name, layout_.file = __FILE__; }
 
 #define TILING_DATA_FIELD_DEF(data_type, field_name)                \
  public:                                                            \
