@@ -47,6 +47,7 @@ CSRC_PARTS = {
     "sim/timing": SIM_CORE,
     "sim/device": SIM_DEVICE,
     "sim/api": SIM_DEVICE,
+    "sim/matmul": SIM_CORE,
     "sim/host": {"core", VENDOR, "sim/base", "sim/device"},
     "sim/acl": {VENDOR, "sim/base", "sim/device"},
     "sim/c_api": {*SIM_DEVICE, "sim/acl"},

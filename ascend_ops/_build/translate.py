@@ -22,8 +22,10 @@ _ATTRIBUTE = re.compile(
 _TASK_TYPE = re.compile(r"\bKERNEL_TASK_TYPE_DEFAULT\s*\(\s*KERNEL_TYPE_(\w+)\s*\)")
 _CORE_TEST = re.compile(r"\bif\s+(constexpr)\s*\([^{;]*?\bg_coreType\b")
 _LINE_BREAK = re.compile(r"\n(?:#.*)?")  # with the line marker that may follow
-_CUBE_CODE = re.compile(r"\b(?:Mmad|Fixpipe|LoadData)\b")
-_VECTOR_CODE = re.compile(r"\b(?:VECIN|VECOUT|VECCALC)\b")
+_CUBE_CODE = re.compile(r"\b(?:Mmad|Fixpipe|LoadData|MatmulImpl|matmul::InitAll)\b")
+_VECTOR_CODE = re.compile(r"\b(?:VECIN|VECOUT|VECCALC|matmul::Session)\b")
+# The mark goes anywhere before the parameter's name.
+_SYSTEM_WORKSPACE = re.compile(r"\b(__kfc_workspace__)\b[^,()]*?(\w*)\s*[,)]")
 _LAUNCH_END = re.compile(r">>>(?=\s*\()|<<<|;")
 _BEFORE_AN_EXPRESSION = ("", "return", "else", "do")
 
@@ -45,6 +47,7 @@ def translate(source: str, *, strict: bool = False) -> str:
     """Takes the preprocessor's output. With `strict`, its kernels always get the strict checker."""
     code = blank_literals(source)
     edits = [*_kernel_edits(source, code, strict), *_launch_edits(source, code)]
+    edits += _workspace_edits(code)
     # One compilation serves both kinds of core, so the kind is known only at run time.
     edits += [(*match.span(1), "") for match in _CORE_TEST.finditer(code)]
     pieces, position = [], 0
@@ -128,6 +131,16 @@ def _kernel_edits(source: str, code: str, strict: bool) -> Iterator[Edit]:
         )
         enter = f"::ascend_sim::EnterKernel({{__func__, {cores}, {batch}, {str(strict).lower()}}})"
         yield start, start + 1, f"{{ if (!{enter}) return;"
+
+
+def _workspace_edits(code: str) -> Iterator[Edit]:
+    """The marked parameter becomes the system's workspace, and moves on to the user's part."""
+    for match in _SYSTEM_WORKSPACE.finditer(code):
+        yield *match.span(1), ""
+        if (name := match[2]) and (body := function_body(code, match.end())):
+            setting = f"::AscendC::SetSysWorkspaceForce((uint8_t*){name});"
+            moving = f"{name} = (decltype({name}))::AscendC::GetUserWorkspace(nullptr);"
+            yield body[0] + 1, body[0] + 1, f" {setting} {moving}"
 
 
 def _inferred_type(source: str, code: str) -> str:

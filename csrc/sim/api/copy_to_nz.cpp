@@ -41,6 +41,10 @@ void FillRow(Memory block, uint64_t block_pitch, Memory from, uint64_t pitch, ui
 
 void CopyToNz(const TensorRef& dst, const TensorRef& src, const AscendC::Dn2NzParams& params,
               bool is_column_major, bool has_small_c0, Site site) {
+  const auto copy = [=](const TensorRef& to) {
+    CopyToNz(to, src, params, is_column_major, has_small_c0, site);
+  };
+  if (IsForwarded(dst, src, site, copy)) return;
   Call call("DataCopy", site);
   call.RequirePlace({"dst", dst}, {Buffer::L1});
   if (!call.RunsOnCube(PIPE_MTE2)) return;

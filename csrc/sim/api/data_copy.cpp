@@ -27,6 +27,7 @@ constexpr Route kRoutes[] = {
     {Buffer::UB, Buffer::UB, PIPE_V, false},
     {Buffer::GM, Buffer::L1, PIPE_MTE2, true},
     {Buffer::L1, Buffer::BIAS, PIPE_MTE1, true},
+    {Buffer::L1, Buffer::FIXBUF, PIPE_FIX, true},
     {Buffer::L1, Buffer::GM, PIPE_MTE3, true, 2201},
     {Buffer::UB, Buffer::L1, PIPE_MTE3, false, 3510, 0},
     {Buffer::L1, Buffer::UB, PIPE_MTE1, true, 3510, 0},
@@ -141,6 +142,7 @@ void CopyBursts(Call& call, const Route& route, const TensorRef& dst, const Tens
 
 // What blockLen counts.
 uint64_t UnitBytes(const Call& call, const Route& route) {
+  if (route.to == Buffer::FIXBUF) return call.Is3510() ? 2 * kBlockBytes : 4 * kBlockBytes;
   return route.to == Buffer::BIAS && !call.Is3510() ? 2 * kBlockBytes : kBlockBytes;
 }
 
@@ -165,6 +167,8 @@ void CopyBias(Call& call, const Route& route, const TensorRef& dst, const Tensor
 }  // namespace
 
 void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Site site) {
+  if (IsForwarded(dst, src, site, [=](const TensorRef& to) { CopyElements(to, src, count, site); }))
+    return;
   Call call("DataCopy", site);
   const Route* route = FindAlignedRoute(call, dst, src);
   if (!route) return;
@@ -184,10 +188,14 @@ void CopyElements(const TensorRef& dst, const TensorRef& src, uint32_t count, Si
 
 void CopyBlocks(const TensorRef& dst, const TensorRef& src, const AscendC::DataCopyParams& params,
                 Site site) {
+  if (IsForwarded(dst, src, site, [=](const TensorRef& to) { CopyBlocks(to, src, params, site); }))
+    return;
   Call call("DataCopy", site);
   const Route* route = FindAlignedRoute(call, dst, src);
   if (!route) return;
   call.RequireRange("blockCount", params.blockCount, 0, kMostBursts);
+  call.RequireSupport(route->to != Buffer::FIXBUF || params.blockCount <= 1,
+                      "the simulator copies one burst at a time to the Fixpipe buffer");
   const uint64_t bytes = params.blockLen * UnitBytes(call, *route);
   if (route->to != Buffer::BIAS) {
     return CopyBursts(call, *route, dst, src, params.blockCount, bytes,

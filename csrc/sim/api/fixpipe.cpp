@@ -5,6 +5,7 @@
 #include "sim/include/ascendc/fixpipe.h"
 #include "sim/math/arithmetic.h"
 #include "sim/math/convert.h"
+#include "sim/math/quantise.h"
 
 namespace ascend_sim {
 namespace {
@@ -17,15 +18,24 @@ constexpr uint64_t kSrcRowBytes = kColumns * kSrcElemBytes;
 
 enum Split { kWhole, kByRows, kByColumns };  // as dualDstCtl counts
 
-void CheckTypes(Call& call, const TensorRef& dst, const TensorRef& src, QuantMode_t quantisation) {
+bool IsScaled(QuantMode_t mode) { return mode > F322BF16; }
+bool HasScaleVector(QuantMode_t mode) {
+  return mode == VDEQF16 || mode == VQF322B8_PRE || mode == VREQ8;
+}
+
+void CheckTypes(Call& call, const TensorRef& dst, const TensorRef& src, QuantMode_t mode) {
   call.RequireDType(src.dtype, {DType::kInt32, DType::kFloat});
-  call.RequireSupport(quantisation <= F322BF16, "the simulator lacks quantisation");
-  const DType result = quantisation == NoQuant   ? src.dtype
-                       : quantisation == F322F16 ? DType::kHalf
-                                                 : DType::kBFloat16;
-  call.Require(dst.dtype == result && (quantisation == NoQuant || src.dtype == DType::kFloat),
-               "quantPre does not turn ", Name(src.dtype), " into ", Name(dst.dtype),
-               ". Half needs F322F16, and bfloat16_t F322BF16");
+  call.RequireSupport(mode <= VREQ8, "the simulator lacks dav-3510's further quantisations");
+  const bool is_dequantised = mode == DEQF16 || mode == VDEQF16;
+  const DTypes results = mode == NoQuant                     ? DTypes{src.dtype}
+                         : mode == F322F16 || is_dequantised ? DTypes{DType::kHalf}
+                         : mode == F322BF16                  ? DTypes{DType::kBFloat16}
+                                                             : kByteTypes;
+  const bool takes_integers = is_dequantised || mode == REQ8 || mode == VREQ8;
+  call.Require(
+      results.Has(dst.dtype) && (mode == NoQuant || takes_integers == (src.dtype == DType::kInt32)),
+      "quantPre does not turn ", Name(src.dtype), " into ", Name(dst.dtype),
+      ". From float, half needs F322F16, and bfloat16_t F322BF16");
 }
 
 void CheckDestination(Call& call, const TensorRef& dst, const FixpipeCall& params) {
@@ -117,6 +127,18 @@ void Finish(Call& call, DType to_dtype, DType from_dtype, bool rectifies, Memory
   }
 }
 
+// Does the same through each column's scale, for `count` elements in rows of 16.
+void FinishScaled(Call& call, DType to_dtype, DType from_dtype, bool rectifies, Memory to,
+                  Memory from, uint64_t count, const uint64_t* scales) {
+  const uint64_t elem_bytes = BytesPerElement(to_dtype);
+  const Quantiser quantiser{to_dtype, from_dtype, rectifies, call.core.registers.saturates,
+                            !call.Is3510()};
+  for (uint64_t i = 0; i < count; ++i) {
+    quantiser.Apply(scales[i % kColumns], from.data + i * kSrcElemBytes, to.data + i * elem_bytes);
+    if (to.shadow) SetShadow(to + i * elem_bytes, from.shadow[i * kSrcElemBytes], elem_bytes);
+  }
+}
+
 // Where the elements lie that one destination gets. They move in strips of 16 columns, or of 8
 // when channels are split. Pitches are in bytes.
 struct Transfer {
@@ -137,7 +159,12 @@ struct Transfer {
             params.matrices.srcNzMatrixStride * kSrcRowBytes * (call.Is3510() ? 1 : kFractalRows)},
         dst_matrices{src_matrices.count, params.matrices.dstDnMatrixStride * elem_bytes} {}
 
+  // Nz bytes lie in strips of 32 columns, and a last 16 in a strip of their own.
+  bool MergesStrips() const { return layout == CO2Layout::NZ && elem_bytes == 1; }
+  Region LastStrip() const { return {n / (2 * strip) * dst_pitch, m * (n % (2 * strip))}; }
+
   Region Written() const {
+    if (MergesStrips() && n > strip) return {0, m * 2 * strip, {n / (2 * strip), dst_pitch}};
     if (layout == CO2Layout::NZ) return {0, m * strip * elem_bytes, {n / strip, dst_pitch}};
     const bool is_nd = layout == CO2Layout::ROW_MAJOR;
     return {0, (is_nd ? n : m) * elem_bytes, {is_nd ? m : n, dst_pitch}, dst_matrices};
@@ -152,7 +179,7 @@ struct Transfer {
 };
 
 void Move(Call& call, const Transfer& transfer, const TensorRef& dst, const TensorRef& src,
-          bool rectifies, Memory to, Memory from) {
+          const FixpipeCall& params, Memory scales, Memory to, Memory from) {
   const auto [layout, elem_bytes, m, n, strip, src_row_pitch, src_strips, dst_pitch, src_matrices,
               dst_matrices] = transfer;
   const auto store = [&](Memory a, Memory b, uint64_t bytes) {
@@ -165,16 +192,36 @@ void Move(Call& call, const Transfer& transfer, const TensorRef& dst, const Tens
   for (uint64_t matrix = 0; matrix < src_matrices.count; ++matrix) {
     const Memory out = to + matrix * dst_matrices.stride_bytes;
     for (uint64_t column = 0; column < n; column += strip) {
-      Finish(
-          call, dst.dtype, src.dtype, rectifies, finished,
-          from + (matrix * src_matrices.stride_bytes + column / kColumns * src_strips.stride_bytes),
-          count);
+      const Memory sums =
+          from + (matrix * src_matrices.stride_bytes + column / kColumns * src_strips.stride_bytes);
+      if (IsScaled(params.quantPre)) {
+        uint64_t own[kColumns];
+        std::fill_n(own, kColumns, params.deqScalar);
+        const uint64_t first = column * sizeof *own,
+                       used = std::min(strip, n - column) * sizeof *own;
+        if (scales.data) std::memcpy(own, scales.data + first, used);
+        FinishScaled(call, dst.dtype, src.dtype, params.reluEn, finished, sums, count, own);
+        for (uint64_t i = 0; scales.shadow && i < count; ++i) {
+          const uint64_t at = i % kColumns * sizeof *own;
+          if (at < used && !AllInitialized(scales.shadow + first + at, sizeof *own))
+            SetShadow(finished + i * elem_bytes, kNeverWritten, elem_bytes);
+        }
+      } else {
+        Finish(call, dst.dtype, src.dtype, params.reluEn, finished, sums, count);
+      }
       const uint64_t bytes = std::min(strip, n - column) * elem_bytes;
       if (layout == CO2Layout::COLUMN_MAJOR) {
         for (uint64_t at = 0; at < bytes; at += elem_bytes) {
           for (uint64_t row = 0; row < m; ++row)
             CopyBytes(line + row * elem_bytes, finished + (row * row_pitch + at), elem_bytes);
           store(out + (column + at / elem_bytes) * dst_pitch, line, m * elem_bytes);
+        }
+      } else if (transfer.MergesStrips()) {
+        const uint64_t pair = column / (2 * strip),
+                       width = std::min(2 * strip, n - pair * 2 * strip);
+        for (uint64_t row = 0; row < m; ++row) {
+          store(out + (pair * dst_pitch + row * width + column % (2 * strip)),
+                finished + row * row_pitch, bytes);
         }
       } else if (layout == CO2Layout::NZ && strip == kColumns) {
         store(out + column / strip * dst_pitch, finished, m * bytes);
@@ -192,15 +239,46 @@ void Move(Call& call, const Transfer& transfer, const TensorRef& dst, const Tens
 
 }  // namespace
 
-void ClearUnitFlags(Site site) {
+void ConfigureFixpipe(const TensorRef& scales, bool clears_unit_flags, Site site) {
   Call call("SetFixPipeConfig", site);
-  call.core.unit_flags.clear();
+  if (scales.buffer == Buffer::FIXBUF) call.core.registers.fixpipe_scales = scales;
+  if (clears_unit_flags) call.core.unit_flags.clear();
   call.Issue(InstructionKind::kSetRegister, PIPE_S);
+}
+
+void CopyOutProduct(const TensorRef& dst, const TensorRef& src,
+                    const AscendC::DataCopyCO12DstParams& given, Site site) {
+  FixpipeCall params{{given.nSize, given.mSize, given.srcStride, given.dstStride,
+                      given.reluPre == 1, given.quantPre, 0, given.unitFlag, given.channelSplit},
+                     {given.nz2ndEn ? CO2Layout::ROW_MAJOR : CO2Layout::NZ}};
+  params.name = "DataCopy";
+  {
+    Call call(params.name, site);
+    if (!call.RunsOnCube(PIPE_FIX)) return;
+    const Registers& registers = call.core.registers;
+    call.RequireRange("reluPre", given.reluPre, 0, 1);
+    call.RequireSupport(given.nz2ndEn || !call.Is3510(),
+                        "the simulator lacks this call's Nz output on dav-3510. Use Fixpipe");
+    if (given.nz2ndEn) {
+      call.Require(registers.fixpipe_matrices.has_value(), "SetFixpipeNz2ndFlag must come first");
+      const auto [count, src_stride, dst_stride] = *registers.fixpipe_matrices;
+      params.matrices = AscendC::Nz2DnParams(count, src_stride, dst_stride, 0);
+    }
+    if (HasScaleVector(given.quantPre)) {
+      call.Require(registers.fixpipe_scales.has_value(),
+                   "SetFixPipeConfig must first name a tensor in C2PIPE2GM");
+      params.scales = &*registers.fixpipe_scales;
+    } else if (IsScaled(given.quantPre)) {
+      call.Require(registers.fixpipe_scale.has_value(), "SetFixpipePreQuantFlag must come first");
+      params.deqScalar = *registers.fixpipe_scale;
+    }
+  }
+  CopyOutProduct(dst, src, params, site);
 }
 
 void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const FixpipeCall& params,
                     Site site) {
-  Call call("Fixpipe", site);
+  Call call(params.name, site);
   if (!call.RunsOnCube(PIPE_FIX)) return;
   TensorRef dst = tensor;
   // On dav-3510 only the newer form passes the L2 hint on.
@@ -220,6 +298,12 @@ void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const Fixpipe
   const uint64_t rows = whole.SpannedRows();
   const Memory from =
       call.Read({"src", src}, {0, rows * kSrcRowBytes, whole.src_strips, whole.src_matrices});
+  Memory scales;
+  if (HasScaleVector(params.quantPre)) {
+    call.Require(params.scales, "this quantPre needs a tensor of scales");
+    call.RequirePlace({"the scales", *params.scales}, {Buffer::L1, Buffer::FIXBUF});
+    scales = call.Read({"the scales", *params.scales}, {0, whole.n * sizeof(uint64_t)});
+  }
   const Region written = part.Written();
   Memory to[2];
   if (dst.buffer != Buffer::GM && (written.inner.stride_bytes % kBlockBytes != 0 ||
@@ -235,6 +319,11 @@ void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const Fixpipe
   } else {
     for (const int8_t peer : {0, 1}) to[peer] = call.Write({"dst", dst, peer}, written);
   }
+  if (part.MergesStrips() && part.n > kColumns && part.LastStrip().bytes > 0) {
+    const Argument same{"dst", dst, dst.buffer == Buffer::UB ? int8_t{params.sub_block} : kOwnCore};
+    dst.buffer == Buffer::GM ? call.WriteGlobal(same, part.LastStrip())
+                             : call.Write(same, part.LastStrip());
+  }
   call.Require(!written.OverlapsItself(), "dstStride makes the writes overlap. It counts ",
                whole.layout == CO2Layout::NZ && !call.Is3510() ? "blocks of 32 B" : "elements");
   UseUnitFlags(call, false, params.unitFlag,
@@ -242,12 +331,25 @@ void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const Fixpipe
                 whole.src_matrices});
   if (!call.Issue(InstructionKind::kFixpipe, PIPE_FIX)) return;
 
-  Move(call, part, dst, src, params.reluEn, to[0], from);
+  Move(call, part, dst, src, params, scales, to[0], from);
   if (split == kWhole) return;
   const uint64_t second_half = split == kByRows
                                    ? part.m * kSrcRowBytes
                                    : part.src_strips.count * part.src_strips.stride_bytes;
-  Move(call, part, dst, src, params.reluEn, to[1], from + second_half);
+  Move(call, part, dst, src, params, scales, to[1], from + second_half);
 }
 
 }  // namespace ascend_sim
+
+void AscendC::SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, uint32_t dstNdStride,
+                                  ascend_sim::Site site) {
+  ascend_sim::Call call("SetFixpipeNz2ndFlag", site);
+  call.RequireRange("ndNum", ndNum, 1, UINT16_MAX);
+  call.RequireRange("dstNdStride", dstNdStride, 0, call.Is3510() ? UINT32_MAX : UINT16_MAX);
+  call.core.registers.fixpipe_matrices = {ndNum, srcNdStride, dstNdStride};
+  call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
+}
+
+void AscendC::SetFixpipePreQuantFlag(uint64_t config, ascend_sim::Site site) {
+  ascend_sim::SetRegisters("SetFixpipePreQuantFlag", site).fixpipe_scale = config;
+}

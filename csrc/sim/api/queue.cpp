@@ -137,9 +137,15 @@ std::pair<pipe_t, pipe_t> PipesOf(Call& call, Buffer from, Buffer to) {
   if (from == Buffer::GM && to == Buffer::L1) return {PIPE_MTE2, PIPE_MTE1};
   if (from == Buffer::L1 && (to == Buffer::L0A || to == Buffer::L0B || to == Buffer::BIAS))
     return {PIPE_MTE1, PIPE_M};
+  if (to == Buffer::FIXBUF) return {PIPE_FIX, PIPE_FIX};
   if (from == Buffer::L0C && to == Buffer::GM) return {PIPE_M, PIPE_FIX};
   call.Fail(FindingKind::kUnsupported, "the simulator has no queue from ", Name(from), " to ",
             Name(to));
+}
+
+void EndTenancy(Site site) {
+  if (current_core && current_core->before_pipe_ends)
+    std::exchange(current_core->before_pipe_ends, nullptr)(site);
 }
 
 }  // namespace
@@ -157,6 +163,7 @@ void OpenPipe(AscendC::TPipe* pipe, Site site) {
 }
 
 void ResetPipe(Site site) {
+  EndTenancy(site);
   Call call("TPipe::Reset", site);
   PipeState& pipe = PipeOf(call);
   for (PipeState::Queue& queue : pipe.queues) Drain(call, queue);
@@ -165,6 +172,7 @@ void ResetPipe(Site site) {
 
 void ClosePipe(Site site) {
   if (!current_core) return;
+  EndTenancy(site);
   Call call("TPipe::Destroy", site);
   for (PipeState::Queue& queue : PipeOf(call).queues) Drain(call, queue);
   call.core.pipe.reset();

@@ -131,6 +131,15 @@ inline TensorRef Advanced(TensorRef tensor, uint64_t elems) {
   return tensor;
 }
 
+// True if this is a vector core's copy to L1, which its cube core will make by calling `copy`.
+template <typename Copy>
+bool IsForwarded(const TensorRef& dst, const TensorRef& src, Site site, Copy copy) {
+  if (dst.buffer != Buffer::L1 || src.buffer != Buffer::GM) return false;
+  if (!current_core || !current_core->forward_to_cube) return false;
+  current_core->forward_to_cube(dst, copy, site);
+  return true;
+}
+
 // The current core. Device code called from the host ends the process with a finding.
 Core& RequireCore(const char* name, Site site);
 

@@ -19,6 +19,8 @@ uint64_t CapacityOf(Buffer buffer, const ascend_ops::Architecture& arch) {
       return arch.l0c_bytes;
     case Buffer::BIAS:
       return arch.bias_table_bytes;
+    case Buffer::FIXBUF:
+      return arch.number == 3510 ? 4096 : 2048;
     default:
       return 0;
   }

@@ -17,12 +17,17 @@ namespace ascend_sim {
 
 class Execution;
 struct PipeState;
+namespace matmul {
+struct CoreState;
+}
 
 inline constexpr int kEventIdCount = 8;
 inline constexpr int kCrossCoreIdCount = 16;
 // This mode has counters of its own, and an AIC has a set of them for each AIV.
 inline constexpr int kOneToOneMode = 4;
 inline constexpr int kCrossCoreCounterCount = 3 * kCrossCoreIdCount;
+// One more wakes a core that waits for a Matmul's message or reply.
+inline constexpr int kMessageCounter = kCrossCoreCounterCount;
 inline constexpr int kMutexCount = 28;
 // The top of UB, which the compiler and the vendor's libraries may use.
 inline constexpr uint64_t kSystemUbBytes = 8 * 1024;
@@ -81,6 +86,9 @@ struct Registers {
   uint64_t load_padding = 0;
   bool has_load_repeat = false;
   std::optional<uint32_t> load_stride;
+  std::optional<std::array<uint32_t, 3>> fixpipe_matrices;  // their count, and both strides
+  std::optional<uint64_t> fixpipe_scale;
+  std::optional<TensorRef> fixpipe_scales;
   std::optional<FeatureMap> feature_map;
 };
 
@@ -110,11 +118,16 @@ struct CoreState {
   Execution* execution = nullptr;
   Registers registers;
   std::vector<RaisedFlag> flags;
-  std::array<std::vector<CrossCoreSignal>, kCrossCoreCounterCount> signals;
+  std::array<std::vector<CrossCoreSignal>, kMessageCounter + 1> signals;
   std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
   std::shared_ptr<PipeState> pipe;
   uint8_t* system_workspace = nullptr;
+  std::shared_ptr<matmul::CoreState> matmul;
+  std::function<void(Site)> before_pipe_ends;  // gives back what Matmul has taken from the TPipe
+  // While a cube core serves this one, it runs its copies to L1, at an address of its choosing.
+  void (*forward_to_cube)(const TensorRef& dst, std::function<void(const TensorRef&)> copy,
+                          Site site) = nullptr;
   uint64_t work = 0;  // how many of its instructions had operands
   bool has_static_tensors = false;
   std::optional<int> awaited_id;  // the counter in `signals` that it is blocked on

@@ -235,7 +235,9 @@ void Execution::ReportDeadlock() {
   for (const Core* core : cores_) {
     if (core->has_ended || ++waiting > kMostListed) continue;
     waits += Text(waiting == 1 ? "" : "; ", core->instruction.site, ": ", core->id,
-                  " waits for cross-core flag ", core->instruction.sync.id);
+                  core->awaited_id == kMessageCounter
+                      ? std::string(" waits for the other side of a Matmul")
+                      : Text(" waits for cross-core flag ", core->instruction.sync.id));
   }
   if (waiting > kMostListed) waits += Text("; ", waiting - kMostListed, " more cores wait");
   const auto ended =

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "ascendc/tensor.h"
-#include "ascendc/unsupported.h"
 
 namespace AscendC {
 
@@ -40,6 +39,34 @@ struct Nz2DnParams {
   uint16_t srcNzC0Stride = 0;
 };
 
+struct DataCopyCO12DstParams {
+  DataCopyCO12DstParams() {}
+  DataCopyCO12DstParams(uint16_t nSize, uint16_t mSize, uint32_t dstStride, uint16_t srcStride,
+                        QuantMode_t quantPre, uint8_t reluPre, bool channelSplit, bool nz2ndEn)
+      : nSize(nSize),
+        mSize(mSize),
+        dstStride(dstStride),
+        srcStride(srcStride),
+        quantPre(quantPre),
+        reluPre(reluPre),
+        channelSplit(channelSplit),
+        nz2ndEn(nz2ndEn) {}
+  uint8_t sid = 0;
+  uint16_t nSize = 0;
+  uint16_t mSize = 0;
+  uint32_t dstStride = 0;
+  uint16_t srcStride = 0;
+  uint8_t unitFlag = 0;
+  QuantMode_t quantPre = NoQuant;
+  uint8_t reluPre = 0;
+  bool channelSplit = false;
+  bool nz2ndEn = false;
+};
+
+void SetFixpipeNz2ndFlag(uint16_t ndNum, uint16_t srcNdStride, uint32_t dstNdStride,
+                         ascend_sim::Site site = ascend_sim::Site());
+void SetFixpipePreQuantFlag(uint64_t config, ascend_sim::Site site = ascend_sim::Site());
+
 }  // namespace AscendC
 
 namespace ascend_sim {
@@ -63,11 +90,16 @@ struct FixpipeCall : FixpipeParams {
   bool is_3510_form = false;
   uint8_t dual_destination = 0;
   bool sub_block = false;
+  const TensorRef* scales = nullptr;  // one for each column, in L1 or the Fixpipe buffer
+  const char* name = "Fixpipe";
 };
 
 void CopyOutProduct(const TensorRef& dst, const TensorRef& src, const FixpipeCall& params,
                     Site site);
-void ClearUnitFlags(Site site);
+// The older form, which finds the rest of its parameters in registers.
+void CopyOutProduct(const TensorRef& dst, const TensorRef& src,
+                    const AscendC::DataCopyCO12DstParams& params, Site site);
+void ConfigureFixpipe(const TensorRef& scales, bool clears_unit_flags, Site site);
 
 }  // namespace ascend_sim
 
@@ -140,9 +172,12 @@ namespace AscendC {
     ascend_sim::CopyOutProduct(dst, src, ascend_sim::FixpipeCallOf(params, config), site); \
   }                                                                                        \
   template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR>           \
-  void Fixpipe(const Destination<T>&, const LocalTensor<U>&, const LocalTensor<uint64_t>&, \
-               const Params&, ascend_sim::Site site = ascend_sim::Site()) {                \
-    ascend_sim::Unsupported("Fixpipe", "quantisation", site);                              \
+  void Fixpipe(const Destination<T>& dst, const LocalTensor<U>& src,                       \
+               const LocalTensor<uint64_t>& cbufWorkspace, const Params& params,           \
+               ascend_sim::Site site = ascend_sim::Site()) {                               \
+    ascend_sim::FixpipeCall call = ascend_sim::FixpipeCallOf(params, config);              \
+    call.scales = ascend_sim::PointerTo(cbufWorkspace);                                    \
+    ascend_sim::CopyOutProduct(dst, src, call, site);                                      \
   }
 ASCEND_SIM_FIXPIPE(GlobalTensor, FixpipeParamsV220)
 ASCEND_SIM_FIXPIPE(LocalTensor, FixpipeParamsV220)
@@ -150,11 +185,23 @@ ASCEND_SIM_FIXPIPE(GlobalTensor, FixpipeParamsArch3510<config.format>)
 ASCEND_SIM_FIXPIPE(LocalTensor, FixpipeParamsArch3510<config.format>)
 #undef ASCEND_SIM_FIXPIPE
 
-// The tensor matters only to quantisation.
+template <template <typename> class Destination, typename T, typename U>
+void DataCopy(const Destination<T>& dst, const LocalTensor<U>& src,
+              const DataCopyCO12DstParams& params, ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::CopyOutProduct(dst, src, params, site);
+}
+
 template <typename T, bool setRelu = false>
-void SetFixPipeConfig(const LocalTensor<T>&, bool isUnitFlag = false,
+void SetFixPipeConfig(const LocalTensor<T>& preData, bool isUnitFlag = false,
                       ascend_sim::Site site = ascend_sim::Site()) {
-  if (isUnitFlag) ascend_sim::ClearUnitFlags(site);
+  static_assert(!setRelu, "the vendor takes only the quantisation's tensor");
+  ascend_sim::ConfigureFixpipe(preData, isUnitFlag, site);
+}
+
+template <typename T>
+void SetFixPipeConfig(const LocalTensor<T>& /*reluPre*/, const LocalTensor<T>& quantPre,
+                      bool isUnitFlag = false, ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::ConfigureFixpipe(quantPre, isUnitFlag, site);
 }
 
 }  // namespace AscendC

@@ -3,6 +3,7 @@
 
 #include "graph/tensor.h"
 #include "register/tilingdata_base.h"
+#include "tiling/matmul/matmul_tiling.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace AscendC {

@@ -1,0 +1,4 @@
+// The plain tiling structs of the high-level API.
+#pragma once
+
+#include "kernel_tiling/cube_tiling.h"
