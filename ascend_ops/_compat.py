@@ -32,6 +32,17 @@ def nothing_intercepts() -> bool:
     )
 
 
+def calls_are_recorded() -> bool:
+    """Whether a tracer or a transform, and not a mere observer, must see the next call."""
+    return not nothing_intercepts() and (
+        torch.compiler.is_exporting()
+        or _C._is_tracing()
+        or _C._are_functorch_transforms_active()
+        or _python_dispatch._detect_infra_mode(_C._TorchDispatchModeKey.PROXY) is not None
+        or _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
+    )
+
+
 def in_forward_mode() -> bool:
     return forward_ad._current_level >= 0
 

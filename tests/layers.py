@@ -23,16 +23,19 @@ def view(slot, x):
 
 
 class LayerCall:
-    """`exact` is the right result, and `scale` the size of the terms that each output sums."""
+    """`exact` is the right result, and `scale` the size of the terms that each output sums.
 
-    def __init__(self, seed):
+    With `native`, a `cpu.Chains`, it runs on the CPU's kernels.
+    """
+
+    def __init__(self, seed, native=None):
+        self.native = native
         self.random = random.Random(seed)
         self.generator = torch.Generator().manual_seed(seed)
         pick = self.random.choice
         self.dtype = pick([torch.float16, torch.float16, torch.bfloat16, torch.float32])
-        self.name = pick(
-            ["conv_layer"] * 3 + ["channel_layer"] * 3 + ["average_layer", "linear_layer"]
-        )
+        last = "narrow_groups" if native else "linear_layer"
+        self.name = pick(["conv_layer"] * 3 + ["channel_layer"] * 3 + ["average_layer", last])
         sides = [pick([1, 2, 5, 7, 12, 19, 30]) for _ in range(2)]
         self.x = self.tensor((pick([1, 1, 2, 5]), pick(CHANNELS), *sides))
         self.arguments = {"x": self.x}
@@ -117,13 +120,21 @@ class LayerCall:
         if self.random.random() < 0.1:
             return self.transposed()
         groups = pick([1, 1, 1, math.gcd(channels, 2), math.gcd(channels, 6)])
-        filters = pick(CHANNELS if groups == 1 else CHANNELS[:5]) * groups
+        self.filters(pick(CHANNELS if groups == 1 else CHANNELS[:5]) * groups, groups)
+
+    def narrow_groups(self):
+        self.name, channels = "conv_layer", self.x.shape[1]
+        self.filters(channels, channels // math.gcd(channels, self.random.choice([1, 2, 4, 8, 16])))
+
+    def filters(self, filters, groups):
+        pick, channels = self.random.choice, self.x.shape[1]
         shape = (filters, channels // groups, *self.window(pick([[1], [3], [1, 2, 3, 5]])))
         weight = self.values(shape) / math.prod(shape[1:]) ** 0.5
         bias = pick([None, self.values(filters), self.values(filters, torch.float32)])
         self.arguments |= {"weight": weight, "bias": bias, "groups": groups, "fast_math": False}
         if pick([True, True, False]):
-            self.arguments |= pack_convolution(weight, bias, groups, self.arguments["dilation"])
+            packed = pack_convolution(weight, bias, groups, self.arguments["dilation"])
+            self.arguments |= {"frozen": 1} if self.native else packed
         elif pick([True, False]):
             self.arguments["weight"] = weight.contiguous(memory_format=torch.channels_last)
         self.finish(*self.convolve(self.x, weight, groups), bias)
@@ -136,7 +147,8 @@ class LayerCall:
         filters = weight.permute(2, 3, 1, 0).reshape(-1, len(weight), 1, 1)
         self.arguments |= {"weight": filters, "bias": bias.repeat(groups), "groups": groups}
         if pick([True, False]):
-            self.arguments |= pack_transposed(weight.transpose(0, 1), bias)
+            packed = pack_transposed(weight.transpose(0, 1), bias)
+            self.arguments |= {"frozen": 1} if self.native else packed
         self.arguments |= {"stride": (1, 1), "padding": (0,) * 4, "dilation": (1, 1), **NO_POOL}
         self.arguments |= {"spread_rows": spread[0], "spread_cols": spread[1]}
         self.arguments |= {"activation": pick([None, "relu"]), "negative_slope": 0.0}
@@ -211,5 +223,17 @@ class LayerCall:
             copy = {"x": view(len(inputs) - 1, whole), "dim0": 0, "dim1": 0}
             filling = Step("transpose", copy, view(len(inputs), whole))
             steps = [filling, steps[0]._replace(out=view(len(inputs), out))]
-        Chain(steps, 0).run(inputs, [whole])
+        Chain(steps, 0).run(inputs, [whole], self.native)
         return out, whole
+
+    def check(self):
+        out, whole = self()
+        # One rounding of the result, after sums and an activation in float32.
+        info = torch.finfo(self.dtype)
+        rounding = info.eps * self.exact.abs() + info.tiny / 512
+        # The CPU's tiles share their errors among neighbours.
+        scale = self.scale.amax((2, 3), keepdim=True) if self.native else self.scale
+        assert ((out.double() - self.exact).abs() <= rounding + 2e-6 * scale).all(), self
+        is_all = out.numel() == whole.numel()
+        assert is_all or (whole[..., out.shape[1] :] == SENTINEL).all(), self
+        return out

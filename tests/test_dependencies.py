@@ -35,7 +35,7 @@ CSRC_PARTS = {
     "ops/*/cpu": {"core", "cpu", "ops/*"},
     "ops/*/ascend": {*ASCEND, "ascend/strided_copy", "ops/*"},
     "bindings/aclnn": {"include", "core", "ascend/host", VENDOR},
-    "bindings/cpu": {"include", "cpu"},
+    "bindings/cpu": {"core", "cpu"},
     "bindings/kernel": set(),
     "bindings/torch": {"include", VENDOR, "torch"},
     "probes": {"ascend/device", VENDOR},

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from layers import SENTINEL, LayerCall, view
+from layers import LayerCall, view
 
 import ascend_ops
 from ascend_ops._backends.chain import Chain, Step
@@ -12,14 +12,8 @@ SOCS = ["Ascend910B1", "Ascend950PR_9579"]
 
 
 def check(seed, soc):
-    call = LayerCall(seed)
     with ascend_ops.simulate(soc):
-        out, whole = call()
-    # One rounding of the result, after sums and an activation in float32.
-    rounding = torch.finfo(call.dtype).eps * call.exact.abs() + torch.finfo(call.dtype).tiny / 512
-    error = (out.double() - call.exact).abs()
-    assert (error <= rounding + 2e-6 * call.scale).all(), call
-    assert out.numel() == whole.numel() or (whole[..., out.shape[1] :] == SENTINEL).all(), call
+        LayerCall(seed).check()
 
 
 @pytest.mark.parametrize("seed", range(120))

@@ -69,6 +69,11 @@ def int64s(values: Sequence[int]) -> Any:
     return (c_int64 * len(values))(*values)
 
 
+def span_elems(x: Tensor) -> int:
+    steps = zip(x.shape, x.stride(), strict=True)
+    return 1 + sum((size - 1) * stride for size, stride in steps) if x.numel() else 0
+
+
 def failure(status: int, message: bytes) -> Exception:
     return _EXCEPTIONS.get(status, RuntimeError)(message.decode(errors="replace"))
 

@@ -1,7 +1,7 @@
 """A chain: a run of layers that one host call plans and launches.
 
 Its intermediate tensors lie in an arena at the start of the workspace. C gets the steps as a text,
-which csrc/include/private/ascend_ops_chain.h describes.
+which csrc/core/chain_reader.h describes.
 """
 
 import abc
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from . import diversion, npu
+from . import cpu, diversion, npu
 from .call import Kind, data_type, fields_of
 
 ARENA = -1
@@ -30,7 +30,7 @@ class View(NamedTuple):
 
 
 class Step(NamedTuple):
-    name: str  # of an operator or layer that has an Ascend kernel
+    name: str  # of an operator or layer that has a kernel
     arguments: Mapping[str, Any]  # View, None, bool, int, float, str, tuple of ints or dtype
     out: View  # in an output or the arena
     label: str = ""  # for reports: the module's path
@@ -45,13 +45,17 @@ class Chain:
         lines = (_step_text(step, arena_bytes) for step in steps)
         self.text = "\n".join([f"{arena_bytes} {len(steps)}", *lines])
 
-    def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-        """Fills `outputs`, which must be dense, on an NPU or inside `simulate()`.
+    def run(
+        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: cpu.Chains | None = None
+    ) -> None:
+        """Fills `outputs`, which must be dense: on an NPU, inside `simulate()`, or with `native`.
 
         Each tensor costs host time, so constants are best passed as one.
         """
         try:
-            if not outputs[0].is_cpu:
+            if native:
+                native.run(self.text, inputs, outputs)
+            elif not outputs[0].is_cpu:
                 npu.load()
                 torch.ops.ascend_ops_private.chain.default(self.text, inputs, outputs)
             elif isinstance(simulator := diversion.current(), ChainRunner):

@@ -5,6 +5,7 @@ import functools
 import itertools
 import os
 import struct
+import weakref
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_uint64
 
@@ -12,7 +13,7 @@ import torch
 from torch import Tensor
 
 from .._build import layout
-from .call import Argument, Call, Kind, data_type, failure, int64s, pack
+from .call import Argument, Call, Kind, data_type, failure, int64s, pack, span_elems
 
 PATH = layout.LIB / "libascend_ops_cpu.so"
 _SETTING = "ASCEND_OPS_CPU_ISA"
@@ -69,6 +70,24 @@ class Packed:
         return status != _LEFT_TO_ATEN
 
 
+class Chains:
+    """Runs the chains of one model, and keeps their plans, its packed weights and an arena."""
+
+    def __init__(self) -> None:
+        self._handle = ctypes.c_void_p(load().ascend_cpu_new_chains())
+        # Not at exit, when another thread may still be in a call.
+        weakref.finalize(self, load().ascend_cpu_delete_chains, self._handle).atexit = False
+
+    def run(self, text: str, inputs: Sequence[Tensor], others: Sequence[Tensor]) -> None:
+        """`others` are the outputs and then any further inputs, all dense. It releases the GIL."""
+        slots = [word for x in inputs for word in (x.data_ptr(), span_elems(x) * x.itemsize)]
+        slots += [word for x in others for word in (x.data_ptr(), x.nbytes)]
+        counts = (len(slots) // 2, len(inputs), torch.get_num_threads())
+        packed = struct.pack(f"{len(slots)}P", *slots)
+        if status := load().ascend_cpu_run_chain(self._handle, text.encode(), packed, *counts):
+            raise failure(status, load().ascend_cpu_last_error())
+
+
 @functools.cache
 def load() -> ctypes.CDLL:
     """The library, with the instruction set that the environment asks for."""
@@ -81,6 +100,7 @@ def load() -> ctypes.CDLL:
         ) from error
     # All else is an int or a pointer, which ctypes passes quickest if it is not told so.
     library.ascend_cpu_instruction_set.restype = library.ascend_cpu_last_error.restype = c_char_p
+    library.ascend_cpu_new_chains.restype = ctypes.c_void_p
     if forced := os.environ.get(_SETTING):
         if forced not in (names := _names(library)):
             raise ValueError(f"{_SETTING} must be one of {names} on this machine, got {forced!r}")

@@ -1,5 +1,6 @@
 """Turns a segment's layers into a chain, for inputs of one shape and layout."""
 
+import abc
 import collections
 import math
 from collections.abc import Sequence
@@ -27,7 +28,7 @@ _PASSED_ON = (
     "activation",
     "negative_slope",
 )
-_BOUNDED = ("relu6", "sigmoid", "hardsigmoid")  # they make an infinity finite
+_PRODUCTS = (layers.product_layer, layers.linear_layer)
 _WRITES_IMAGES = (
     layers.conv_layer,
     layers.transposed_layer,
@@ -41,62 +42,54 @@ class Lowered(NamedTuple):
     chain: Chain  # its inputs are the pack's bytes, and then the segment's tensors
     pack: Pack
     outputs: list[tuple[torch.Size, tuple[int, ...], torch.dtype]]  # sizes, strides and dtype
+    borrowed: list[str]  # weights that it reads where they lie, in slots after the outputs
 
 
-def lower(
-    program: Program,
-    orders: Sequence[tuple[int, ...]],
-    inputs: Sequence[Any],
-    weights: Weights,
-    device: torch.device,
-) -> Lowered:
-    lowering = _Lowering(program, inputs, weights)
-    slots = 1 + sum(isinstance(x, Tensor) for x in inputs)
-    outputs = {
-        ref.name: Place.new(lowering.shapes[ref.name], order, slots + index)
-        for index, (ref, order) in enumerate(zip(program.outputs, orders, strict=True))
-    }
-    steps = lowering.steps_for(outputs)
-    pack = weights.pack(steps.recipes(), device)
-    layouts = [(x.shape, x.stride(), x.dtype) for _, x in outputs.values()]
-    return Lowered(steps.chain(pack), pack, layouts)
+class Lowering(abc.ABC):
+    """A back end's subclass says which steps take the layers that have weights."""
 
+    # Whether filters with several taps may read their residual again after writing their result.
+    _REDOES_TILES = False
 
-def _is_of_images(call: Call) -> bool:
-    return call.function in _WRITES_IMAGES and call.kwargs.get("axis", 1) == 1
-
-
-def _parts_of(call: Call, whole: Place, shapes: dict[str, Any]) -> list[Place]:
-    dim = call.kwargs["dim"]
-    sizes = [shapes[part.name].shape[dim] for part in call.kwargs["parts"]]
-    return [Place(whole.buffer, view) for view in whole.layout.split(sizes, dim)]
-
-
-class _Lowering:
-    def __init__(self, program: Program, inputs: Sequence[Any], weights: Weights) -> None:
+    def __init__(
+        self,
+        program: Program,
+        orders: Sequence[tuple[int, ...]],
+        inputs: Sequence[Any],
+        weights: Weights,
+    ) -> None:
         self._calls = {call.name: call for call in program.calls}
-        self._frozen, self._steps, self._label = set(program.constants), Steps(), ""
-        self._results = set(references(program.outputs))
+        self._frozen, self._steps, self._label = (
+            set(program.constants),
+            Steps(self._REDOES_TILES),
+            "",
+        )
+        self._weights = weights
+        self._borrowed: list[str] = []
         self._places: dict[str, Any] = {}
-        self.shapes: dict[str, Any] = {}
+        self._shapes: dict[str, Any] = {}
         for name in program.constants:
-            x = self.shapes[name] = weights.tensors[name].to("meta")
+            x = self._shapes[name] = weights.tensors[name].to("meta")
             order = CHANNELS_LAST if x.dim() == 4 else None
             self._places[name] = Place(Recipe("plain", (name,)), Place.new(x, order).layout)
-        slot = 0
+        self._slots = 1
         for name, x in zip(program.inputs, inputs, strict=True):
-            self.shapes[name] = self._places[name] = x
+            self._shapes[name] = self._places[name] = x
             if isinstance(x, Tensor):
-                slot += 1
-                layout = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
-                self.shapes[name], self._places[name] = layout, Place(Buffer(slot=slot), layout)
+                self._places[name] = self._in_next_slot(x)
+                self._shapes[name] = self._places[name].layout
         self._users = collections.defaultdict(list)
         for call in program.calls:
-            self.shapes[call.name] = call.run(self.shapes)
+            self._shapes[call.name] = call.run(self._shapes)
             for name in references((call.args, call.kwargs)):
                 self._users[name].append(call)
+        self._outputs = {
+            ref.name: self._in_next_slot(Place.new(self._shapes[ref.name], order).layout)
+            for ref, order in zip(program.outputs, orders, strict=True)
+        }
 
-    def steps_for(self, outputs: dict[str, Place]) -> Steps:
+    def lowered(self, device: torch.device) -> Lowered:
+        outputs = self._outputs
         for call in reversed(self._calls.values()):
             if call.function in layers.ALL:
                 self._choose_place(call, outputs)
@@ -108,11 +101,28 @@ class _Lowering:
                 self._places[call.name] = self._view(call)
             if call.name in outputs and outputs[call.name] is not self._places[call.name]:
                 self._steps.copy(self._places[call.name], outputs[call.name], call.label)
-        return self._steps
+        pack = self._weights.pack(self._steps.recipes(), device)
+        layouts = [(x.shape, x.stride(), x.dtype) for _, x in outputs.values()]
+        return Lowered(self._steps.chain(pack), pack, layouts, self._borrowed)
+
+    @abc.abstractmethod
+    def _add_product(self, call: Call, given: dict[str, Any], out: Place, flops: int) -> bool:
+        """Takes a product of two tensors, and may take a linear layer. Returns whether it did."""
+
+    @abc.abstractmethod
+    def _frozen_filters(
+        self, call: Call, given: dict[str, Any], names: tuple[Any, ...]
+    ) -> dict[str, Any]:
+        """The arguments of a `conv_layer` that stand for its frozen weight and bias."""
+
+    def _in_next_slot(self, x: Tensor) -> Place:
+        layout = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
+        self._slots += 1
+        return Place(Buffer(x.nbytes, self._slots - 1), layout)
 
     def _choose_place(self, call: Call, outputs: dict[str, Place]) -> None:
         """A layer writes where its result is wanted: in a whole, in an output, or flattened."""
-        shape, users = self.shapes[call.name], self._users[call.name]
+        shape, users = self._shapes[call.name], self._users[call.name]
         if call.name not in self._places:
             only_reshaped = all(user.function is _RESHAPE for user in users)
             wanted = outputs.get(call.name) or (Place.new(shape) if only_reshaped else None)
@@ -120,7 +130,7 @@ class _Lowering:
                 wanted = Place.new(shape, CHANNELS_LAST if _is_of_images(call) else None)
             self._places[call.name] = wanted
         if call.function is layers.concatenation:
-            places = _parts_of(call, self._places[call.name], self.shapes)
+            places = _parts_of(call, self._places[call.name], self._shapes)
             for part, place in zip(call.kwargs["parts"], places, strict=True):
                 maker = self._calls.get(part.name)
                 is_free = maker and _is_of_images(maker) and part.name not in self._places
@@ -135,14 +145,16 @@ class _Lowering:
         spreads = call.function is layers.transposed_layer or call.kwargs.get("upsample")
         if not may_be_planar or not place.is_planar() or spreads:
             return False
-        parts = _parts_of(call, place, self.shapes) if call.function is layers.concatenation else ()
+        parts = (
+            _parts_of(call, place, self._shapes) if call.function is layers.concatenation else ()
+        )
         return all(part.is_planar() for part in parts)
 
     def _view(self, call: Call) -> Place:
         source = self._places[call.args[0].name]
         if call.function is _RESHAPE:
-            return self._reshaped(source, self.shapes[call.name].shape)
-        args, kwargs = resolve((call.args[1:], call.kwargs), self.shapes)
+            return self._reshaped(source, self._shapes[call.name].shape)
+        args, kwargs = resolve((call.args[1:], call.kwargs), self._shapes)
         return source.viewed(lambda x: call.function(x, *args, **kwargs))
 
     def _copied(self, source: Place) -> Place:
@@ -165,17 +177,15 @@ class _Lowering:
         layer, out = call.function, self._places[call.name]
         given = resolve(call.kwargs, self._places)
         if layer is layers.concatenation:
-            for part, place in zip(given["parts"], _parts_of(call, out, self.shapes), strict=True):
+            for part, place in zip(given["parts"], _parts_of(call, out, self._shapes), strict=True):
                 if not part.is_same(place):
                     self._steps.copy(part, place, call.label)
             return
-        flops = layers.flops(layer, resolve(call.kwargs, self.shapes), out.layout)
-        if layer is layers.product_layer:
-            name, arguments = "matmul", given
-        elif layer is layers.average_layer:
+        flops = layers.flops(layer, resolve(call.kwargs, self._shapes), out.layout)
+        if layer in _PRODUCTS and self._add_product(call, given, out, flops):
+            return
+        if layer is layers.average_layer:
             name, arguments = "average_layer", _average(given)
-        elif layer is layers.linear_layer and _suits_matmul(given):
-            name, arguments = self._linear(call, given)
         else:
             arguments = {**UNIT_FILTER, **NO_EPILOGUE, **(given.get("pool") or {})}
             arguments |= {key: given[key] for key in _PASSED_ON if key in given}
@@ -184,12 +194,12 @@ class _Lowering:
                 for key in ("x", "residual"):
                     arguments[key] = given.get(key) and self._as_image(given[key])
             if layer is layers.channel_layer or _is_small_depthwise(given):
-                name, arguments = "channel_layer", arguments | self._for_vector_cores(call, given)
+                name, arguments = "channel_layer", arguments | self._for_channels(call, given)
             else:
-                name, arguments = "conv_layer", arguments | self._for_cube(call, given)
+                name, arguments = "conv_layer", arguments | self._for_filters(call, given)
         self._steps.add(name, arguments, out, call.label, flops)
 
-    def _for_vector_cores(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
+    def _for_channels(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
         taps = given.get("weight")
         if call.function is layers.conv_layer:
             taps = given["weight"].viewed(lambda x: x.permute(1, 2, 3, 0))
@@ -206,46 +216,36 @@ class _Lowering:
         names = tuple(ref and ref.name for ref in (call.kwargs["weight"], call.kwargs["bias"]))
         return names if all(name is None or name in self._frozen for name in names) else None
 
-    def _linear(self, call: Call, given: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-        arguments = {"a": given["x"], "activation": given.get("activation")}
-        if names := self._frozen_names(call):
-            return "linear_layer", arguments | {"packed": Recipe("linear", names)}
-        plain = {"b": given["weight"], "bias": given["bias"], "transpose_b": True}
-        return "matmul", arguments | plain
-
-    def _for_cube(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
+    def _for_filters(self, call: Call, given: dict[str, Any]) -> dict[str, Any]:
         options = {"groups": given.get("groups", 1), "fast_math": given.get("fast_math", False)}
         weight, bias, names = given["weight"], given["bias"], self._frozen_names(call)
         if call.function is layers.transposed_layer:
             filters, channels, rows, columns = weight.layout.shape
             options |= {"groups": rows * columns, "spread_rows": rows, "spread_cols": columns}
-            if names:
-                return options | {"bias": None, "packed": Recipe("transposed", names)}
+        if names:
+            return options | self._frozen_filters(call, given, names)
+        if call.function is layers.transposed_layer:
             taps = weight.viewed(lambda x: x.permute(2, 3, 0, 1))
             weight = self._reshaped(taps, (-1, channels))
             if bias is not None:
                 bias = self._reshaped(
                     bias.viewed(lambda x: x.expand(rows * columns, filters)), (-1,)
                 )
-        elif names:
-            how = (options["groups"], given.get("dilation", (1, 1)), self._is_only_mixed(call))
-            return options | {"bias": None, "packed": Recipe("convolution", names, how)}
-        weight = weight.viewed(lambda x: x if x.dim() == 4 else x[..., None, None])
-        return options | {"weight": weight, "bias": bias}
+        return options | {"weight": as_filters(weight), "bias": bias}
 
-    def _is_only_mixed(self, call: Call) -> bool:
-        """Whether a grouped result only feeds sums of all its channels, which one NaN spoils."""
-        return (
-            call.kwargs.get("groups", 1) > 1
-            and call.kwargs.get("activation") not in _BOUNDED
-            and all(
-                user.function is layers.conv_layer
-                and user.kwargs["groups"] == 1
-                and call.name not in references({**user.kwargs, "x": None})
-                for user in self._users[call.name]
-            )
-            and call.name not in self._results
-        )
+
+def as_filters(weight: Place) -> Place:
+    return weight.viewed(lambda x: x if x.dim() == 4 else x[..., None, None])
+
+
+def _is_of_images(call: Call) -> bool:
+    return call.function in _WRITES_IMAGES and call.kwargs.get("axis", 1) == 1
+
+
+def _parts_of(call: Call, whole: Place, shapes: dict[str, Any]) -> list[Place]:
+    dim = call.kwargs["dim"]
+    sizes = [shapes[part.name].shape[dim] for part in call.kwargs["parts"]]
+    return [Place(whole.buffer, view) for view in whole.layout.split(sizes, dim)]
 
 
 def _is_small_depthwise(given: dict[str, Any]) -> bool:
@@ -254,12 +254,6 @@ def _is_small_depthwise(given: dict[str, Any]) -> bool:
     return is_depthwise and limits.fits_vector_cores(
         given.get("pool"), size, given["stride"], given["dilation"]
     )
-
-
-def _suits_matmul(given: dict[str, Any]) -> bool:
-    """With any other epilogue, a linear layer is a 1x1 convolution."""
-    is_plain = given.get("residual") is None and "scale" not in given
-    return is_plain and given.get("activation") in (None, "relu")
 
 
 def _average(given: dict[str, Any]) -> dict[str, Any]:

@@ -25,11 +25,15 @@ def pack_linear(weight: Tensor, bias: Tensor | None) -> dict[str, Any]:
     return {"b": packed[0, :, 0, 0], "bias": bias, "filters": len(weight)}
 
 
-def pack_transposed(weight: Tensor, bias: Tensor | None) -> dict[str, Any]:
+def as_groups(weight: Tensor, bias: Tensor | None) -> dict[str, Any]:
     """For a `conv_layer` that spreads. `weight` is (K, C, R, S), and each tap becomes a group."""
     taps = weight.shape[2] * weight.shape[3]
-    filters = weight.permute(2, 3, 0, 1).flatten(0, 2)
-    return pack_convolution(filters, None if bias is None else bias.repeat(taps), taps, (1, 1))
+    filters = weight.permute(2, 3, 0, 1).flatten(0, 2).contiguous()[..., None, None]
+    return {"weight": filters, "bias": None if bias is None else bias.repeat(taps), "groups": taps}
+
+
+def pack_transposed(weight: Tensor, bias: Tensor | None) -> dict[str, Any]:
+    return pack_convolution(**as_groups(weight, bias), dilation=(1, 1))
 
 
 def _merged(weight: Tensor, groups: int) -> tuple[Tensor, int]:

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from .. import _compat
 from .._backends import diversion
 from .._backends.chain import ChainRunner
 from . import layers
-from .lowering import Lowered, lower
+from .for_ascend import AscendLowering
+from .for_cpu import CpuLowering
+from .lowering import Lowered
 from .program import Program
 from .weights import Weights
 
@@ -17,7 +20,7 @@ MOST_SHAPES = 64
 
 
 class Segment:
-    """On Ascend it is one chain for each shape of its inputs. Elsewhere its layers run in turn.
+    """It is one chain for each shape of its inputs. For a tracer, its layers run in turn.
 
     Args:
         orders: the order in memory of each result's dimensions.
@@ -38,11 +41,12 @@ class Segment:
         return Segment, (self.program, self.orders, self.examples)
 
     def prepare(self, weights: Weights, device: torch.device) -> None:
-        """Puts its constants on the device."""
-        lower(self.program, self.orders, self.examples, weights, device)
+        """Puts its constants on an NPU."""
+        AscendLowering(self.program, self.orders, self.examples, weights).lowered(device)
 
     def __call__(self, inputs: list[Any], weights: Weights, device: torch.device) -> list[Tensor]:
-        if device.type != "npu" and not isinstance(diversion.current(), ChainRunner):
+        is_native = device.type != "npu" and not isinstance(diversion.current(), ChainRunner)
+        if is_native and not _has_plain_memory(inputs, device):
             results = self.program.run(inputs, weights, device)
             return list(map(layers.laid_out, results, self.orders))
         if torch.jit.is_tracing() or torch.compiler.is_exporting():
@@ -50,22 +54,34 @@ class Segment:
                 "optimize: a chain of layers cannot be traced: trace the model itself"
             )
         inputs = [x.resolve_neg() if isinstance(x, Tensor) else x for x in inputs]
-        key = tuple([(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in inputs])
-        lowered = self._lowered.get(key) or self._lower(key, inputs, weights, device)
+        layouts = [(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in inputs]
+        key = (is_native and weights.version, is_native, *layouts)
+        if (lowered := self._lowered.get(key)) is None:
+            lowering = CpuLowering if is_native else AscendLowering
+            lowered = lowering(self.program, self.orders, inputs, weights).lowered(device)
+            if len(self._lowered) >= MOST_SHAPES:
+                self._lowered.clear()
+            self._lowered[key] = lowered
         outputs = [
             torch.empty_strided(sizes, strides, dtype=dtype, device=device)
             for sizes, strides, dtype in lowered.outputs
         ]
         if lowered.chain.steps:
             tensors = [x for x in inputs if isinstance(x, Tensor)]
-            lowered.chain.run([weights.copy_of(lowered.pack, device), *tensors], outputs)
+            lowered.chain.run(
+                [weights.copy_of(lowered.pack, device), *tensors],
+                [*outputs, *map(weights.tensors.__getitem__, lowered.borrowed)],
+                weights.native() if is_native else None,
+            )
         return outputs
 
-    def _lower(
-        self, key: Any, inputs: list[Any], weights: Weights, device: torch.device
-    ) -> Lowered:
-        lowered = lower(self.program, self.orders, inputs, weights, device)
-        if len(self._lowered) >= MOST_SHAPES:
-            self._lowered.clear()
-        self._lowered[key] = lowered
-        return lowered
+
+def _has_plain_memory(inputs: list[Any], device: torch.device) -> bool:
+    """Whether the CPU's kernels may read the tensors, with nothing of torch's seeing it."""
+    kinds = {type(x) for x in inputs if isinstance(x, Tensor)}
+    return (
+        device.type == "cpu"
+        and kinds <= {Tensor, nn.Parameter}
+        and diversion.current() is None
+        and not _compat.calls_are_recorded()
+    )

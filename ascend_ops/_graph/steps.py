@@ -60,8 +60,11 @@ class _Draft(NamedTuple):
         sums = result * math.prod(self.arguments["pool_stride"])
         return 2 * sums - result if "scale" in self.arguments else sums * (sums > result)
 
-    def may_overwrite(self) -> tuple[str, ...]:
+    def may_overwrite(self, redoes_tiles: bool) -> tuple[str, ...]:
         """The arguments of which each value is read only for the result in its own place."""
+        if redoes_tiles and self.name == "conv_layer":
+            weight = self.arguments.get("weight")
+            return ("residual",) if weight and weight.layout.shape[2:] == (1, 1) else ()
         is_pointwise = self.name == "channel_layer" and all(
             self.arguments[name] == value
             for name, value in {**UNIT_FILTER, **layers.NO_POOL, "upsample": (1, 1)}.items()
@@ -70,7 +73,8 @@ class _Draft(NamedTuple):
 
 
 class Steps:
-    def __init__(self) -> None:
+    def __init__(self, redoes_tiles: bool) -> None:
+        self._redoes_tiles = redoes_tiles
         self._drafts: list[_Draft] = []
 
     def add(
@@ -137,7 +141,8 @@ class Steps:
             out, inputs = shared.get(draft.out.buffer), draft.inputs()
             if out is None or out.first != index or out.size_bytes != draft.out.layout.nbytes:
                 continue
-            for old in (inputs[name] for name in draft.may_overwrite() if name in inputs):
+            names = draft.may_overwrite(self._redoes_tiles)
+            for old in (inputs[name] for name in names if name in inputs):
                 dying = shared.get(old.buffer)
                 if (
                     dying is not None

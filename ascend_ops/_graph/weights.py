@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .._backends import npu
+from .._backends import cpu, npu
 from .._backends.chain import View
 from . import layers, packing
 from .arena import aligned
@@ -30,6 +30,7 @@ _COOKS: dict[str, Any] = {
     "plain": _plain,
     "depthwise": lambda weight: {"tensor": weight.permute(1, 2, 3, 0).contiguous()},
     "convolution": packing.pack_convolution,
+    "groups": packing.as_groups,
     "transposed": packing.pack_transposed,
     "linear": packing.pack_linear,
 }
@@ -49,6 +50,9 @@ class Weights:
         self._packs: dict[tuple[Recipe, ...], Pack] = {}
         self._copies: dict[tuple[Any, torch.device], Tensor] = {}
         self._lock = threading.Lock()
+        self._native: cpu.Chains | None = None
+        self._numbers: dict[Any, int] = {}
+        self.version = 0  # of the tensors, whose strides may change with it
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Weights, (self.tensors,)
@@ -75,13 +79,27 @@ class Weights:
     def forget(self, device: torch.device) -> None:
         with self._lock:
             self._copies = {key: x for key, x in self._copies.items() if key[1] != device}
+            if device.type == "cpu":
+                self._native = None
 
     def update(self, tensors: dict[str, Tensor]) -> None:
         """Copies are rewritten in place, as a captured graph may hold their addresses."""
         with self._lock, torch.inference_mode():
-            self.tensors = tensors
+            self.tensors, self._native = tensors, None
+            self.version += 1
             for (source, _), x in self._copies.items():
                 x.copy_(self._on_cpu(source))
+
+    def native(self) -> cpu.Chains:
+        """It packs the CPU's weights itself, from the plain ones."""
+        with self._lock:
+            self._native = self._native or cpu.Chains()
+            return self._native
+
+    def number(self, key: Any) -> int:
+        """By which `native` knows weights that it has packed."""
+        with self._lock:
+            return self._numbers.setdefault(key, len(self._numbers) + 1)
 
     def on(self, device: torch.device, names: Sequence[str]) -> dict[str, Tensor]:
         if device.type == "cpu":

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._backends.call import data_type, int64s
+from .._backends.call import data_type, int64s, span_elems
 from .._build.layout import LIB
 
 _ALIGNMENT_BYTES = 512
@@ -139,8 +139,3 @@ class Resources(ExitStack):
 
 def offset_elems(x: Tensor) -> int:
     return int(x.storage_offset()) % (_ALIGNMENT_BYTES // x.element_size()) if x.numel() else 0
-
-
-def span_elems(x: Tensor) -> int:
-    steps = zip(x.shape, x.stride(), strict=True)
-    return 1 + sum((size - 1) * stride for size, stride in steps) if x.numel() else 0

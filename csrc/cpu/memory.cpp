@@ -1,11 +1,7 @@
 #include "cpu/memory.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
-#include <cstdlib>
 #include <new>
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -19,24 +15,10 @@ namespace ascend_ops::cpu {
 namespace {
 
 constexpr int64_t kHugePageBytes = 2 << 20;
-constexpr int64_t kMostKeptBytes = 64 << 20;
 
-// An atomic rather than a lock, which a fork could leave held.
-std::atomic<void*> kept_block{nullptr};
+ScratchKeeper shared_keeper(64 << 20);
 
 }  // namespace
-
-int64_t L2Bytes() {
-  static const int64_t bytes = [] {
-    int64_t reported = 0;
-#if defined(_SC_LEVEL2_CACHE_SIZE)
-    reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#endif
-    // Arm systems report nothing; larger caches are shared between cores.
-    return reported > 0 ? std::clamp<int64_t>(reported, 256 << 10, 2 << 20) : 512 << 10;
-  }();
-  return bytes;
-}
 
 void AdviseHugePages([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes) {
 #if defined(MADV_HUGEPAGE)
@@ -47,26 +29,35 @@ void AdviseHugePages([[maybe_unused]] void* data, [[maybe_unused]] int64_t bytes
 #endif
 }
 
+Memory Allocate(int64_t bytes) {
+  const int64_t alignment = bytes >= kHugePageBytes ? kHugePageBytes : kCacheLineBytes;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+  AdviseHugePages(memory, bytes);
+  return Memory(static_cast<char*>(memory));
+}
+
+ScratchKeeper& ScratchKeeper::Shared() { return shared_keeper; }
+
 struct alignas(kCacheLineBytes) Scratch::Block {
   int64_t capacity_bytes;
 };
 
-Scratch::Scratch(int64_t bytes) : block_(static_cast<Block*>(kept_block.exchange(nullptr))) {
+Scratch::Scratch(int64_t bytes, ScratchKeeper& keeper)
+    : keeper_(keeper), block_(static_cast<Block*>(keeper.block_.exchange(nullptr))) {
   if (block_ == nullptr || block_->capacity_bytes < bytes) {
     std::free(block_);
     // Huge pages also spread a tile evenly over the sets of L2.
-    const int64_t alignment = bytes >= kHugePageBytes / 4 ? kHugePageBytes : kCacheLineBytes;
-    const int64_t total_bytes = RoundUp(bytes + sizeof(Block), alignment);
-    void* memory = nullptr;
-    if (posix_memalign(&memory, alignment, total_bytes) != 0) throw std::bad_alloc();
-    AdviseHugePages(memory, total_bytes);
-    block_ = new (memory) Block{total_bytes - int64_t{sizeof(Block)}};
+    const int64_t page = bytes >= kHugePageBytes / 4 ? kHugePageBytes : kCacheLineBytes;
+    const int64_t total_bytes = RoundUp(bytes + sizeof(Block), page);
+    block_ = new (Allocate(total_bytes).release()) Block{total_bytes - int64_t{sizeof(Block)}};
   }
   ASAN_POISON_MEMORY_REGION(data(), block_->capacity_bytes);
 }
 
 Scratch::~Scratch() {
-  std::free(block_->capacity_bytes <= kMostKeptBytes ? kept_block.exchange(block_) : block_);
+  const bool is_kept = block_->capacity_bytes <= keeper_.most_bytes_;
+  std::free(is_kept ? keeper_.block_.exchange(block_) : block_);
 }
 
 char* Scratch::data() const { return reinterpret_cast<char*>(block_ + 1); }

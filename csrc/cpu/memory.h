@@ -1,24 +1,47 @@
-// Scratch memory, huge pages and cache sizes.
+// Scratch memory and huge pages.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 #include "cpu/types.h"
 
 namespace ascend_ops::cpu {
 
-// One core's L2 cache.
-int64_t L2Bytes();
-
 // Asks for huge pages under a large buffer that is about to be written for the first time: page
 // faults can otherwise cost more than the kernel that fills it.
 void AdviseHugePages(void* data, int64_t bytes);
 
-// Uninitialised memory for one call. The process keeps one block of moderate size between calls, to
-// spare the next its page faults. Throws std::bad_alloc.
+struct FreeMemory {
+  void operator()(char* data) const { std::free(data); }
+};
+using Memory = std::unique_ptr<char[], FreeMemory>;
+
+// Uninitialised, and aligned to a cache line at least. Throws std::bad_alloc.
+Memory Allocate(int64_t bytes);
+
+// Holds one block between calls, to spare the next its page faults.
+class ScratchKeeper {
+ public:
+  explicit constexpr ScratchKeeper(int64_t most_bytes) : most_bytes_(most_bytes) {}
+  ~ScratchKeeper() { std::free(block_.exchange(nullptr)); }
+
+  // The process's own, for blocks of moderate size.
+  static ScratchKeeper& Shared();
+
+ private:
+  friend class Scratch;
+
+  int64_t most_bytes_;
+  std::atomic<void*> block_{nullptr};  // rather than a lock, which a fork could leave held
+};
+
+// Uninitialised memory for one call. Throws std::bad_alloc.
 class Scratch {
  public:
-  explicit Scratch(int64_t bytes);
+  explicit Scratch(int64_t bytes, ScratchKeeper& keeper = ScratchKeeper::Shared());
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
@@ -27,6 +50,7 @@ class Scratch {
 
  private:
   struct Block;
+  ScratchKeeper& keeper_;
   Block* block_;
 };
 

@@ -33,6 +33,15 @@ constexpr int kLanes = 4, kRegisters = 32;
 constexpr int kLanes = 4, kRegisters = 16;
 #endif
 
+#if defined(ASCEND_OPS_ISA_AVX512)
+constexpr bool kHasMasks = true, kMayHavePairs = true;
+#else
+constexpr bool kHasMasks = false, kMayHavePairs = false;
+#endif
+
+template <int kValue>
+constexpr std::integral_constant<int, kValue> kConstant{};
+
 template <typename T, int kCount>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(sizeof(T) * kCount)));
@@ -56,7 +65,7 @@ ASCEND_OPS_INLINE void StoreBits(void* to, V value) {
   std::memcpy(to, &value, sizeof value);
 }
 
-// Subtracting zero, unlike adding it, keeps the sign of -0.
+// Subtracting zero, unlike adding it, keeps the sign of -0. It compiles to a plain broadcast.
 ASCEND_OPS_INLINE Floats Splat(float value) { return value - Floats{}; }
 
 // Hides where a pointer came from. In a loop that is short of registers, the compiler would
@@ -65,6 +74,35 @@ template <typename T>
 ASCEND_OPS_INLINE T* Opaque(T* pointer) {
   asm volatile("" : "+r"(pointer));
   return pointer;
+}
+
+// Keeps a value that is used several times from being loaded for each.
+ASCEND_OPS_INLINE Floats InRegister(Floats value) {
+#if defined(ASCEND_OPS_ISA_AVX512) || defined(ASCEND_OPS_ISA_AVX2)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+template <int... kLane>
+ASCEND_OPS_INLINE Words LaneNumbers(std::integer_sequence<int, kLane...>) {
+  return Words{kLane...};
+}
+ASCEND_OPS_INLINE Words LaneNumbers() {
+  return LaneNumbers(std::make_integer_sequence<int, kLanes>());
+}
+
+// Lane i takes values[lanes[i]].
+ASCEND_OPS_INLINE Floats Permuted(Floats values, Words lanes) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_maskz_permutexvar_ps(0xffff, (__m512i)lanes, values);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_permutevar8x32_ps(values, (__m256i)lanes);
+#elif defined(ASCEND_OPS_ISA_NEON)
+  return (Floats)vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)(lanes * 0x04040404 + 0x03020100));
+#else
+  return Floats{values[lanes[0]], values[lanes[1]], values[lanes[2]], values[lanes[3]]};
+#endif
 }
 
 // a * b + c, fused wherever the instruction set can.
@@ -80,6 +118,59 @@ ASCEND_OPS_INLINE Floats MulAdd(Floats a, Floats b, Floats c) {
 #endif
 }
 ASCEND_OPS_INLINE Words MulAdd(Words a, Words b, Words c) { return a * b + c; }
+
+// Adds a * b to a sum, in its turn. Left to itself, the compiler interleaves the steps of an
+// unrolled loop until it runs out of registers.
+ASCEND_OPS_INLINE void Accumulate(Floats& sum, Floats a, Floats b) {
+#if defined(ASCEND_OPS_ISA_AVX512) || defined(ASCEND_OPS_ISA_AVX2)
+  Floats value = sum;
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(value) : "v"(a), "v"(b));
+  sum = value;
+#else
+  sum = MulAdd(a, b, sum);
+#endif
+}
+
+// These two are only for where kMayHavePairs and MultipliesPairs(), and take subnormal numbers for
+// 0. As assembly they need no build of their own.
+//
+// Each lane of a and b is two bfloat16. Adds both products to c.
+ASCEND_OPS_INLINE Floats MulAddPairs([[maybe_unused]] Floats a, [[maybe_unused]] Floats b,
+                                     Floats c) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  asm volatile("vdpbf16ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+#endif
+  return c;
+}
+
+ASCEND_OPS_INLINE Shorts NarrowNormals([[maybe_unused]] Floats value) {
+  Shorts bits{};
+#if defined(ASCEND_OPS_ISA_AVX512)
+  asm("vcvtneps2bf16 %1, %0" : "=v"(bits) : "v"(value));
+#endif
+  return bits;
+}
+
+// A value that is NaN stays so.
+ASCEND_OPS_INLINE Floats AtLeast(Floats value, Floats least) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_maskz_max_ps(0xffff, least, value);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_max_ps(least, value);
+#else
+  return least > value ? least : value;
+#endif
+}
+
+ASCEND_OPS_INLINE Floats AtMost(Floats value, Floats most) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return _mm512_maskz_min_ps(0xffff, most, value);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_min_ps(most, value);
+#else
+  return most < value ? most : value;
+#endif
+}
 
 // The larger value, or NaN if either is.
 ASCEND_OPS_INLINE Floats Max(Floats a, Floats b) {

@@ -108,6 +108,27 @@ int32_t Run() {
   return status;
 }
 
+int32_t RunChain() {
+  Chains* const chains = reinterpret_cast<Chains*>(ReceiveNumber());
+  const std::string text = Receive();
+  std::string packed = Receive();
+  const int count = ReceiveNumber(), input_count = ReceiveNumber(), threads = ReceiveNumber();
+  const std::string remote = packed;
+  ChainSlot* const slots = reinterpret_cast<ChainSlot*>(packed.data());
+  Mirror mirror;
+  for (ChainSlot* slot = slots; slot < slots + count; ++slot) {
+    const char* data = static_cast<char*>(slot->data);
+    slot->data = mirror.Fetch(data, slot->bytes);
+  }
+  const int32_t status =
+      ascend_cpu_run_chain(chains, text.c_str(), slots, count, input_count, threads);
+  for (int i = input_count; i < count; ++i) {
+    Send('w', reinterpret_cast<const ChainSlot*>(remote.data())[i].data, slots[i].bytes,
+         static_cast<char*>(slots[i].data));
+  }
+  return status;
+}
+
 void Serve(const std::string& name) {
   if (name == "ascend_cpu_instruction_set") {
     SendText(ascend_cpu_instruction_set(ReceiveNumber()));
@@ -118,6 +139,13 @@ void Serve(const std::string& name) {
     Send('n', nullptr, 0);
   } else if (name == "ascend_cpu_run") {
     Send('n', nullptr, Run());
+  } else if (name == "ascend_cpu_new_chains") {
+    Send('n', nullptr, reinterpret_cast<intptr_t>(ascend_cpu_new_chains()));
+  } else if (name == "ascend_cpu_delete_chains") {
+    ascend_cpu_delete_chains(reinterpret_cast<Chains*>(ReceiveNumber()));
+    Send('n', nullptr, 0);
+  } else if (name == "ascend_cpu_run_chain") {
+    Send('n', nullptr, RunChain());
   } else if (name == "ascend_cpu_last_error") {
     SendText(ascend_cpu_last_error());
   } else {

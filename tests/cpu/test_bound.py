@@ -127,26 +127,41 @@ def test_a_16_bit_image_has_the_same_bits_in_any_batch(shape, filters, dtype, cp
 
 
 @pytest.mark.parametrize(
-    ("edit", "large"),
+    "edit",
     [
-        (lambda x, w: None, True),
-        (lambda x, w: x.add_(100), True),
-        (lambda x, w: x[0, 0, 7, 9].fill_(6e4), False),
-        (lambda x, w: w[40, 0, :2, :2].fill_(10), False),
-        (hostile.equal_channels, False),
+        lambda x, w: x.add_(100),
+        lambda x, w: x[0, 0, 7, 9].fill_(6e4),
+        lambda x, w: w[40, 0, :2, :2].fill_(10),
+        lambda x, w: (x.sign_(), w.div_(1e3), w[:, 0, 0, 0].fill_(1)),
+        lambda x, w: (x[:, 1:].div_(1e3), x[:, 0].sign_()),
+        lambda x, w: (w.abs_(), x.abs_(), x[0, :3, 9, 9].fill_(6e4), x[0, 3:].mul_(2**-9)),
+        hostile.equal_channels,
     ],
-    ids=["normal", "offset", "outlier", "dominant-weights", "equal-channels"],
+    ids=["offset", "outlier", "dominant", "one-tap", "one-channel", "swallowed", "equal-channels"],
 )
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
 @pytest.mark.parametrize(("size", "layout"), [(3, "contiguous"), (5, "channels_last")])
-def test_16_bit_types_take_large_tiles_only_if_the_data_allows(size, layout, edit, large, cpu):
+def test_large_tiles_keep_the_bound_or_give_way(size, layout, dtype, edit, cpu):
     views = (layout, "contiguous", "contiguous")
-    call = conv_call((1, 80, 38, 38), 64, size, torch.float16, pool=1, views=views)
+    call = conv_call((1, 80, 38, 38), 64, size, dtype, pool=1, bias=False, views=views)
+    assert plan_of(call, cpu)["method"] == "winograd4"
+    edit(*call.args)
+    check(call, cpu)
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [*hostile.EDITS, lambda x, w: (x[1].mul_(2**-70), w.mul_(2**-60))],
+    ids=lambda f: f.__name__,
+)
+@pytest.mark.parametrize("bias", [False, True])
+@pytest.mark.parametrize(("channels", "size"), [(3, 5), (70, 1)])
+def test_products_of_bfloat16_pairs_flush_nothing_that_counts(channels, size, bias, edit, cpu):
+    views = ("channels_last", "contiguous", "contiguous")
+    shape = (2, channels, 13, 14)
+    call = conv_call(shape, 40, size, torch.bfloat16, op="conv2d", bias=bias, views=views)
     edit(*call.args[:2])
-    result = check(call, cpu)
-    fast, direct = (
-        cpu.run(changed(call, **o)) for o in ({"fast_math": True}, {"algorithm": "direct"})
-    )
-    assert (same_bits(result, fast) and not same_bits(result, direct)) == large
+    check(call, cpu)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ascend_ops._testing.cases.conv_cases import conv_call
+from ascend_ops._testing.cases.data import FLOATS
 from ascend_ops._testing.cases.judge import as_bytes, check
 
 from .plans import plan_of
@@ -16,7 +17,7 @@ POOL_3 = {"pool": 3, "pool_stride": 2}
 PADDED_3 = {"pool_padding": 1, **POOL_3}
 SLIDING_4 = {"pool": 4, "pool_stride": 1, "pool_padding": 2}
 
-# Name: the method that every instruction set should choose, x, filters, filter size, options.
+# Name: the method that every instruction set should choose for whole numbers, x, filters, filter size, options.
 SHAPES = {
     "3x3": ("winograd2", (2, 67, 21, 27), 70, 3, {"padding": 1}),
     "3x3-overlapping-pool": ("winograd2", (1, 48, 45, 47), 40, 3, PADDED_3),
@@ -28,8 +29,8 @@ SHAPES = {
     "5x5": ("winograd2", (1, 32, 27, 27), 64, 5, {"padding": 2, **POOL_3}),
     "4x7": ("winograd2", (1, 32, 24, 30), 64, (4, 7), {"padding": "same"}),
     "5x5-strided": ("winograd2", (1, 48, 45, 45), 128, 5, {"stride": 2}),
-    "fast": ("winograd4", (2, 48, 34, 38), 64, 3, {"fast_math": True}),
-    "fast-5x5": ("winograd4", (1, 32, 36, 36), 64, 5, {"fast_math": True, "pool": 1}),
+    "fast": ("winograd2", (2, 48, 34, 38), 64, 3, {"fast_math": True}),
+    "fast-5x5": ("winograd2", (1, 32, 36, 36), 64, 5, {"fast_math": True, "pool": 1}),
     "stem": ("direct", (2, 2, 61, 75), 40, 7, {"stride": 2, **PADDED_3}),
     "1x1": ("direct", (3, 200, 15, 17), 70, 1, {}),
     "sparse-taps": ("direct", (1, 5, 90, 200), 20, 2, {"stride": (5, 9), "dilation": (30, 70)}),
@@ -72,6 +73,29 @@ def same_bits(a, b):
 def test_each_method_is_exact_on_small_integers(name, cpu):
     call = build(name, exact=True)
     assert plan_of(call, cpu)["method"] == SHAPES[name][0]
+    check(call, cpu, exact=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "fast_math", "method"),
+    [((2, 64, 35, 38), False, "winograd4"), ((2, 64, 58, 59), True, "winograd6")],
+)
+@pytest.mark.parametrize("size", [3, (5, 4)])
+@pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
+def test_other_numbers_take_large_tiles(shape, fast_math, method, size, layout, cpu):
+    views = (layout, "contiguous", "contiguous")
+    call = conv_call(shape, 80, size, torch.float32, padding=1, fast_math=fast_math, views=views)
+    assert plan_of(call, cpu)["method"] == method
+    check(call, cpu)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
+def test_few_pixels_take_dot_products(dtype, layout, cpu):
+    views = (layout, "contiguous", "contiguous")
+    options = {"op": "conv2d", "stride": 2, "padding": (1, 0), "groups": 2, "views": views}
+    call = conv_call((2, 2 * 1100, 1, 2), 2 * 35, 1, dtype, exact=True, **options)
+    assert plan_of(call, cpu)["method"] == "dots"
     check(call, cpu, exact=True)
 
 

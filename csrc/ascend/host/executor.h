@@ -7,24 +7,12 @@
 #include <vector>
 
 #include "acl/acl.h"
+#include "core/chain_reader.h"
 #include "core/chips.h"
 #include "core/status.h"
 #include "core/tensor_view.h"
 
 namespace ascend_ops {
-
-// A chain is planned once, for tensors that move from call to call. Its planners see a stand-in for
-// each slot's address, which keeps all that they may look at: its place in a 512-byte line.
-inline constexpr int64_t kMaxSlotBytes = int64_t{1} << 46;
-inline constexpr uint64_t kMaxChainSlots = 1 << 16;
-
-inline int64_t LineOffset(const void* address) {
-  return reinterpret_cast<uintptr_t>(address) % 512;
-}
-
-inline uint8_t* StandIn(int64_t slot, const void* address) {
-  return reinterpret_cast<uint8_t*>((slot + 1) * kMaxSlotBytes + LineOffset(address));
-}
 
 // The addresses that only the second stage is given.
 struct LaunchMemory {

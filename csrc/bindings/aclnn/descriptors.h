@@ -1,17 +1,10 @@
-// Reads aclTensors, and checks the views that callers describe.
+// Reads aclTensors.
 #pragma once
 
 #include "aclnn/acl_meta.h"
-#include "core/definition.h"
+#include "core/layout_checks.h"
 
 namespace ascend_ops {
-
-// Checks a view's dtype, sizes and strides, and returns the bytes that it spans. It also sets
-// `elem_bytes`, and gives dimensions of size 1 the stride 0.
-int64_t CheckLayout(TensorView& view, int64_t offset);
-
-void RequireHolds(const TensorView& out, const Result& result);
-void RequireContiguousAndApart(const TensorView& out, const std::vector<TensorView>& others);
 
 TensorView ReadTensor(const aclTensor* tensor, const char* name);
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ascend_ops_argument.h"
+#include "core/chain_reader.h"
 
 #define ASCEND_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -35,6 +35,16 @@ ASCEND_OPS_EXPORT void ascend_cpu_select(int index);
 
 // Returns kLeftToAten or a Status. Only success writes to the outputs.
 ASCEND_OPS_EXPORT int32_t ascend_cpu_run(const Call* call, uint8_t* const* addresses, int threads);
+
+// The plans of one model's chains, its packed weights and its arena. Threads may share it.
+class Chains;
+ASCEND_OPS_EXPORT Chains* ascend_cpu_new_chains();
+ASCEND_OPS_EXPORT void ascend_cpu_delete_chains(Chains* chains);
+// Returns a Status. Outputs follow the inputs among the slots, and overlap no other.
+ASCEND_OPS_EXPORT int32_t ascend_cpu_run_chain(Chains* chains, const char* text,
+                                               const ChainSlot* slots, int count, int input_count,
+                                               int threads);
+
 ASCEND_OPS_EXPORT const char* ascend_cpu_last_error();
 
 }  // namespace ascend_ops::cpu

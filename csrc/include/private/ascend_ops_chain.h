@@ -1,14 +1,6 @@
 // The first stage of a chain: many operators' launches in one executor, for aclnnAscendOpsCall.
 // It serves our own bindings, and is not installed.
-//
-// The text is these fields, with white space between them. A string is as std::quoted writes it.
-//   chain     arena_bytes, the count of steps, each step
-//   step      the operator's name, busy_bytes, out as a view, the count of arguments, each
-//             argument. The step's own workspace starts after the arena's first busy_bytes
-//   argument  name, kind, and then a view for a tensor, or else the other fields of an
-//             aclnnAscendOpsArgument: dtype, integer, the bits of real, integers as a list, text
-//   view      slot (-1 is the arena), offset_bytes, dtype, sizes and strides as lists
-//   list      the count of values, each value
+// core/chain_reader.h describes the text.
 #pragma once
 
 #include "aclnn_ascend_ops.h"

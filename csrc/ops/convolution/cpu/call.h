@@ -16,20 +16,19 @@ struct Axis {
   int64_t pool, pool_stride, pool_padding, out_size;
 };
 
-// All of a call but its addresses: what a plan depends on.
+// All of a call that a plan depends on. Plans are remembered by these bytes, so it has no gaps.
 struct ConvProblem {
-  int64_t threads;
+  int32_t threads;
   DType dtype;
-  Activation activation;  // beside dtype, since plans are remembered by these bytes
   int64_t images, groups, group_channels, group_filters;
   Axis rows, columns;
-  Strides x, weight, out;  // out is dense along its columns or its channels
-  int64_t bias_stride;
-  int64_t large_tiles;       // allows F(4x4); fast_math sets it
-  int64_t direct;            // forbids Winograd
+  Strides x, weight, out;    // out is dense along its columns or its channels
+  int64_t largest_tile;      // Winograd's m: 0 forbids his method
+  int64_t direct;            // keeps sums short enough for any data
+  int64_t pairs;             // allows the processor's products of bfloat16 pairs
+  int64_t frozen;            // the weights are packed once, and come from memory
   int64_t method_images;     // the batch that the method is chosen for
   double allowed_roundings;  // the c of the error bound, in units of 2^-24
-  double negative_slope;
 
   int64_t element_bytes() const { return dtype == DType::kFloat32 ? 4 : 2; }
   int64_t filters() const { return groups * group_filters; }
@@ -38,18 +37,38 @@ struct ConvProblem {
     return rows.pool > 1 || columns.pool > 1 || rows.pool_stride > 1 || columns.pool_stride > 1;
   }
   bool x_is_channels_last() const { return x.channel == 1 && x.column != 1; }
+  bool out_is_channels_last() const {
+    return out.column != 1 || rows.out_size * columns.out_size == 1;
+  }
 };
+
+// activation((sum + bias) * scale + shift + residual). The arrays have a value for each filter, and
+// a vector's worth more that can be read.
+struct Epilogue {
+  const float* bias = nullptr;
+  const float *scale = nullptr, *shift = nullptr;  // may both be null
+  Activation activation = Activation::kNone;
+  float slope = 0;
+
+  Epilogue From(int64_t filter) const {
+    if (scale == nullptr) return {bias + filter, nullptr, nullptr, activation, slope};
+    return {bias + filter, scale + filter, shift + filter, activation, slope};
+  }
+};
+
+class FrozenFilters;
 
 struct ConvCall {
   const void* x;
   const void* weight;
-  const void* bias;  // may be null
   void* out;
   ConvProblem problem;
+  Epilogue epilogue = {};
   // Null, or for each filter a power of two that multiplies its weights and divides its sums.
   const float* scales = nullptr;
   const void* residual = nullptr;  // only without a pool
   Strides residual_strides = {};
+  FrozenFilters* frozen = nullptr;
 };
 
 }  // namespace ascend_ops::cpu

@@ -6,6 +6,7 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
+// out may be the residual only if the filters are 1x1: tiles may have to be computed again.
 void RunConvolution(const ConvCall& call);
 std::string DescribeConvolution(const ConvCall& call);
 

@@ -1,20 +1,19 @@
-// Runs a plan: lays out scratch memory, packs the weights, and deals units to threads. Weights are
-// packed on every call, so nothing can go stale.
+// Runs a plan: lays out scratch memory, packs the weights, and deals units to threads. Weights that
+// are not frozen are packed on every call, so nothing can go stale.
+#include <cfloat>
 #include <vector>
 
 #include "cpu/threads.h"
 #include "ops/convolution/cpu/conv.h"
 #include "ops/convolution/cpu/headroom.h"
 #include "ops/convolution/cpu/methods.h"
-#include "ops/convolution/cpu/multiply.h"
-#include "ops/convolution/cpu/pool.h"
 #include "ops/convolution/cpu/search.h"
-#include "ops/convolution/cpu/sums.h"
+#include "ops/convolution/cpu/windows.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-// A larger batch of tiles runs in parts, which keeps its peaks small.
+// A larger batch that must be judged runs in parts, which keeps its peaks small.
 constexpr int64_t kMostImages = 128;
 
 // The part of x that a unit reads.
@@ -45,9 +44,9 @@ struct alignas(kCacheLineBytes) Worker {
   void RunUnit(const ConvCall& call, const Plan& plan, int64_t index) {
     const ConvProblem& problem = call.problem;
     const Unit unit = plan.UnitAt(problem, index);
-    // Workers take units in stretches, so the next is most likely this one's too.
+    // Workers take units in order, so the next is most likely this one's too.
     lookahead.Stop();
-    if (index + 1 < plan.units()) {
+    if (index + 1 < plan.units() && (plan.units() > plan.block_parts || problem.groups > 1)) {
       lookahead.Start(InputOf(call, plan, plan.UnitAt(problem, index + 1)),
                       plan.BlockWork(problem, unit.conv) * unit.blocks.size);
     }
@@ -64,20 +63,29 @@ struct alignas(kCacheLineBytes) Worker {
   }
 };
 
-template <typename Convolver>
-SharedWeights TakeSharedWeights(const ConvProblem& problem, const Plan& plan, Arena& arena) {
+// Their data is set once they are packed.
+SharedWeights SharedWeightsOf(const ConvProblem& problem, const Plan& plan) {
   if (!plan.shares_weights) return {};
-  const int64_t slab_rows = Convolver::SlabRows(problem, plan);
-  const int64_t block_floats =
-      RoundUp(problem.group_channels, kDepthGrain) * slab_rows * plan.max_width;
-  return {arena.Take<float>(plan.blocks() * block_floats), block_floats, slab_rows};
+  const int64_t slab_rows = plan.method == Method::kWinograd ? plan.slots() : problem.taps();
+  const int64_t block_floats = plan.Words(problem.group_channels) * slab_rows * plan.max_width;
+  return {nullptr, plan.blocks() * block_floats, block_floats, slab_rows};
+}
+
+// All that the order of packed weights depends on.
+FrozenFilters::Layout LayoutOf(const ConvProblem& problem, const Plan& plan) {
+  const Axis &down = problem.rows, &across = problem.columns;
+  return {int64_t(plan.method), int64_t(plan.grain), plan.tile_rows.outputs, plan.lanes,
+          plan.slab_channels,   plan.max_width,      problem.groups,         down.stride,
+          down.dilation,        across.stride,       across.dilation};
 }
 
 template <typename Convolver>
 int64_t ScratchBytes(const ConvCall& call, const Plan& plan) {
-  Arena shared, own;
-  Worker<Convolver>(call, plan, TakeSharedWeights<Convolver>(call.problem, plan, shared), own);
-  return shared.used_bytes() + plan.workers * own.used_bytes();
+  Arena once, each;
+  const SharedWeights shared = SharedWeightsOf(call.problem, plan);
+  once.Take<float>(call.frozen ? 0 : shared.floats);
+  Worker<Convolver>(call, plan, shared, each);
+  return once.used_bytes() + plan.workers * each.used_bytes();
 }
 
 // Returns the workers, whose scratch memory is gone.
@@ -86,39 +94,59 @@ auto Run(const ConvCall& call, const Plan& plan) {
   const ConvProblem& problem = call.problem;
   const Scratch scratch(ScratchBytes<Convolver>(call, plan));
   Arena arena(scratch.data());
-  const SharedWeights shared = TakeSharedWeights<Convolver>(problem, plan, arena);
+  SharedWeights shared = SharedWeightsOf(problem, plan);
+  float* const room = arena.Take<float>(call.frozen ? 0 : shared.floats);
   std::vector<Worker<Convolver>> workers;
   workers.reserve(plan.workers);
   for (int i = 0; i < plan.workers; ++i) workers.emplace_back(call, plan, shared, arena);
 
-  if (plan.shares_weights) {
+  const auto pack = [&](float* to) {
     const int64_t slabs = CeilDiv(problem.group_channels, plan.slab_channels);
+    shared.data = to;
     ParallelFor(problem.threads, plan.workers, plan.blocks() * slabs,
                 [&](int64_t item, int worker) {
                   const int64_t index = item / slabs, first = item % slabs * plan.slab_channels;
                   const FilterBlock block = plan.Block(index);
                   workers[worker].convolver.PackSlab(
                       block, Intersect({first, plan.slab_channels}, {0, problem.group_channels}),
-                      shared.Slab(index, block.width, first));
+                      shared.Slab(index, block.width, plan.Words(first)));
                 });
+  };
+  if (plan.shares_weights && call.frozen) {
+    shared.data = call.frozen->Packed(LayoutOf(problem, plan), shared.floats, pack);
+  } else if (plan.shares_weights) {
+    pack(room);
   }
   ParallelFor(problem.threads, plan.workers, plan.units(),
               [&](int64_t unit, int worker) { workers[worker].RunUnit(call, plan, unit); });
   return workers;
 }
 
-// Whether a 16-bit call is likely to have the headroom for F(4x4), and to repay the search for it.
-bool WorthTryingLargeTiles(const ConvProblem& problem) {
-  const auto suits = [](const Axis& axis) {
-    return axis.stride == 1 && axis.dilation == 1 && axis.conv_size >= 4 * axis.taps;
-  };
-  return problem.dtype != DType::kFloat32 && suits(problem.rows) && suits(problem.columns) &&
-         problem.group_channels * problem.taps() >= 64 * 9 && problem.group_filters >= 64 &&
-         problem.rows.conv_size * problem.columns.conv_size >= 512;
+// Calls `body` with a null pointer to the class that runs the plan.
+template <typename Body>
+void WithConvolver(const Plan& plan, const Body& body) {
+  switch (plan.method) {
+    case Method::kDirect:
+      return body(static_cast<Direct*>(nullptr));
+    case Method::kDepthwise:
+      return body(static_cast<Depthwise*>(nullptr));
+    case Method::kWinograd:
+      return body(static_cast<Winograd*>(nullptr));
+    case Method::kPlanar:
+      return body(static_cast<Planar*>(nullptr));
+    case Method::kDots:
+      return body(static_cast<Dots*>(nullptr));
+  }
 }
 
 Plan PlanOf(const ConvCall& call) {
-  return PlanFor(call.problem, {kLanes, kBlockVectors, MaxRows(kBlockVectors), L2Bytes()});
+  static const Machine machine{kLanes, kBlockVectors, MaxRows(kBlockVectors), L2Bytes(),
+                               kLanes == 16 && HalvesWideVectors() ? 2 : 1};
+  return PlanFor(call.problem, machine);
+}
+
+bool NeedsJudging(const Plan& plan) {
+  return plan.method == Method::kWinograd || plan.grain == Grain::kPairs;
 }
 
 ConvCall Slice(ConvCall call, Range images) {
@@ -142,66 +170,107 @@ void ForEachStretch(const ConvCall& call, const std::atomic<bool>* flags, bool w
   }
 }
 
-// An image that Winograd's tiles do not keep within the bound gets smaller ones, and then none.
-void Convolve(ConvCall call, bool guess_first) {
-  const Plan plan = PlanOf(call);
-  if (plan.method == Method::kDirect) return void(Run<Direct>(call, plan));
-  if (plan.method == Method::kPlanar) return void(Run<Planar>(call, plan));
-  if (plan.method == Method::kDepthwise) return void(Run<Depthwise>(call, plan));
+void RunTiles(ConvCall call, const FilterSurvey& survey, std::atomic<bool>* refused) {
   // Inputs past the last that the pool needs become padding, so that no tile reads them.
   for (Axis* axis : {&call.problem.rows, &call.problem.columns}) {
     const int64_t needed = ConvRange(*axis, {0, axis->out_size}).end();
     axis->in_size = std::max<int64_t>(1, InputRange(*axis, {0, needed}).end());
   }
-  const bool large = plan.tile_rows.outputs == 4;
+  const Plan plan = PlanOf(call);
+  const auto workers = Run<Winograd>(call, plan);
+  std::vector<const Peaks*> peaks;
+  for (const auto& worker : workers) peaks.push_back(&worker.convolver.peaks());
+  JudgeTiles(call, plan, survey, peaks, refused);
+}
+
+// An image that a method does not keep within the bound gets the next: large tiles, small tiles or
+// pairs, and then plain sums.
+void Convolve(const ConvCall& call, const Plan& plan, const FilterSurvey& survey) {
+  if (!NeedsJudging(plan)) {
+    return WithConvolver(plan, [&](auto* type) { Run<std::decay_t<decltype(*type)>>(call, plan); });
+  }
   const int64_t parts = CeilDiv(call.problem.images, kMostImages);
   for (int64_t index = 0; index < parts; ++index) {
     ConvCall part = Slice(call, EvenPart(call.problem.images, parts, index));
     std::atomic<bool> refused[kMostImages] = {};
-    if (large && guess_first) JudgeTiles(part, plan, {}, refused);
-    ForEachStretch(part, refused, false, [&](const ConvCall& some, int64_t first) {
-      const Plan split = PlanOf(some);
-      const auto workers = Run<Winograd>(some, split);
-      std::vector<const Peaks*> peaks;
-      for (const auto& worker : workers) peaks.push_back(&worker.convolver.peaks());
-      JudgeTiles(some, split, peaks, refused + first);
-    });
-    part.problem.large_tiles = false;
-    part.problem.direct = !large;
+    if (plan.method == Method::kWinograd) {
+      RunTiles(part, survey, refused);
+      part.problem.direct = plan.tile_rows.outputs == 2;
+      part.problem.largest_tile = part.problem.direct ? 0 : 2;
+    } else {
+      JudgePairs(part, survey, refused);
+      ForEachStretch(part, refused, false,
+                     [](const ConvCall& some, int64_t) { Run<Direct>(some, PlanOf(some)); });
+      part.problem.pairs = false;
+      part.problem.largest_tile = 0;
+    }
     ForEachStretch(part, refused, true,
-                   [](const ConvCall& some, int64_t) { Convolve(some, false); });
+                   [&](const ConvCall& some, int64_t) { Convolve(some, PlanOf(some), survey); });
   }
 }
 
-// The call as it is first tried. It points into `survey`.
-ConvCall FirstTry(ConvCall call, FilterSurvey& survey) {
-  call.problem.large_tiles |= WorthTryingLargeTiles(call.problem);
-  const bool tiles = PlanOf(call).method == Method::kWinograd;
-  survey = SurveyFilters(call, tiles);
-  call.problem.direct |= tiles && !survey.suits_tiles;
+bool SuitsWindows(const ConvCall& call) {
+  constexpr int64_t kMostTaps = 1024, kMostStep = 255;
+  const ConvProblem& problem = call.problem;
+  const Axis &down = problem.rows, &across = problem.columns;
+  return problem.groups > 1 && problem.group_channels == problem.group_filters &&
+         kLanes % problem.group_channels == 0 && problem.x_is_channels_last() &&
+         problem.out_is_channels_last() && !problem.pools() && !HasPlanarResidual(call) &&
+         !call.scales && problem.taps() <= kMostTaps &&
+         std::max({down.stride, down.dilation, across.stride, across.dilation}) <= kMostStep;
+}
+
+void RunNarrowGroups(const ConvCall& call) {
+  const ConvProblem& problem = call.problem;
+  const int64_t pitch = OddLinesFloats(problem.filters()), channel_pitch = problem.taps() * pitch;
+  const auto pack = [&](float* to) {
+    PackFilters(call, {0, problem.filters()}, {0, problem.group_channels}, to, channel_pitch,
+                pitch);
+    return to;
+  };
+  const int64_t floats = problem.group_channels * channel_pitch;
+  const Memory own = call.frozen ? Memory() : Allocate(floats * sizeof(float));
+  const float* const taps = call.frozen ? call.frozen->Packed({-1, problem.groups}, floats, pack)
+                                        : pack(reinterpret_cast<float*>(own.get()));
+  RunWindows(call, {Windows::Kind::kWeighted, taps, pitch});
+}
+
+// Calls body(call, survey) with the call as it is first tried.
+template <typename Body>
+void WithFirstTry(ConvCall call, const Body& body) {
+  ConvProblem& problem = call.problem;
+  problem.pairs = kMayHavePairs && problem.dtype == DType::kBFloat16 && MultipliesPairs();
+  const bool thorough = !SuitsWindows(call) && NeedsJudging(PlanOf(call));
+  const auto make = [&] { return SurveyFilters(call, thorough); };
+  const FilterSurvey own = call.frozen ? FilterSurvey() : make();
+  const FilterSurvey& survey = call.frozen ? call.frozen->Survey(thorough, make) : own;
   if (!survey.scales.empty()) call.scales = survey.scales.data();
-  return call;
+  if (thorough) {
+    problem.direct |= survey.largest_tile == 0 && PlanOf(call).method == Method::kWinograd;
+    problem.largest_tile = std::min(problem.largest_tile, survey.largest_tile);
+  }
+  problem.pairs &= thorough && !call.scales && survey.faintest >= FLT_MIN;
+  body(call, survey);
 }
 
 }  // namespace
 
-void RunConvolution(const ConvCall& call) {
-  const ConvProblem& problem = call.problem;
-  AdviseHugePages(call.out, problem.images * problem.filters() * problem.rows.out_size *
-                                problem.columns.out_size * problem.element_bytes());
-  FilterSurvey survey;
-  // Without fast_math, large tiles often miss the bound, and a guess is cheaper than a try.
-  Convolve(FirstTry(call, survey), /*guess_first=*/!problem.large_tiles);
+void RunConvolution(const ConvCall& given) {
+  WithFirstTry(given, [](const ConvCall& call, const FilterSurvey& survey) {
+    SuitsWindows(call) ? RunNarrowGroups(call) : Convolve(call, PlanOf(call), survey);
+  });
 }
 
-std::string DescribeConvolution(const ConvCall& call) {
-  FilterSurvey survey;
-  const Plan plan = PlanOf(FirstTry(call, survey));
-  const auto scratch_bytes = plan.method == Method::kWinograd    ? ScratchBytes<Winograd>
-                             : plan.method == Method::kPlanar    ? ScratchBytes<Planar>
-                             : plan.method == Method::kDepthwise ? ScratchBytes<Depthwise>
-                                                                 : ScratchBytes<Direct>;
-  return Describe(plan, scratch_bytes(call, plan));
+std::string DescribeConvolution(const ConvCall& given) {
+  std::string text = R"({"method": "windows"})";
+  WithFirstTry(given, [&](const ConvCall& call, const FilterSurvey&) {
+    if (SuitsWindows(call)) return;
+    const Plan plan = PlanOf(call);
+    WithConvolver(plan, [&](auto* type) {
+      text = Describe(plan, ScratchBytes<std::decay_t<decltype(*type)>>(call, plan));
+    });
+  });
+  return text;
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -16,8 +16,8 @@ constexpr double kPlaneStart = 60, kRowStart = 8;
 constexpr double kL1Bytes = 28 << 10, kL3Bytes = 8 << 20;
 // To begin a piece of a row of x. Whole rows follow one another, and stream in.
 constexpr double kCutRowStart = 60;
-// Beyond L2, and to memory and back.
-constexpr double kBytesPerCycle = 12, kMemoryBytesPerCycle = 2;
+// Beyond L2, from memory, and to memory and back.
+constexpr double kBytesPerCycle = 12, kReadBytesPerCycle = 4, kMemoryBytesPerCycle = 2;
 // What a unit can keep of L2 while weights, input and output stream through.
 constexpr double kUsableL2 = 0.75;
 
@@ -31,12 +31,13 @@ double MulAddCycles(const Plan& plan) {
 
 // Rows of packed weights in a block.
 double PackedDepth(const ConvProblem& problem, const Plan& plan) {
-  if (plan.method != Method::kWinograd) return 1.0 * problem.group_channels * problem.taps();
-  return 1.0 * RoundUp(problem.group_channels, kDepthGrain) * plan.slots();
+  return 1.0 * plan.Words(problem.group_channels) *
+         (plan.method == Method::kWinograd ? plan.slots() : problem.taps());
 }
 
 // To pack one vector of filters.
 double PackCycles(const ConvProblem& problem, const Plan& plan) {
+  if (problem.frozen || plan.method == Method::kDots) return 0;
   const double transposes = 2.5 * kTranspose * problem.group_channels * problem.taps();
   return transposes +
          (plan.method == Method::kWinograd ? 3 * kTransform * PackedDepth(problem, plan) : 0);
@@ -53,6 +54,11 @@ double MoveCycles(const Plan& plan, bool channels_last, double channels, double 
                   int64_t columns, double planar_cycles) {
   if (channels_last) return rows * columns * (std::ceil(channels / plan.lanes) * 2 * kCopy + 2);
   return channels * rows * (Vectors(plan, columns) * planar_cycles + kRunStart / 2);
+}
+
+// Prefetching hides most of a stream behind the products, but not all.
+double Overlapped(double products, double stream) {
+  return std::max(products, stream) + 0.25 * std::min(products, stream);
 }
 
 // The share of a working set that a pass over it does not find in L2.
@@ -84,8 +90,11 @@ Work DirectWork(const ConvProblem& problem, const Plan& plan, const Extent& conv
     return {pixels, pixels / conv.images, 0, tile_bytes + patch_bytes, pack, slabs * conv.images};
   }
   return {pixels,
-          MoveCycles(plan, channels_last, channels, rows, columns, kCopy) + pixels,
-          4 * channels * rows * columns,
+          ReadsInPlace(problem, plan)
+              ? 0
+              : MoveCycles(plan, channels_last, channels, rows, columns,
+                           plan.grain == Grain::kFloat ? kCopy : kTranspose),
+          4.0 * plan.Words(channels) * rows * columns,
           tile_bytes,
           0,
           slabs};
@@ -96,8 +105,10 @@ Work WinogradWork(const ConvProblem& problem, const Plan& plan, const Extent& ch
   const double rows = chunk.images * plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows);
   const int64_t columns = plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns);
   const double outputs = plan.tile_rows.outputs * plan.tile_columns.outputs;
-  const double pack = MoveCycles(plan, problem.x_is_channels_last(), vectors * plan.lanes, rows,
-                                 columns, kTranspose);
+  const double pack = ReadsInPlace(problem, plan)
+                          ? 0
+                          : MoveCycles(plan, problem.x_is_channels_last(), vectors * plan.lanes,
+                                       rows, columns, kTranspose);
   return {tiles,
           pack + tiles * vectors * InputTransformCycles(plan),
           4 * tiles * vectors * plan.lanes * plan.slots(),
@@ -134,9 +145,7 @@ double ChunkCycles(const ConvProblem& problem, const Machine& machine, const Pla
   } else {
     cycles += vectors * PackCycles(problem, plan);
   }
-  // Prefetching hides most of a stream behind the products, but not all.
-  const double stream = streamed_bytes / kBytesPerCycle;
-  return cycles + std::max(multiply, stream) + 0.25 * std::min(multiply, stream);
+  return cycles + Overlapped(multiply, streamed_bytes / kBytesPerCycle / machine.passes);
 }
 
 // A box for `groups` groups and `blocks` blocks in all, output included.
@@ -194,13 +203,19 @@ double UnitCycles(const ConvProblem& problem, const Machine& machine, const Plan
   const double pieces = plan.method == Method::kWinograd
                             ? CeilDiv(plan.max_tiles.columns, plan.max_chunk.columns)
                             : 1;
-  if ((!whole_rows || pieces > 1) && !problem.x_is_channels_last()) {
-    run += kCutRowStart * pieces * problem.group_channels * conv.images *
+  if (!whole_rows || pieces > 1) {
+    const double runs = problem.x_is_channels_last() ? 2 : problem.group_channels;
+    run += kCutRowStart * pieces * runs * conv.images *
            PatchSizeBound(problem.rows, conv.rows, kRowPatchGain);
   }
-  const double store = MoveCycles(plan, problem.out.column != 1, plan.max_width,
-                                  out.images * (whole_rows ? 1 : out.rows),
-                                  out.columns * (whole_rows ? out.rows : 1), kTranspose);
+  if (!whole_rows && problem.out_is_channels_last()) {
+    run += (kProductStart + kCutRowStart) * blocks * out.images * out.rows;
+  }
+  const double store = plan.method == Method::kDirect && StoresItself(problem)
+                           ? 0
+                           : MoveCycles(plan, problem.out_is_channels_last(), plan.max_width,
+                                        out.images * (whole_rows ? 1 : out.rows),
+                                        out.columns * (whole_rows ? out.rows : 1), kTranspose);
   const double pool = problem.pools() ? kCopy * conv.count() * plan.max_width / plan.lanes +
                                             kRunStart * out.images * out.rows
                                       : 0;
@@ -244,10 +259,10 @@ double MethodCycles(const ConvProblem& problem, const Machine& machine, const Pl
   } else {
     count = 1.0 * problem.images * plan.tile_rows.TilesOver(rows).size *
             plan.tile_columns.TilesOver(columns).size;
-    const double pack =
-        1.5 * kTranspose * stride_area * plan.tile_rows.outputs * plan.tile_columns.outputs;
+    const double pack = (problem.frozen ? kCopy : 1.5 * kTranspose) * stride_area *
+                        plan.tile_rows.outputs * plan.tile_columns.outputs;
     // Larger tiles leave room for fewer in the cache, so their products run more slowly.
-    each = vectors * (products * (plan.tile_rows.outputs == 2 ? 1.1 : 1.25) +
+    each = vectors * (products * (1 + 0.04 * plan.tile_rows.outputs) + kCopy * plan.slots() +
                       OutputTransformCycles(plan)) +
            Vectors(plan, problem.group_channels) * (pack + InputTransformCycles(plan));
   }
@@ -256,11 +271,14 @@ double MethodCycles(const ConvProblem& problem, const Machine& machine, const Pl
   const double store =
       problem.images * vectors * (kCopy * rows.size * columns.size + outputs * kTranspose);
   const double packing = plan.block_groups * vectors * PackCycles(problem, plan);
-  // The weights of large tiles are four times the filters' size. What the last cache cannot hold
-  // goes out to memory and back.
   const double bytes = 4 * plan.block_groups * vectors * plan.lanes * PackedDepth(problem, plan);
-  const double spill = plan.tile_rows.outputs == 4 ? std::max(0.0, bytes - kL3Bytes) : 0;
-  return plan.block_groups * (count * each + store) + packing + spill / kMemoryBytesPerCycle;
+  const double cycles = plan.block_groups * (count * each + store) + packing;
+  // Between two calls of a layer, the rest of a network pushes its weights out of the caches.
+  if (problem.frozen) return Overlapped(cycles, bytes / kReadBytesPerCycle / machine.passes);
+  // The weights of large tiles are several times the filters' size. What the last cache cannot hold
+  // goes out to memory and back.
+  const double spill = plan.tile_rows.outputs > 2 ? std::max(0.0, bytes - kL3Bytes) : 0;
+  return cycles + spill / kMemoryBytesPerCycle / machine.passes;
 }
 
 double SplitCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan) {
@@ -277,7 +295,7 @@ double SplitCycles(const ConvProblem& problem, const Machine& machine, const Pla
   const double rounds = CeilDiv(plan.units(), plan.workers);
   double cycles = (rounds - 1) * (0.8 * mean + 0.2 * largest) + largest;
   if (plan.workers > 1) cycles += kForkJoin + 0.12 * largest;
-  if (plan.shares_weights) {
+  if (plan.shares_weights && !problem.frozen) {
     const double vectors = plan.block_groups * Vectors(plan, plan.block_group_filters);
     const double bytes = 4 * PackedDepth(problem, plan) * vectors * plan.lanes;
     const int64_t slabs = plan.blocks() * CeilDiv(problem.group_channels, plan.slab_channels);

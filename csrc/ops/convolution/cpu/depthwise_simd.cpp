@@ -64,7 +64,7 @@ Depthwise::Depthwise(const ConvCall& call, const Plan& plan, const SharedWeights
 }
 
 void Depthwise::PackSlab(const FilterBlock& block, Range channels, float* to) const {
-  PackFilters(call_, block.filters, channels, to, kLanes);
+  PackFilters(call_, block.filters, channels, to, call_.problem.taps() * kLanes, kLanes);
 }
 
 void Depthwise::Prepare(const Box& conv, Range) {
@@ -72,9 +72,13 @@ void Depthwise::Prepare(const Box& conv, Range) {
   conv_ = conv;
   patch_shape_ = {0, PatchFor(problem.rows, conv.rows, kRowPatchGain),
                   PatchFor(problem.columns, conv.columns, kColumnPatchGain)};
-  FillPatchOffsets(problem, {{0, 1}, conv.rows, conv.columns}, patch_shape_,
-                   {0, patch_shape_.pixels() * kLanes, kLanes}, plan_.slab_channels, pixel_offsets_,
-                   tap_offsets_);
+  const PatchAxis &rows = patch_shape_.rows, &columns = patch_shape_.columns;
+  const int64_t row = columns.size() * kLanes;
+  FillPixelOffsets({{0, 1}, conv.rows, conv.columns},
+                   {0, 0, rows.out_pitch * row, columns.out_pitch * kLanes}, pixel_offsets_);
+  FillTapOffsets(problem, plan_.slab_channels,
+                 {0, rows.size() * row, rows.tap_pitch * row, columns.tap_pitch * kLanes},
+                 /*by_tap=*/false, tap_offsets_);
 }
 
 float* Depthwise::Convolve(int64_t index) {

@@ -10,12 +10,20 @@ namespace ascend_ops::cpu {
 struct Extent {
   int64_t images, rows, columns;
   int64_t count() const { return images * rows * columns; }
+  bool operator==(const Extent& other) const {
+    return images == other.images && rows == other.rows && columns == other.columns;
+  }
 };
 
 // A box of pixels or of Winograd tiles. Buffers hold one in row-major order.
 struct Box {
   Range images, rows, columns;
   int64_t count() const { return images.size * rows.size * columns.size; }
+  Extent extent() const { return {images.size, rows.size, columns.size}; }
+  Extent corner() const { return {images.begin, rows.begin, columns.begin}; }
+  bool operator==(const Box& other) const {
+    return extent() == other.extent() && corner() == other.corner();
+  }
 };
 
 // Cuts a box into nearly equal boxes that are no larger than `most`.
@@ -108,7 +116,7 @@ inline int64_t Halo(const Axis& axis) { return (DenseSpan(axis, 1) - 1) / axis.s
 // the pieces' products are summed. A short piece is padded with zeros, which makes its products at
 // the outer positions zero; a slot is a (position, piece) pair that is left to compute.
 struct WinogradAxis {
-  static constexpr int kMaxPieces = 6, kMaxPositions = 6;
+  static constexpr int kMaxPieces = 6, kMaxOutputs = 6, kMaxPositions = kMaxOutputs + 2;
 
   struct Piece {
     int64_t first_tap;         // may be negative: a lone tap is the middle one of three

@@ -15,35 +15,22 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-// A slab of n channels rounds n times, and the transforms add about 16. The roundings of a product
-// mostly cancel, and grow as their square root. A large term may swallow all that follow it, and
-// F(4x4) magnifies that. The factors are fitted, with a margin, to a search over hostile data.
-constexpr float kTransformRoundings = 16, kProductError = 2.5f, kTermError = 0.7f;
-constexpr float kLargeTileGain = 20;
+// A chain of n channels rounds n times, and the transforms add about 16. The roundings of a product
+// mostly cancel, and grow as their square root. A large term may swallow all that follow it. The
+// factors are fitted, with a margin, to a search over hostile data.
+constexpr float kTransformRoundings = 16, kTermError = 0.7f;
+struct TileFactors {
+  float product_error, term_gain;
+};
+constexpr TileFactors kFactorsByTile[] = {{2.5f, 1}, {2, 1}, {2.5f, 20}};
 // A term that is most of S swallows others in all the products of its tile, and does worse still.
-constexpr float kDominantTermError = 2.5f, kLeastTermsInS = 1.5f;
-// The largest input of an image, as guessed from that of one window.
-constexpr float kPeakPerWindow = 2;
-// Smaller weights could make subnormal products, which have fewer digits.
-constexpr float kFaintWeight = 0x1p-64f;
-// This many nearly equal weights in a row make equal terms likely, and those all round one way.
-constexpr int64_t kEqualChannels = 24;
-constexpr float kEqualWithin = 0.125f;
+constexpr float kDominantTermError = 2.5f, kLeastTermsInS = 1.3f;
+// Large tiles magnify that, so most channels must be too strong to be swallowed.
+constexpr float kSwallowed = 0x1p-12f;
+// A transform of a subnormal number is off by as much as that of this one.
+constexpr float kLeastFactor = 0x1p-120f;
 
 constexpr int64_t kMostWindows = 32, kItemFilters = 64, kSlabTerms = 1024;
-
-float Largest(Floats peak) {
-  for (int lanes = kLanes; lanes > 1; lanes /= 2) {
-    peak = Peak(EveryOther<0>(peak, peak), EveryOther<1>(peak, peak));
-  }
-  return peak[0];
-}
-
-template <typename T>
-float Widened(const T* element) {
-  return Format<T>::Widen(typename Format<T>::Bits{
-      LoadBits<std::conditional_t<sizeof(T) == 4, float, uint16_t>>(element)})[0];
-}
 
 // The middle window first. An irrational `step` spreads the others evenly.
 PatchAxis Window(const Axis& axis, int64_t index, double step) {
@@ -58,8 +45,8 @@ PatchAxis Window(const Axis& axis, int64_t index, double step) {
 }
 
 // For at most kItemFilters filters of one group.
-bool TilesFit(const ConvCall& call, const Plan& plan, const std::vector<const Peaks*>& peaks,
-              int64_t image, Range filters) {
+bool TilesFit(const ConvCall& call, const Plan& plan, const FilterSurvey& survey,
+              const std::vector<const Peaks*>& peaks, int64_t image, Range filters) {
   const ConvProblem& problem = call.problem;
   const int64_t taps = problem.taps();
   const Range channels{filters.begin / problem.group_filters * problem.group_channels,
@@ -67,41 +54,50 @@ bool TilesFit(const ConvCall& call, const Plan& plan, const std::vector<const Pe
   const auto peak = [&](Peaks::Kind kind, Range all, int64_t skipped) {
     Floats largest{};
     for (const Peaks* each : peaks) {
-      largest = Peak(largest, each->Get(kind, kind == Peaks::kWeight ? 0 : image,
-                                        {all.begin + skipped, all.size - skipped}));
+      largest = Peak(largest, each->Get(kind, image, {all.begin + skipped, all.size - skipped}));
     }
     return largest;
   };
   // The S that a product and a term of 1 need.
-  const float roundings = plan.slab_channels + kTransformRoundings;
-  const float per_product = kProductError * std::sqrt(roundings) / problem.allowed_roundings;
-  float per_term = kTermError * roundings / problem.allowed_roundings *
-                   (plan.tile_rows.outputs == 4 ? kLargeTileGain : 1);
+  const float roundings = std::min(plan.chain_terms, channels.size) + kTransformRoundings;
+  const auto [product_error, term_gain] = kFactorsByTile[plan.tile_rows.outputs / 2 - 1];
+  const float per_product = product_error * std::sqrt(roundings) / problem.allowed_roundings;
+  float per_term = kTermError * roundings / problem.allowed_roundings * term_gain;
   per_term = std::clamp(kLeastTermsInS, per_term, kDominantTermError * per_term);
+  const auto floored = [](Floats x) { return x == 0.0f ? x : Peak(Splat(kLeastFactor), x); };
 
   // At first, take every filter's largest weight to meet the image's largest input.
   Floats input{};
   for (int64_t i = 0; i < channels.size; i += kLanes) {
     input = Peak(input, peak(Peaks::kInput, channels, i));
   }
+  const float largest_input = Largest(floored(input));
+  int64_t faint = 0;
+  for (int64_t i = 0; i < channels.size && plan.tile_rows.outputs > 2; i += kLanes) {
+    input = peak(Peaks::kInput, channels, i);
+    const auto is_faint = input > 0.0f && input < kSwallowed * largest_input;
+    for (int lane = 0; lane < kLanes; ++lane) faint -= is_faint[lane];
+  }
+  if (2 * faint > channels.size) return false;
+
   float needed[kItemFilters], found[kItemFilters];
   int64_t doubted[kItemFilters], doubts = 0;
   for (int64_t i = 0; i < filters.size; i += kLanes) {
     const Floats product = peak(Peaks::kProduct, filters, i) * per_product;
-    const Floats term = peak(Peaks::kWeight, filters, i) * Largest(input) * per_term;
+    const Floats term = Load(&survey.peaks[filters.begin + i]) * largest_input * per_term;
     const Floats output = peak(Peaks::kOutput, filters, i);
-    // The transforms turn inf into NaN, and the last may overflow.
-    if (AnyNan(peak(Peaks::kProduct, filters, i) * 0x1p20f * 0.0f)) return false;
+    // The transforms turn inf into NaN, and may overflow.
+    if (AnyNan(Peak(product, output) * 0.0f)) return false;
     Store(needed + i, product);
     Store(found + i, output);
     const auto fits = Peak(product, term) <= output;
     for (int lane = 0; lane < std::min<int64_t>(kLanes, filters.size - i); ++lane) {
-      if (peaks.empty() || !fits[lane]) doubted[doubts++] = i + lane;
+      if (!fits[lane]) doubted[doubts++] = i + lane;
     }
   }
 
   const int64_t pixels = problem.rows.conv_size * problem.columns.conv_size;
-  const int64_t windows = peaks.empty() ? 1 : std::min(kMostWindows, 2 + pixels / 16);
+  const int64_t windows = std::min(kMostWindows, 2 + pixels / 16);
   for (int64_t index = 0; index < windows && doubts > 0; ++index) {
     const Patch patch{image, Window(problem.rows, index, 0.618),
                       Window(problem.columns, index, 0.414)};
@@ -112,9 +108,8 @@ bool TilesFit(const ConvCall& call, const Plan& plan, const std::vector<const Pe
       const int64_t count = std::min(kSlabTerms / taps, channels.size - first);
       PackPlanes(call, patch, {channels.begin + first, count}, window, taps);
       for (float* each : {window, inputs, weights}) Store(each + count * taps, Floats{});
-      if (peaks.empty()) input = Splat(kPeakPerWindow * Largest(PeakOf(window, count * taps)));
       for (int64_t i = 0; i < count; ++i) {
-        if (!peaks.empty() && i % kLanes == 0) input = peak(Peaks::kInput, channels, first + i);
+        if (i % kLanes == 0) input = floored(peak(Peaks::kInput, channels, first + i));
         std::fill_n(inputs + i * taps, taps, +input[i % kLanes]);
       }
       for (int64_t i = 0; i < doubts; ++i) {
@@ -122,7 +117,7 @@ bool TilesFit(const ConvCall& call, const Plan& plan, const std::vector<const Pe
         Floats sum{}, term{};
         for (int64_t k = 0; k < count * taps; k += kLanes) {
           sum += Peak(Floats{}, Load(weights + k) * Load(window + k));
-          term = Peak(term, Load(weights + k) * Load(inputs + k));
+          term = Peak(term, floored(Load(weights + k)) * Load(inputs + k));
         }
         sums[i] += sum;
         terms[i] = Peak(terms[i], term);
@@ -145,8 +140,8 @@ bool TilesFit(const ConvCall& call, const Plan& plan, const std::vector<const Pe
 
 Peaks::Peaks(const ConvProblem& problem)
     : images_(problem.images),
-      width_(problem.groups * std::max(problem.group_channels, problem.group_filters)),
-      cleared_(kWeight * images_ + 1),
+      width_(problem.groups * std::max(problem.group_channels, problem.group_filters) + kLanes),
+      cleared_(kKinds * images_),
       rows_(new float[cleared_.size() * width_]) {}
 
 Floats Peaks::Get(Kind kind, int64_t image, Range lanes) const {
@@ -154,66 +149,30 @@ Floats Peaks::Get(Kind kind, int64_t image, Range lanes) const {
   return cleared_[row] ? LoadFirst(&rows_[row * width_ + lanes.begin], count) : Floats{};
 }
 
+float* Peaks::Row(Kind kind, int64_t image) {
+  const int64_t row = kind * images_ + image;
+  if (!std::exchange(cleared_[row], true)) std::fill_n(&rows_[row * width_], width_, 0.0f);
+  return &rows_[row * width_];
+}
+
 void Peaks::Raise(Kind kind, int64_t image, Range lanes, Floats value) {
-  const int64_t row = kind * images_ + image, count = std::min<int64_t>(kLanes, lanes.size);
-  if (!cleared_[row]) {
-    std::fill_n(&rows_[row * width_], width_, 0.0f);
-    cleared_[row] = true;
-  }
-  float* const at = &rows_[row * width_ + lanes.begin];
-  if (count == kLanes) return Store(at, Peak(Load(at), value));
-  StoreFirst(at, Peak(LoadFirst(at, count), value), count);
+  float* const at = Row(kind, image) + lanes.begin;
+  const uint32_t count = std::min<int64_t>(kLanes, lanes.size);
+  Store(at, Peak(Load(at), LaneNumbers() < count ? value : Floats{}));
 }
 
-FilterSurvey SurveyFilters(const ConvCall& call, bool for_tiles) {
-  const ConvProblem& problem = call.problem;
-  const Strides& strides = problem.weight;
-  const int64_t channels = problem.group_channels, terms = channels * problem.taps();
-  FilterSurvey survey{{}, for_tiles};
-  std::vector<float> whole;
-  WithFloatType(problem.dtype, [&](auto element) {
-    for (int64_t filter = 0; filter < problem.filters(); ++filter) {
-      const auto* weights =
-          static_cast<const decltype(element)*>(call.weight) + filter * strides.image;
-      PrefetchToL1(weights, 8 * strides.image * sizeof element);
-      if (std::abs(Widened(weights)) < kFaintWeight) {
-        whole.resize(terms + kLanes);
-        PackFilterRows(call, {filter, 1}, {0, channels}, whole.data(), 0);
-        const float largest = Largest(PeakOf(whole.data(), terms));
-        if (largest == 0) continue;
-        if (largest < kFaintWeight) {
-          survey.scales.resize(problem.filters(), 1);
-          survey.scales[filter] = std::ldexp(kFaintWeight, -std::ilogb(largest));
-        }
-      }
-      for (int64_t row = 0; row < problem.rows.taps && survey.suits_tiles; ++row) {
-        for (int64_t column = 0; column < problem.columns.taps; ++column) {
-          const auto* tap = weights + row * strides.row + column * strides.column;
-          const float value = Widened(tap);
-          int64_t equal = 1;
-          for (; equal < channels; ++equal) {
-            const float other = Widened(tap + equal * strides.channel);
-            if (!(std::abs(other - value) <= kEqualWithin * std::abs(value))) break;
-          }
-          // Tiles would leak what a tap of zeros hides.
-          if (equal >= (value == 0 ? channels : kEqualChannels)) survey.suits_tiles = false;
-        }
-      }
-    }
-  });
-  return survey;
-}
-
-void JudgeTiles(const ConvCall& call, const Plan& plan, const std::vector<const Peaks*>& peaks,
-                std::atomic<bool>* refused) {
+void JudgeTiles(const ConvCall& call, const Plan& plan, const FilterSurvey& survey,
+                const std::vector<const Peaks*>& peaks, std::atomic<bool>* refused) {
   const ConvProblem& problem = call.problem;
   const int64_t parts = CeilDiv(problem.group_filters, kItemFilters),
-                items = peaks.empty() ? 1 : problem.groups * parts;
+                items = problem.groups * parts;
   ParallelFor(problem.threads, plan.workers, problem.images * items, [&](int64_t item, int) {
     const int64_t image = item / items, part = item % items;
     Range filters = EvenPart(problem.group_filters, parts, part % parts);
     filters.begin += part / parts * problem.group_filters;
-    if (!refused[image] && !TilesFit(call, plan, peaks, image, filters)) refused[image] = true;
+    if (!refused[image] && !TilesFit(call, plan, survey, peaks, image, filters)) {
+      refused[image] = true;
+    }
   });
 }
 

@@ -1,33 +1,41 @@
-// The four ways to convolve a box of pixels. Each is one worker's state, and has the same calls:
+// The ways to convolve a box of pixels. Each is one worker's state, and has the same calls:
 //
 //   the constructor     takes the worker's scratch memory from an arena, and touches none of it;
-//   SlabRows            rows of packed weights per input channel;
 //   PackSlab            packs a block's weights for one slab of input channels;
 //   Prepare(conv, run)  reads the input for a box, and for a run of blocks in one group;
-//   Convolve(block)     then returns the box's tile, without bias;
+//   Convolve(block)     then returns the box's tile, without bias, or null if it wrote out;
 //   Consumer            is what turns such a tile into output.
 #pragma once
 
 #include "cpu/memory.h"
+#include "cpu/processor.h"
 #include "ops/convolution/cpu/headroom.h"
-#include "ops/convolution/cpu/lookahead.h"
+#include "ops/convolution/cpu/multiply.h"
 #include "ops/convolution/cpu/pack.h"
 #include "ops/convolution/cpu/plan.h"
 #include "ops/convolution/cpu/pool.h"
+#include "ops/convolution/cpu/sums.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
 // Every block's packed slabs, or nothing if each unit packs its own.
 struct SharedWeights {
   float* data = nullptr;
-  int64_t block_floats = 0, slab_rows = 0;
+  int64_t floats = 0, block_floats = 0;
+  int64_t slab_rows = 0;  // for each word of channels
 
-  float* Slab(int64_t block, int64_t width, int64_t first_channel) const {
-    return data + block * block_floats + first_channel * slab_rows * width;
+  float* Slab(int64_t block, int64_t width, int64_t first_word) const {
+    return data + block * block_floats + first_word * slab_rows * width;
+  }
+
+  // What most likely follows a panel of this size.
+  Stream After(const float* panel, int64_t size) const {
+    if (floats == 0 || size == floats) return {};
+    return {panel + size < data + floats ? panel + size : data, size * int64_t{sizeof(float)}};
   }
 };
 
-// A matrix product of the weights with pixels that are addressed in place in a padded patch.
+// A matrix product of the weights with pixels that are addressed where they lie.
 class Direct {
  public:
   using Consumer = Pool;
@@ -35,19 +43,48 @@ class Direct {
   Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Lookahead& lookahead,
          Arena& arena);
 
-  static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
+  void Prepare(const Box& conv, Range run);
+  float* Convolve(int64_t block);
+
+ private:
+  // In bytes: from output to output, and from tap to tap.
+  struct Pitches {
+    Strides pixels, taps;
+  };
+
+  bool PacksByPixel() const;
+  Pitches Pack(const Box& conv, Range channels);
+
+  const ConvCall& call_;
+  const Plan& plan_;
+  const SharedWeights& shared_;
+  Lookahead& lookahead_;
+  Box conv_{};
+  int64_t first_channel_ = 0, channel_bytes_ = 0;
+  const char* data_ = nullptr;
+  float *patch_, *slab_, *tile_;
+  int64_t *pixel_offsets_, *grain_offsets_[2];  // of a whole slab, and of the last
+};
+
+// For 1x1 filters over so few pixels that reading the weights takes longer than multiplying them.
+class Dots {
+ public:
+  using Consumer = Pool;
+
+  Dots(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Lookahead& lookahead,
+       Arena& arena);
+
+  void PackSlab(const FilterBlock&, Range, float*) const {}
   void Prepare(const Box& conv, Range run);
   float* Convolve(int64_t block);
 
  private:
   const ConvCall& call_;
   const Plan& plan_;
-  SharedWeights shared_;
-  Lookahead& lookahead_;
-  int64_t pixels_ = 0, channel_pitch_ = 0;
-  float *patch_, *slab_, *tile_;
-  int64_t *pixel_offsets_, *tap_offsets_;
+  Box conv_{};
+  int64_t first_channel_ = 0, pitch_;
+  float *patch_, *tile_;
 };
 
 // For groups too narrow to fill a vector. A block is one vector of filters from several groups, and
@@ -59,7 +96,6 @@ class Depthwise {
   Depthwise(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
             Lookahead& lookahead, Arena& arena);
 
-  static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
   void Prepare(const Box& conv, Range run);
   float* Convolve(int64_t block);
@@ -67,7 +103,7 @@ class Depthwise {
  private:
   const ConvCall& call_;
   const Plan& plan_;
-  SharedWeights shared_;
+  const SharedWeights& shared_;
   Lookahead& lookahead_;
   Box conv_{};
   Patch patch_shape_{};
@@ -83,7 +119,6 @@ class Planar {
   Planar(const ConvCall& call, const Plan& plan, const SharedWeights& shared, Lookahead& lookahead,
          Arena& arena);
 
-  static int64_t SlabRows(const ConvProblem& problem, const Plan&) { return problem.taps(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to) const;
   void Prepare(const Box& conv, Range run);
   PlaneTile Convolve(int64_t block);
@@ -98,7 +133,7 @@ class Planar {
   int64_t* tap_offsets_;
 };
 
-// F(m x m, 3 x 3), with m = 2 or 4: one matrix product per slot, over a chunk of tiles.
+// F(m x m, 3 x 3), with m = 2, 4 or 6: one matrix product per slot, over a chunk of tiles.
 class Winograd {
  public:
   using Consumer = Pool;
@@ -106,7 +141,6 @@ class Winograd {
   Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& shared,
            Lookahead& lookahead, Arena& arena);
 
-  static int64_t SlabRows(const ConvProblem&, const Plan& plan) { return plan.slots(); }
   void PackSlab(const FilterBlock& block, Range channels, float* to);
   void Prepare(const Box& conv, Range run);
   float* Convolve(int64_t block);
@@ -121,22 +155,20 @@ class Winograd {
 
   const ConvCall& call_;
   const Plan& plan_;
-  SharedWeights shared_;
+  const SharedWeights& shared_;
   Lookahead& lookahead_;
   Peaks peaks_;
   Box conv_{}, chunk_{};
   Range run_{};
-  int64_t slot_pitch_, position_pitch_;
-  float *patch_, *inputs_, *products_, *filters_, *slab_, *tiles_;
+  int64_t tile_pitch_, slot_pitch_, position_pitch_;
+  float *patch_, *zeros_, *inputs_, *products_, *filters_, *slab_, *tiles_;
+  int64_t *tile_offsets_, *grain_offsets_;
 };
 
-// Fills the two tables through which a patch is read as a matrix of pixels by (channel, tap).
-// Pitches are in floats.
-struct PatchPitches {
-  int64_t image, channel, pixel;
-};
-void FillPatchOffsets(const ConvProblem& problem, const Box& conv, const Patch& patch,
-                      const PatchPitches& pitches, int64_t channels, int64_t* pixel_offsets,
-                      int64_t* tap_offsets);
+// The two tables through which pixels are read as a matrix. Its columns are in the order (channel,
+// tap), or with `by_tap` the reverse.
+void FillPixelOffsets(const Box& conv, const Strides& pitches, int64_t* offsets);
+void FillTapOffsets(const ConvProblem& problem, int64_t channels, const Strides& pitches,
+                    bool by_tap, int64_t* offsets);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

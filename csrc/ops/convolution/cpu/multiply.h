@@ -1,7 +1,7 @@
 // The matrix kernel under the direct and Winograd methods.
 #pragma once
 
-#include "cpu/simd.h"
+#include "ops/convolution/cpu/epilogue.h"
 #include "ops/convolution/cpu/lookahead.h"
 #include "ops/convolution/cpu/plan.h"
 
@@ -9,28 +9,34 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
 constexpr int kBlockVectors = kRegisters == 32 ? 4 : 2;
 
-// A matrix that is never laid out as one: element (i, k) is data[row_offsets[i] +
-// depth_offsets[k]].
+// A matrix that is never laid out as one. A row is grains of words, and its grain i starts at
+// data + row_offsets[row] + grain_offsets[i]. A word is a float, or a pair of bfloat16.
 struct GatheredMatrix {
-  const float* data;
-  const int64_t* row_offsets;
-  const int64_t* depth_offsets;
-  int64_t rows, depth;
+  const char* data;
+  const int64_t *row_offsets, *grain_offsets;  // in bytes
+  int64_t rows, grains;
+  Grain grain;
 };
 
-// A matrix stored as [depth / kLanes][rows][kLanes]. Its depth is a multiple of kDepthGrain.
-struct BlockedMatrix {
-  const float* data;
-  int64_t rows, depth;
-  int64_t next_bytes;  // from this matrix to one to prefetch into L2, or 0
+// Memory to bring into L2 while a product runs.
+struct Stream {
+  const void* start = nullptr;
+  int64_t bytes = 0;
 };
 
-// Sets `product` to a * panel, or adds that to it. `panel` and `product` are row-major and `width`
-// wide, at most kBlockVectors vectors. With `prefetch`, as many bytes again after the panel are
-// brought into L2 meanwhile. An element's value does not depend on the number of rows.
-void Multiply(const GatheredMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch, Lookahead& lookahead);
-void Multiply(const BlockedMatrix& a, const float* panel, int64_t width, float* product,
-              bool accumulate, bool prefetch, Lookahead& lookahead);
+struct Product {
+  GatheredMatrix a;
+  const float* panel;    // row-major, with a row for each word of a's rows
+  int64_t width;         // of the panel and the sums: at most kBlockVectors vectors
+  int64_t chain_grains;  // summed in registers before they join the total
+  float* sums;           // row-major
+  bool accumulate;       // adds to what `sums` holds
+  // Unless null, the rows are finished as its pixels, and `sums` is left undefined.
+  const Destination* destination;
+  Stream next_panel, next_rows;
+};
+
+// An element's value does not depend on the number of rows.
+void Multiply(const Product& product, Lookahead& lookahead);
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

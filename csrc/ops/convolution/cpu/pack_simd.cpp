@@ -1,6 +1,7 @@
 #include "ops/convolution/cpu/pack.h"
 
 #include "cpu/shuffle.h"
+#include "ops/convolution/cpu/plan.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
@@ -148,7 +149,7 @@ void ForEachBand(const ConvProblem& problem, const Patch& patch, const Visit& vi
 
 // Calls copy(offset in x, pixel) for each row's part in the image, and zero(pixel, count).
 template <typename Copy, typename Zero>
-ASCEND_OPS_INLINE void ForEachRun(const Rows& rows, const Copy& copy, const Zero& zero) {
+ASCEND_OPS_INLINE void ForEachRow(const Rows& rows, const Copy& copy, const Zero& zero) {
   for (int64_t i = 0; i < rows.count; ++i) {
     const int64_t pixel = rows.pixel + i * rows.pitch;
     zero(pixel, rows.before);
@@ -164,7 +165,7 @@ void PackVectors(const ConvCall& call, const Patch& patch, const LaneOffsets& la
     // Rows that follow one another in x are transposed as one run, which fills the squares.
     const bool joined = rows.row_stride == rows.length * rows.column_stride;
     const int64_t length = joined ? rows.count * rows.length : rows.length;
-    ForEachRun(
+    ForEachRow(
         rows,
         [&](int64_t offset, int64_t pixel) {
           if (joined && pixel != rows.pixel + rows.before) return;
@@ -182,7 +183,7 @@ template <int kStride, typename T>
 void CopyPlanes(const T* from, int64_t planes, int64_t plane_stride, const Rows rows, float* to,
                 int64_t plane_pitch) {
   for (; planes > 0; --planes, from += plane_stride, to += plane_pitch) {
-    ForEachRun(
+    ForEachRow(
         rows,
         [&](int64_t offset, int64_t pixel) ASCEND_OPS_INLINE_LAMBDA {
           CopyRun(from + offset, kStride ? kStride : rows.column_stride, rows.length, to + pixel);
@@ -200,7 +201,7 @@ bool FiltersAreDense(const ConvProblem& problem) {
 
 template <typename T>
 void PackFilterVector(const ConvCall& call, Range filters, Range channels, float* to,
-                      int64_t pitch) {
+                      int64_t channel_pitch, int64_t tap_pitch) {
   const ConvProblem& problem = call.problem;
   const Strides& strides = problem.weight;
   const int64_t rows = problem.rows.taps, columns = problem.columns.taps, taps = rows * columns;
@@ -208,11 +209,13 @@ void PackFilterVector(const ConvCall& call, Range filters, Range channels, float
                           [&](int64_t lane) { return (filters.begin + lane) * strides.image; });
   const T* from = static_cast<const T*>(call.weight) + channels.begin * strides.channel;
   if (FiltersAreDense(problem)) {
-    return Interleave(from, lanes, 1, channels.size * taps, {to, pitch});
+    const int64_t pitch = taps == 1 ? channel_pitch : tap_pitch, gap = channel_pitch - taps * pitch;
+    return Interleave(from, lanes, 1, channels.size * taps,
+                      {to, pitch, gap ? taps : INT64_MAX, gap});
   }
   for (int64_t tap = 0; tap < taps; ++tap) {
     Interleave(from + tap / columns * strides.row + tap % columns * strides.column, lanes,
-               strides.channel, channels.size, {to + tap * pitch, taps * pitch});
+               strides.channel, channels.size, {to + tap * tap_pitch, channel_pitch});
   }
 }
 
@@ -234,22 +237,71 @@ void PackPlanes(const ConvCall& call, const Patch& patch, Range channels, float*
 void PackPixels(const ConvCall& call, const Patch& patch, Range channels, float* to,
                 int64_t pixel_pitch) {
   const int64_t channel_stride = call.problem.x.channel;
-  ForEachBand(call.problem, patch, [&](const Rows& rows) {
-    WithFloatType(call.problem.dtype, [&](auto element) {
-      const auto* x =
-          static_cast<const decltype(element)*>(call.x) + channels.begin * channel_stride;
-      ForEachRun(
+  WithFloatType(call.problem.dtype, [&](auto element) {
+    using T = decltype(element);
+    if (channel_stride != 1 && pixel_pitch % kLanes == 0) {
+      for (int64_t i = 0; i < channels.size; i += kLanes) {
+        const uint32_t count = std::min<int64_t>(kLanes, channels.size - i);
+        const LaneOffsets lanes(
+            count, [&](int64_t lane) { return (channels.begin + i + lane) * channel_stride; });
+        PackVectors<T>(call, patch, lanes, to + i, pixel_pitch);
+        for (int64_t pixel = 0; count < kLanes && pixel < patch.pixels(); ++pixel) {
+          float* const at = to + pixel * pixel_pitch + i;
+          Store(at, LaneNumbers() < count ? Load(at) : Floats{});
+        }
+      }
+      return;
+    }
+    const T* const x = static_cast<const T*>(call.x) + channels.begin * channel_stride;
+    const int64_t padded = std::min(pixel_pitch, RoundUp(channels.size, kLanes));
+    ForEachBand(call.problem, patch, [&](const Rows rows) {
+      const bool is_dense =
+          channel_stride == 1 && channels.size == pixel_pitch && rows.column_stride == pixel_pitch;
+      ForEachRow(
           rows,
           [&](int64_t offset, int64_t pixel) {
-            for (int64_t i = 0; i < rows.length; ++i) {
-              CopyRun(x + offset + i * rows.column_stride, channel_stride, channels.size,
-                      to + (pixel + i) * pixel_pitch);
+            float* at = to + pixel * pixel_pitch;
+            if (is_dense) return CopyRun(x + offset, 1, rows.length * pixel_pitch, at);
+            for (int64_t i = 0; i < rows.length; ++i, at += pixel_pitch) {
+              CopyRun(x + offset + i * rows.column_stride, channel_stride, channels.size, at);
+              ZeroRun(at + channels.size, padded - channels.size);
             }
           },
           [&](int64_t pixel, int64_t count) {
             ZeroRun(to + pixel * pixel_pitch, count * pixel_pitch);
           });
     });
+  });
+}
+
+void PackPairs(const ConvCall& call, const Patch& patch, Range channels, float* to,
+               int64_t pixel_pitch) {
+  const int64_t stride = call.problem.x.channel, size = channels.size;
+  const int64_t whole = stride == 1 ? size / 2 : 0, pairs = RoundUp(size, kGrainChannels) / 2;
+  const uint16_t* const x = static_cast<const uint16_t*>(call.x) + channels.begin * stride;
+  ForEachBand(call.problem, patch, [&](const Rows rows) {
+    ForEachRow(
+        rows,
+        [&](int64_t offset, int64_t pixel) {
+          float* const row = to + pixel * pixel_pitch;
+          for (int64_t i = 0; i < rows.length && whole > 0; ++i) {
+            const void* const from = x + offset + i * rows.column_stride;
+            CopyRun(static_cast<const float*>(from), 1, whole, row + i * pixel_pitch);
+          }
+          for (int64_t pair = whole; pair < pairs; ++pair) {
+            const auto channel = [&](int64_t i) {
+              return x + offset + std::min(i, size - 1) * stride;
+            };
+            const uint16_t *const even = channel(2 * pair), *const odd = channel(2 * pair + 1);
+            const uint32_t mask = 2 * pair + 1 < size ? 0xffffffff : 2 * pair < size ? 0xffff : 0;
+            for (int64_t i = 0, at = 0; i < rows.length; ++i, at += rows.column_stride) {
+              StoreBits(row + i * pixel_pitch + pair, (even[at] | uint32_t{odd[at]} << 16) & mask);
+            }
+          }
+        },
+        [&](int64_t pixel, int64_t count) {
+          ZeroRun(to + pixel * pixel_pitch, count * pixel_pitch);
+        });
   });
 }
 
@@ -261,18 +313,20 @@ void PackLanes(const ConvCall& call, const Patch& patch, const LaneChannels& lan
   });
 }
 
-void PackFilters(const ConvCall& call, Range filters, Range channels, float* to, int64_t pitch) {
+void PackFilters(const ConvCall& call, Range filters, Range channels, float* to,
+                 int64_t channel_pitch, int64_t tap_pitch) {
   WithFloatType(call.problem.dtype, [&](auto element) {
     for (int64_t i = 0; i < filters.size; i += kLanes) {
       const Range vector = Intersect({filters.begin + i, kLanes}, filters);
-      PackFilterVector<decltype(element)>(call, vector, channels, to + i, pitch);
+      PackFilterVector<decltype(element)>(call, vector, channels, to + i, channel_pitch, tap_pitch);
     }
   });
   for (int64_t i = 0; call.scales && i < filters.size; i += kLanes) {
     const Floats scale =
         LoadFirst(call.scales + filters.begin + i, std::min<int64_t>(kLanes, filters.size - i));
-    for (int64_t row = 0; row < channels.size * call.problem.taps(); ++row) {
-      Store(to + row * pitch + i, Load(to + row * pitch + i) * scale);
+    for (int64_t row = 0, taps = call.problem.taps(); row < channels.size * taps; ++row) {
+      float* const at = to + row / taps * channel_pitch + row % taps * tap_pitch + i;
+      Store(at, Load(at) * scale);
     }
   }
 }

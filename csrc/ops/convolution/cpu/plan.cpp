@@ -25,15 +25,29 @@ double Plan::BlockWork(const ConvProblem& problem, const Box& conv) const {
   const double products = method == Method::kWinograd
                               ? 1.0 * slots() / (tile_rows.outputs * tile_columns.outputs)
                               : problem.taps();
-  return products * problem.group_channels * conv.count() * max_width / lanes;
+  return products * Words(problem.group_channels) * conv.count() * max_width / lanes;
+}
+
+bool ReadsInPlace(const ConvProblem& problem, const Plan& plan) {
+  if (plan.method == Method::kWinograd) {
+    return problem.x.channel == 1 && problem.group_channels % plan.lanes == 0 &&
+           problem.dtype != DType::kFloat16;
+  }
+  const auto is_unpadded = [](const Axis& axis) {
+    return axis.padding_before == 0 && axis.stride <= axis.in_size &&
+           axis.dilation <= axis.in_size && DenseSpan(axis, axis.conv_size) <= axis.in_size;
+  };
+  const bool has_grains = problem.x.channel == 1 && problem.group_channels % kGrainChannels == 0;
+  return is_unpadded(problem.rows) && is_unpadded(problem.columns) &&
+         (problem.dtype == DType::kFloat32 || plan.grain == Grain::kPairs) &&
+         (plan.grain == Grain::kFloat || has_grains);
 }
 
 std::string Describe(const Plan& plan, int64_t scratch_bytes) {
-  const char* method = plan.method == Method::kDirect      ? "direct"
-                       : plan.method == Method::kDepthwise ? "depthwise"
-                       : plan.method == Method::kPlanar    ? "planar"
-                       : plan.tile_rows.outputs == 4       ? "winograd4"
-                                                           : "winograd2";
+  constexpr const char* kNames[] = {"direct", "depthwise", "winograd", "planar", "dots"};
+  std::string method =
+      plan.grain == Grain::kPairs ? "pairs" : kNames[static_cast<int>(plan.method)];
+  if (plan.method == Method::kWinograd) method += std::to_string(plan.tile_rows.outputs);
   std::ostringstream text;
   text << std::boolalpha << "{\"method\": \"" << method << "\", \"units\": " << plan.units()
        << ", \"workers\": " << plan.workers << ", \"box\": " << plan.max_out

@@ -10,16 +10,22 @@
 
 namespace ascend_ops::cpu {
 
-enum class Method { kDirect, kDepthwise, kWinograd, kPlanar };
+enum class Method { kDirect, kDepthwise, kWinograd, kPlanar, kDots };
 
-// Winograd's channels are padded with zeros to a multiple of this.
-constexpr int kDepthGrain = 4;
+// What the matrix kernel reads of a row at a time: one channel, or kGrainChannels as floats or as
+// pairs of bfloat16. Channels are padded with zeros to whole grains.
+enum class Grain { kFloat, kFloats, kPairs };
+constexpr int kGrainChannels = 4;
+constexpr int WordsOf(Grain grain) {
+  return grain == Grain::kFloat ? 1 : grain == Grain::kFloats ? kGrainChannels : kGrainChannels / 2;
+}
 
 struct Machine {
   int64_t lanes;
   int64_t block_vectors;  // the widest block that the matrix kernel keeps in registers
   int64_t block_rows;     // and its rows at that width
   int64_t l2_bytes;
+  int64_t passes;  // 2 where the processor works on half a vector at a time
 };
 
 // Filters computed together. Buffers give them `width` floats a pixel: a whole number of vectors,
@@ -50,8 +56,9 @@ struct Plan {
   // What decides the order of the arithmetic. None of it depends on the thread count.
   Method method;
   WinogradAxis tile_rows, tile_columns;
-  int64_t slab_channels;  // input channels summed in registers before joining the total
-  int64_t chain_terms;    // and the most products, where one channel has more
+  Grain grain;
+  int64_t slab_channels;  // input channels whose weights are packed and multiplied together
+  int64_t chain_terms;    // products summed in registers before joining the total
 
   int64_t lanes, vector_filters;              // a planar vector holds pixels of one filter
   int64_t block_groups, block_group_filters;  // a depthwise block spans groups, so it sees one
@@ -71,6 +78,12 @@ struct Plan {
   int64_t units() const { return images.parts * rows.parts * columns.parts * block_parts; }
   int64_t slots() const { return tile_rows.slot_count * tile_columns.slot_count; }
   int64_t positions() const { return (tile_rows.outputs + 2) * (tile_columns.outputs + 2); }
+  int64_t Padded(int64_t channels) const {
+    return grain == Grain::kFloat ? channels : RoundUp(channels, kGrainChannels);
+  }
+  int64_t Words(int64_t channels) const {
+    return Padded(channels) / (grain == Grain::kPairs ? 2 : 1);
+  }
   // The most blocks of one group in a unit.
   int64_t max_run() const { return std::min(blocks_per_group, CeilDiv(blocks(), block_parts)); }
 
@@ -89,6 +102,14 @@ struct Plan {
             vectors.size * vector_filters};
   }
 };
+
+// Whether the direct or Winograd's method needs no patch of x.
+bool ReadsInPlace(const ConvProblem& problem, const Plan& plan);
+
+// Whether the direct method needs no tile before out.
+inline bool StoresItself(const ConvProblem& problem) {
+  return !problem.pools() && problem.out_is_channels_last();
+}
 
 // As JSON, for tests and benchmarks.
 std::string Describe(const Plan& plan, int64_t scratch_bytes);

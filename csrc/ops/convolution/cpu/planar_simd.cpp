@@ -46,10 +46,12 @@ void MultiplyPlanes(const PlaneProduct product, Lookahead& lookahead) {
       const bool accumulate = k > 0;
       Sums<kBlockVectors, kFilters> sums;
       do {
-        sums.Step(Opaque(inputs + product.tap_offsets[k]),
-                  [&](int filter) { return product.weights[filter * product.depth + k]; });
+        sums.template Step<false>(Opaque(inputs + product.tap_offsets[k]), [&](int filter) {
+          return product.weights[filter * product.depth + k];
+        });
       } while (++k != end);
-      sums.Write(Opaque(product.tile + pixel), product.tile_pitch, accumulate);
+      if (accumulate) sums.Add(Opaque(product.tile + pixel), product.tile_pitch);
+      sums.Write(Opaque(product.tile + pixel), product.tile_pitch);
     }
   }
 }

@@ -6,13 +6,6 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-ASCEND_OPS_INLINE Words LaneNumbers() {
-  Words numbers;
-  ASCEND_OPS_UNROLL
-  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
-  return numbers;
-}
-
 // The ways to reduce a row of windows. Each takes the windows' top row in the tile and their
 // height, and returns the maxima of those from `window` on.
 struct NoWindows {
@@ -67,7 +60,7 @@ struct AnyWindows {
 
 template <typename T, typename Windows>
 void StorePlane(const ConvProblem& problem, const TilePlace& place, const float* plane,
-                int64_t row_pitch, const Windows windows, const PlaneEpilogue epilogue, T* to) {
+                int64_t row_pitch, const Windows windows, const LaneEpilogue epilogue, T* to) {
   const Axis down = problem.rows;
   const Range out_rows = place.out.rows;
   const int64_t count = place.out.columns.size, top_row = place.conv.rows.begin;
@@ -76,32 +69,32 @@ void StorePlane(const ConvProblem& problem, const TilePlace& place, const float*
     const Range rows = ConvRange(down, {row, 1});
     const float* top = plane + (rows.begin - top_row) * row_pitch;
     int64_t i = 0;
-    for (; i + kLanes <= count; i += kLanes) Store(to + i, epilogue(windows(top, rows.size, i), 0));
-    if (i < count) StoreFirst(to + i, epilogue(windows(top, rows.size, i), 0), count - i);
+    for (; i + kLanes <= count; i += kLanes) Store(to + i, epilogue(windows(top, rows.size, i)));
+    if (i < count) StoreFirst(to + i, epilogue(windows(top, rows.size, i)), count - i);
   }
 }
 
 // Adds the bias and one plane of the residual.
 template <typename T>
 void AddResidualPlane(const T* from, const Strides& strides, const Box& box,
-                      const PlaneEpilogue epilogue, float* to, int64_t row_pitch) {
+                      const LaneEpilogue epilogue, float* to, int64_t row_pitch) {
   for (int64_t row = box.rows.begin; row < box.rows.end(); ++row, to += row_pitch) {
     for (int64_t i = 0; i < box.columns.size; i += kLanes) {
       const int64_t count = std::min<int64_t>(kLanes, box.columns.size - i);
       const T* first = from + row * strides.row + (box.columns.begin + i) * strides.column;
       const Floats residual = LoadStrided(first, strides.column, count);
-      StoreFirst(to + i, epilogue.Biased(Load(to + i), 0) + residual, count);
+      StoreFirst(to + i, epilogue.Biased(Load(to + i)) + residual, count);
     }
   }
 }
 
 template <typename T>
 void PoolPlane(const ConvProblem& problem, const TilePlace& place, float* plane, int64_t row_pitch,
-               PlaneEpilogue epilogue, T* to) {
+               LaneEpilogue epilogue, T* to) {
   const Box &out = place.out, &conv = place.conv;
   if (TakesAPass(epilogue.activation) || (problem.pools() && !epilogue.CommutesWithMax())) {
     const int64_t floats = conv.rows.size * row_pitch;
-    for (int64_t i = 0; i < floats; i += kLanes) Store(plane + i, epilogue(Load(plane + i), 0));
+    for (int64_t i = 0; i < floats; i += kLanes) Store(plane + i, epilogue(Load(plane + i)));
     ActivateInPlace(epilogue.activation, plane, floats);
     epilogue = {};
   }
@@ -123,18 +116,20 @@ void PoolPlane(const ConvProblem& problem, const TilePlace& place, float* plane,
 void PlanePool::Consume(const TilePlace& place, int64_t block, const PlaneTile& tile) {
   const ConvProblem& problem = call_.problem;
   const Range filters = plan_.Block(block).filters, images = place.out.images;
-  PlaneEpilogue epilogue(problem);
   WithFloatType(problem.dtype, [&](auto element) {
     using T = decltype(element);
-    const T* const bias = static_cast<const T*>(call_.bias);
     const T* const residual = static_cast<const T*>(call_.residual);
     T* const corner = static_cast<T*>(call_.out) + place.out.rows.begin * problem.out.row +
                       place.out.columns.begin;
     float* plane = tile.data;
     for (int64_t image = images.begin; image < images.end(); ++image) {
       for (int64_t filter = filters.begin; filter < filters.end(); ++filter) {
-        if (bias) epilogue.bias[0] = Splat(LoadFirst(bias + filter * problem.bias_stride, 1)[0]);
-        if (call_.scales) epilogue.unscale[0] = Splat(1 / call_.scales[filter]);
+        const auto epilogue = LaneEpilogue::Of(
+            call_.epilogue, [&](const float* values) { return Splat(values[filter]); });
+        for (int64_t i = 0; call_.scales && i < place.conv.rows.size * tile.row_pitch;
+             i += kLanes) {
+          Store(plane + i, Load(plane + i) * (1 / call_.scales[filter]));
+        }
         if (residual) {
           const Strides& strides = call_.residual_strides;
           AddResidualPlane(residual + image * strides.image + filter * strides.channel, strides,

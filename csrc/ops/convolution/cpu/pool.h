@@ -28,7 +28,7 @@ class Pool {
  public:
   Pool(const ConvCall& call, const Plan& plan, Arena& arena);
 
-  // May overwrite the tile.
+  // May overwrite the tile. With none, the block is already stored.
   void Consume(const TilePlace& place, int64_t block, float* tile);
 
  private:

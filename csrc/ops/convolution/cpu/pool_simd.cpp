@@ -2,39 +2,34 @@
 // activation -> transposed if the output is NCHW -> rounded once and stored.
 #include "ops/convolution/cpu/pool.h"
 
+#include <array>
+
 #include "cpu/shuffle.h"
-#include "ops/convolution/cpu/epilogue.h"
+#include "ops/convolution/cpu/multiply.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-Epilogue MakeEpilogue(const ConvCall& call, const FilterBlock& block) {
-  const ConvProblem& problem = call.problem;
-  Epilogue epilogue(problem);
-  for (int64_t i = 0; call.scales && i < block.filters.size; ++i) {
-    epilogue.unscale[i / kLanes][i % kLanes] /= call.scales[block.filters.begin + i];
-  }
-  if (call.bias == nullptr) return epilogue;
-  WithFloatType(problem.dtype, [&](auto element) {
-    const auto* bias = static_cast<const decltype(element)*>(call.bias);
-    for (int64_t lane = 0; lane < block.width; lane += kLanes) {
-      const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
-      epilogue.bias[lane / kLanes] = LoadStrided(bias + filters.begin * problem.bias_stride,
-                                                 problem.bias_stride, filters.size);
-    }
-  });
-  return epilogue;
+// Adding -0 changes nothing.
+constexpr auto kNoBias = [] {
+  std::array<float, kBlockVectors * kLanes> zeros{};
+  for (float& zero : zeros) zero = -0.0f;
+  return zeros;
+}();
+
+LaneEpilogue EpilogueOfLanes(const Epilogue& epilogue, int64_t first) {
+  return LaneEpilogue::Of(epilogue, [&](const float* values) { return Load(values + first); });
 }
 
 // `count` windows of `size` items. Items are `item_pitch` floats apart and `floats` long, windows
 // are `window_pitch` apart, and their maxima are written side by side.
-struct Windows {
+struct Spans {
   int64_t count, size, item_pitch, window_pitch, floats;
 };
 
 // kSize is the windows' size, or 0 for any.
 template <int kSize>
-void MaximaOfSize(const float* from, Windows windows, float* to) {
+void MaximaOfSize(const float* from, Spans windows, float* to) {
   const int64_t size = kSize ? kSize : windows.size;
   for (int64_t window = 0; window < windows.count; ++window) {
     for (int64_t i = 0; i < windows.floats; i += kLanes, to += kLanes) {
@@ -48,7 +43,7 @@ void MaximaOfSize(const float* from, Windows windows, float* to) {
   }
 }
 
-void Maxima(const float* from, const Windows& windows, float* to) {
+void Maxima(const float* from, const Spans& windows, float* to) {
   if (windows.size == 2) return MaximaOfSize<2>(from, windows, to);
   if (windows.size == 3) return MaximaOfSize<3>(from, windows, to);
   MaximaOfSize<0>(from, windows, to);
@@ -69,22 +64,19 @@ void SquareMaxima(const float* from, int64_t rows, int64_t columns, int64_t widt
 
 // Applies all of the epilogue, and leaves one that does nothing.
 void FinishInPlace(Epilogue& epilogue, float* tile, int64_t pixels, int64_t width) {
-  for (int64_t lane = 0; lane < width; lane += kLanes) {
-    const Epilogue own = epilogue;  // which no store can alias
-    for (int64_t i = lane; i < pixels * width; i += width) {
-      Store(tile + i, own(Load(tile + i), lane / kLanes));
-    }
-  }
-  ActivateInPlace(epilogue.activation, tile, pixels * width);
-  epilogue = {};
+  const int64_t pitch_bytes = width * sizeof(float);
+  FinishPixels(
+      {epilogue, width, DType::kFloat32, reinterpret_cast<char*>(tile), pitch_bytes, nullptr, 0},
+      {0, pixels}, tile, width);
+  epilogue = {kNoBias.data()};
 }
 
 // Adds the bias and a run of the residual's pixels to one vector of filters.
 template <typename T>
 void AddResidualRun(const T* from, const Strides& strides, int64_t pixels, int64_t filters,
-                    const Epilogue& epilogue, int64_t vector, float* to, int64_t width) {
+                    const LaneEpilogue epilogue, float* to, int64_t width) {
   const auto add = [&](int64_t pixel, Floats residual) ASCEND_OPS_INLINE_LAMBDA {
-    Store(to + pixel * width, epilogue.Biased(Load(to + pixel * width), vector) + residual);
+    Store(to + pixel * width, epilogue.Biased(Load(to + pixel * width)) + residual);
   };
   if (strides.column != 1 || strides.channel == 1) {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
@@ -120,21 +112,9 @@ void AddResidual(const ConvCall& call, const Box& box, const FilterBlock& block,
       for (int64_t lane = 0; lane < block.filters.size; lane += kLanes) {
         const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
         AddResidualRun(from + filters.begin * strides.channel, strides, pixels, filters.size,
-                       epilogue, lane / kLanes, tile + lane, block.width);
+                       EpilogueOfLanes(epilogue, lane), tile + lane, block.width);
       }
       tile += pixels * block.width;
-    }
-  }
-}
-
-template <typename T>
-void StoreChannelsLast(const float* from, int64_t pixels, const FilterBlock& block,
-                       const Epilogue epilogue, T* to, int64_t pixel_stride) {
-  const int64_t filters = block.filters.size;
-  for (int64_t pixel = 0; pixel < pixels; ++pixel, to += pixel_stride) {
-    for (int64_t lane = 0; lane < filters; lane += kLanes, from += kLanes) {
-      StoreFirst(to + lane, epilogue(Load(from), lane / kLanes),
-                 std::min<int64_t>(kLanes, filters - lane));
     }
   }
 }
@@ -145,13 +125,14 @@ void StorePlanes(const float* from, int64_t pixels, const FilterBlock& block,
   const int64_t width = block.width;
   for (int64_t lane = 0; lane < width; lane += kLanes) {
     const int64_t filters = block.filters.size - lane;
+    const LaneEpilogue lanes = EpilogueOfLanes(epilogue, lane);
     for (int64_t pixel = 0; pixel < pixels; pixel += kLanes) {
       const int64_t run = std::min<int64_t>(kLanes, pixels - pixel);
       const float* source = from + pixel * width + lane;
       Floats square[kLanes];
       ASCEND_OPS_UNROLL
       for (int i = 0; i < kLanes; ++i) square[i] = i < run ? Load(source + i * width) : Floats{};
-      epilogue.Apply(square, lane / kLanes);
+      lanes.Apply(square);
       TransposeSquare(square);
       ASCEND_OPS_UNROLL
       for (int i = 0; i < kLanes; ++i) {
@@ -165,22 +146,18 @@ void StorePlanes(const float* from, int64_t pixels, const FilterBlock& block,
 }
 
 template <typename T>
-void StoreBox(const ConvCall& call, const Box& box, const FilterBlock& block,
-              const Epilogue& epilogue, const float* from) {
+void StorePlanarBox(const ConvCall& call, const Box& box, const FilterBlock& block,
+                    const Epilogue& epilogue, const float* from) {
   const Strides& strides = call.problem.out;
   // Whole rows follow one another in the output too.
-  const int64_t run_rows = box.columns.size == call.problem.columns.out_size ? box.rows.size : 1;
+  const int64_t run_rows = box.columns.size == strides.row ? box.rows.size : 1;
   const int64_t pixels = run_rows * box.columns.size;
   for (int64_t image = box.images.begin; image < box.images.end(); ++image) {
     for (int64_t row = box.rows.begin; row < box.rows.end(); row += run_rows) {
       T* to = static_cast<T*>(call.out) + image * strides.image +
               block.filters.begin * strides.channel + row * strides.row +
               box.columns.begin * strides.column;
-      if (strides.column == 1 && call.problem.rows.out_size * call.problem.columns.out_size > 1) {
-        StorePlanes(from, pixels, block, epilogue, to, strides.channel);
-      } else {
-        StoreChannelsLast(from, pixels, block, epilogue, to, strides.column);
-      }
+      StorePlanes(from, pixels, block, epilogue, to, strides.channel);
       from += pixels * block.width;
     }
   }
@@ -202,7 +179,7 @@ void Pool::Reduce(const TilePlace& place, int64_t width, const float* tile, floa
   if (IsWholeSquares(call_.problem, place)) {
     return SquareMaxima(tile, out.images.size * out.rows.size, out.columns.size, width, pooled);
   }
-  // Windows that the edge cuts short are taken one by one, and those between them together.
+  // Spans that the edge cuts short are taken one by one, and those between them together.
   const auto columns_of = [&](int64_t column) {
     return Intersect(ConvRange(across, {column, 1}), conv.columns);
   };
@@ -227,18 +204,31 @@ void Pool::Reduce(const TilePlace& place, int64_t width, const float* tile, floa
 }
 
 void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
+  if (tile == nullptr) return;
   const FilterBlock block = plan_.Block(index);
   const int64_t width = block.width;
-  Epilogue epilogue = MakeEpilogue(call_, block);
-  if (call_.residual) {
+  const bool channels_last = call_.problem.out_is_channels_last();
+  for (int64_t lane = 0; call_.scales && lane < width; lane += kLanes) {
+    const Floats unscale = 1.0f / Load(call_.scales + block.filters.begin + lane);
+    for (int64_t i = lane; i < place.conv.count() * width; i += width) {
+      Store(tile + i, Load(tile + i) * unscale);
+    }
+  }
+  Epilogue epilogue = call_.epilogue.From(block.filters.begin);
+  const bool adds_here = call_.residual && (HasPlanarResidual(call_) || !channels_last);
+  if (adds_here) {
     WithFloatType(call_.problem.dtype, [&](auto element) {
       AddResidual<decltype(element)>(call_, place.conv, block, epilogue, tile);
     });
-    epilogue = epilogue.WithoutBias();
+    epilogue = {kNoBias.data(), nullptr, nullptr, epilogue.activation, epilogue.slope};
   }
   float* result = tile;
   if (pools_) {
-    if (!epilogue.CommutesWithMax()) FinishInPlace(epilogue, tile, place.conv.count(), width);
+    bool commutes = true;
+    for (int64_t lane = 0; lane < width; lane += kLanes) {
+      commutes &= EpilogueOfLanes(epilogue, lane).CommutesWithMax();
+    }
+    if (!commutes) FinishInPlace(epilogue, tile, place.conv.count(), width);
     Reduce(place, width, tile, pooled_);
     result = pooled_;
   }
@@ -250,9 +240,16 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
     if (!place.last) return;
     result = running;
   }
+  if (channels_last) {
+    return ForEachRun(call_, place.out, [&](int64_t image, int64_t row, Range pixels) {
+      Destination to = DestinationAt(call_, block.filters, image, row, place.out.columns.begin);
+      to.epilogue = epilogue;
+      FinishPixels(to, {0, pixels.size}, result + pixels.begin * width, width);
+    });
+  }
   if (TakesAPass(epilogue.activation)) FinishInPlace(epilogue, result, place.out.count(), width);
   WithFloatType(call_.problem.dtype, [&](auto element) {
-    StoreBox<decltype(element)>(call_, place.out, block, epilogue, result);
+    StorePlanarBox<decltype(element)>(call_, place.out, block, epilogue, result);
   });
 }
 

@@ -15,12 +15,18 @@ namespace {
 constexpr int64_t kMaxTilePixels = 4096;
 constexpr int64_t kMaxChunkL2s = 4;
 
-// Rows of a panel of weights, which stays in L1 while the input streams past.
-constexpr int64_t kSlabDepth = 96, kWinogradSlabChannels = 128;
+// Rows of a panel of weights, which stays in L2 beside the input. Thin groups keep theirs in L1.
+constexpr int64_t kSlabDepth = 576, kThinSlabDepth = 96, kThinChannels = 16;
 
-constexpr double kMaxChainTerms = 160;
+constexpr double kMaxChainTerms = 160, kMaxTileChainTerms = 128;
 
-constexpr size_t kRememberedPlans = 256;
+// With fewer, a tile's transforms cost more than it saves.
+constexpr int64_t kLeastTileChannels = 8;
+
+// With more pixels, packed weights are quicker than dot products.
+constexpr int64_t kMostDotPixels = 16;
+
+constexpr size_t kRememberedPlans = 1024;
 
 // Nearly equal slabs, each a multiple of `grain` channels and at most about `most`.
 int64_t EvenSlab(int64_t channels, int64_t most, int64_t grain) {
@@ -28,7 +34,8 @@ int64_t EvenSlab(int64_t channels, int64_t most, int64_t grain) {
   return std::min(channels, RoundUp(CeilDiv(channels, slabs), grain));
 }
 
-Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method) {
+Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method,
+               bool pairs = false) {
   Plan plan{};
   plan.method = method;
   plan.lanes = machine.lanes;
@@ -41,57 +48,86 @@ Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method
                                            : planar  ? machine.block_rows
                                                      : machine.block_vectors);
   plan.max_width = CeilDiv(vectors, plan.blocks_per_group) * plan.vector_filters;
-  // A chain of n equal terms can be off by n / 4 roundings, and by n after a term so large that it
-  // swallows the others. Chains short enough for that are slower, so only `direct` has them.
-  const int64_t chain =
-      std::min(kMaxChainTerms, problem.allowed_roundings * (problem.direct ? 1 : 4));
-  // The chains' totals make a chain too, which must not grow much longer than they are.
-  const int64_t least = 1.4 * std::sqrt(problem.group_channels * problem.taps());
-  plan.chain_terms = std::max(least, chain);
-  plan.slab_channels = EvenSlab(problem.group_channels,
-                                std::max(least, std::min(kSlabDepth, chain)) / problem.taps(), 1);
+  plan.chain_terms = ChainTerms(problem);
+  const int64_t channels = problem.group_channels;
+  if (!pairs && (depthwise || channels < kThinChannels)) {
+    const int64_t depth = std::min(kThinSlabDepth, plan.chain_terms);
+    plan.slab_channels = EvenSlab(channels, depth / problem.taps(), 1);
+    return plan;
+  }
+  plan.grain = pairs ? Grain::kPairs : planar ? Grain::kFloat : Grain::kFloats;
+  plan.chain_terms -= plan.chain_terms % kGrainChannels;
+  const int64_t most = kSlabDepth * (pairs ? 2 : 1) / problem.taps();
+  plan.slab_channels =
+      EvenSlab(channels, most, most >= kThinChannels ? kThinChannels : kGrainChannels);
   return plan;
 }
 
-// With few tiles a unit does best to pack weights as it goes, and then a slab must fit in L2.
-int64_t WinogradSlabChannels(const ConvProblem& problem, const Plan& plan) {
+void CutTileSums(const ConvProblem& problem, Plan& plan) {
+  const int64_t channels = problem.group_channels;
+  // In a tile, a chain of n equal terms can be off by nearly n / 2 roundings, and large tiles
+  // magnify even random ones.
+  const double accurate = problem.allowed_roundings * (plan.tile_rows.outputs == 2 ? 2.2 : 1);
+  const int64_t most = std::min(kMaxTileChainTerms, accurate);
+  plan.grain = Grain::kFloats;
+  plan.chain_terms = plan.Padded(EvenSlab(channels, most / 16 * 16, 16));
+  // With few tiles a unit does best to pack weights as it goes, and then a slab must fit in L2.
   constexpr int64_t kFewTiles = 200, kSlabBytes = 320 << 10;
   const double tiles = 1.0 * problem.images * problem.rows.conv_size * problem.columns.conv_size /
                        (plan.tile_rows.outputs * plan.tile_columns.outputs);
-  const int64_t fitting =
-      kSlabBytes / (4 * plan.slots() * plan.max_width) / plan.lanes * plan.lanes;
-  const int64_t most = tiles > kFewTiles ? kWinogradSlabChannels
-                                         : std::clamp<int64_t>(fitting, 32, kWinogradSlabChannels);
-  // In a tile, a chain of n equal terms can be off by nearly n / 2 roundings.
-  const int64_t accurate = 2.2 * problem.allowed_roundings;
-  return EvenSlab(problem.group_channels, std::min(most, accurate), plan.lanes);
+  const int64_t fitting = kSlabBytes / (4 * plan.slots() * plan.max_width) / 16 * 16;
+  const bool packs_as_it_goes = !problem.frozen && tiles <= kFewTiles;
+  plan.slab_channels =
+      EvenSlab(channels, packs_as_it_goes ? std::max<int64_t>(fitting, 32) : kSlabDepth, 16);
+}
+
+bool SuitsDots(const ConvProblem& problem, const Machine& machine) {
+  return problem.taps() == 1 && problem.weight.channel == 1 &&
+         problem.group_channels >= 4 * machine.lanes &&
+         1.0 * problem.images * problem.rows.conv_size * problem.columns.conv_size <=
+             kMostDotPixels;
 }
 
 // The planar method's shuffles are for strides of 1 and 2, and its patch holds the whole halo.
-bool SuitsPlanar(const ConvProblem& problem) {
+// It sums a wide group's taps in another order than the direct method, so it takes only those whose
+// filters would leave lanes idle.
+bool SuitsPlanar(const ConvProblem& problem, const Machine& machine) {
   const auto suits = [](const Axis& axis) {
     return axis.stride <= 2 && axis.pool_stride <= 2 && axis.pool <= 4 && Halo(axis) <= 32;
   };
-  return problem.x.column == 1 && problem.out.column == 1 && suits(problem.rows) &&
-         suits(problem.columns);
+  const bool is_wide = problem.group_channels >= kThinChannels && problem.taps() > 1;
+  return (!is_wide || problem.group_filters < machine.lanes) && problem.x.column == 1 &&
+         problem.out.column == 1 && suits(problem.rows) && suits(problem.columns);
 }
 
 Plan ChooseMethod(ConvProblem problem, const Machine& machine) {
   problem.images = problem.method_images;
+  if (SuitsDots(problem, machine)) {
+    Plan plan = StartPlan(problem, machine, Method::kDots);
+    plan.slab_channels = EvenSlab(problem.group_channels,
+                                  std::min<int64_t>(plan.chain_terms, 64) * plan.lanes, plan.lanes);
+    return plan;
+  }
   Plan best = StartPlan(problem, machine, Method::kDirect);
   const auto consider = [&](const Plan& plan) {
     if (MethodCycles(problem, machine, plan) < MethodCycles(problem, machine, best)) best = plan;
   };
+  // Other channels would be paired one by one.
+  if (problem.pairs && (problem.x.channel == 1 || problem.group_channels <= kGrainChannels)) {
+    consider(StartPlan(problem, machine, Method::kDirect, /*pairs=*/true));
+  }
   if (problem.groups > 1) consider(StartPlan(problem, machine, Method::kDepthwise));
-  if (SuitsPlanar(problem)) consider(StartPlan(problem, machine, Method::kPlanar));
+  if (SuitsPlanar(problem, machine)) consider(StartPlan(problem, machine, Method::kPlanar));
   // The outputs between a pool's windows, and so their peaks, are computed only in some splits.
   const auto has_gaps = [](const Axis& axis) { return axis.pool_stride > axis.pool; };
-  if (problem.direct || has_gaps(problem.rows) || has_gaps(problem.columns)) return best;
-  for (int outputs = 2; outputs <= (problem.large_tiles ? 4 : 2); outputs += 2) {
+  if (problem.group_channels < kLeastTileChannels || has_gaps(problem.rows) ||
+      has_gaps(problem.columns))
+    return best;
+  for (int outputs = 2; outputs <= problem.largest_tile; outputs += 2) {
     Plan plan = StartPlan(problem, machine, Method::kWinograd);
     if (MakeWinogradAxis(problem.rows, outputs, plan.tile_rows) &&
         MakeWinogradAxis(problem.columns, outputs, plan.tile_columns)) {
-      plan.slab_channels = WinogradSlabChannels(problem, plan);
+      CutTileSums(problem, plan);
       consider(plan);
     }
   }
@@ -215,10 +251,11 @@ class SplitSearch {
   }
 
   void TryPacking() {
-    const int64_t most_workers = std::min(problem_.threads, plan_.units());
+    const int64_t most_workers = std::min<int64_t>(problem_.threads, plan_.units());
     for (const int64_t workers : {int64_t{1}, most_workers}) {
       for (const bool shares : {false, true}) {
-        if (shares && plan_.method == Method::kPlanar) continue;
+        const bool packs = plan_.method != Method::kPlanar && plan_.method != Method::kDots;
+        if (shares ? !packs : packs && problem_.frozen) continue;
         plan_.workers = static_cast<int>(workers);
         plan_.shares_weights = shares;
         plan_.cycles = SplitCycles(problem_, machine_, plan_);
@@ -234,6 +271,15 @@ class SplitSearch {
 };
 
 }  // namespace
+
+int64_t ChainTerms(const ConvProblem& problem) {
+  // A chain of n equal terms can be off by n / 4 roundings, and by n after a term so large that it
+  // swallows the others. Chains short enough for that are slower, so only `direct` has them.
+  const double chain =
+      std::min(kMaxChainTerms, problem.allowed_roundings * (problem.direct ? 1 : 4));
+  // The chains' totals make a chain too, which must not grow much longer than they are.
+  return std::max(chain, 1.4 * std::sqrt(problem.group_channels * problem.taps()));
+}
 
 const Plan& PlanFor(const ConvProblem& problem, const Machine& machine) {
   thread_local std::unordered_map<std::string, Plan> plans;

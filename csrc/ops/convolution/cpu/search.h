@@ -5,6 +5,9 @@
 
 namespace ascend_ops::cpu {
 
+// The most products that may be summed one after the other.
+int64_t ChainTerms(const ConvProblem& problem);
+
 // Each thread remembers its recent plans. The result is valid until that thread's next call.
 const Plan& PlanFor(const ConvProblem& problem, const Machine& machine);
 

@@ -14,29 +14,39 @@ template <int kVectors, int kRows>
 struct Sums {
   Floats sums[kRows][kVectors] = {};
 
-  // Adds input(row) * line to each row.
-  template <typename Input>
-  ASCEND_OPS_INLINE void Step(const float* line, const Input& input) {
-    Floats vectors[kVectors];
-    ASCEND_OPS_UNROLL
-    for (int v = 0; v < kVectors; ++v) vectors[v] = Load(line + v * kLanes);
+  template <typename Body>
+  ASCEND_OPS_INLINE void Each(const Body& body) {
     ASCEND_OPS_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      const Floats factor = Splat(input(row));
       ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) sums[row][v] = MulAdd(factor, vectors[v], sums[row][v]);
+      for (int v = 0; v < kVectors; ++v) body(sums[row][v], row, v);
     }
   }
 
-  ASCEND_OPS_INLINE void Write(float* product, int64_t row_pitch, bool accumulate) const {
+  // Adds input(row) * line to each row. With kPairs, each float of those is two bfloat16.
+  template <bool kPairs, typename Input>
+  ASCEND_OPS_INLINE void Step(const float* line, const Input& input) {
+    Floats vectors[kVectors], factor{};
     ASCEND_OPS_UNROLL
-    for (int row = 0; row < kRows; ++row) {
-      ASCEND_OPS_UNROLL
-      for (int v = 0; v < kVectors; ++v) {
-        float* to = product + row * row_pitch + v * kLanes;
-        Store(to, accumulate ? sums[row][v] + Load(to) : sums[row][v]);
+    for (int v = 0; v < kVectors; ++v) vectors[v] = Load(line + v * kLanes);
+    Each([&](Floats& sum, int row, int v) ASCEND_OPS_INLINE_LAMBDA {
+      if (v == 0) factor = Splat(input(row));
+      if constexpr (kPairs) {
+        sum = MulAddPairs(factor, vectors[v], sum);
+      } else {
+        Accumulate(sum, factor, vectors[v]);
       }
-    }
+    });
+  }
+
+  ASCEND_OPS_INLINE void Add(const float* from, int64_t row_pitch) {
+    Each([&](Floats& sum, int row, int v)
+             ASCEND_OPS_INLINE_LAMBDA { sum += Load(from + row * row_pitch + v * kLanes); });
+  }
+
+  ASCEND_OPS_INLINE void Write(float* to, int64_t row_pitch) {
+    Each([&](Floats& sum, int row, int v)
+             ASCEND_OPS_INLINE_LAMBDA { Store(to + row * row_pitch + v * kLanes, sum); });
   }
 };
 

@@ -1,17 +1,18 @@
 // For a chunk of tiles:
 //
-//   x -> patch (one vector of channels, L1) -> inputs[slot][channel vector][tile][lane] (L2)
+//   x, in place or as a patch of some channels -> inputs[slot][tile][channel]
 //   for each block:  inputs * weights[slab][slot][channel][filter] ->
 //   products[position][tile][filter]
 //                    products -> the tile of the unit's box
 //
 // Each stage notes its peaks, by which headroom.h then judges the result.
 #include "ops/convolution/cpu/methods.h"
-#include "ops/convolution/cpu/multiply.h"
 #include "ops/convolution/cpu/winograd_transforms.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
+
+constexpr int64_t kPatchChannels = 64;
 
 // Raises `peak`, and passes the value on.
 ASCEND_OPS_INLINE Floats Noted(Floats& peak, Floats value) {
@@ -72,14 +73,12 @@ struct SlotOffsets {
 };
 
 // Transforms one vector of filters, packed by (channel, tap), into its columns of a slab.
-// Returns their peak.
 template <int kOutputs>
-Floats TransformFilters(const ConvProblem& problem, const Plan& plan, const float* filters,
-                        int64_t channels, float* slab, int64_t width) {
+void TransformFilters(const ConvProblem& problem, const Plan& plan, const float* filters,
+                      int64_t channels, float* slab, int64_t width) {
   constexpr int kSize = kOutputs + 2;
   const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
   const int64_t channel_pitch = problem.taps() * kLanes;
-  Floats peak{};
   for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
     for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
       const SlotOffsets<kSize> slots(plan, row_piece, column_piece, channels * width);
@@ -98,49 +97,78 @@ Floats TransformFilters(const ConvProblem& problem, const Plan& plan, const floa
         float* to = slab + channel * width;
         Transform2d<3, kSize, Transforms<kOutputs>::Filter>(
             [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
-              return Noted(peak, taps[row][column] < 0 ? Floats{} : Load(from + taps[row][column]));
+              return taps[row][column] < 0 ? Floats{} : Load(from + taps[row][column]);
             },
             [&](int row, int column, Floats value)
                 ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, width, row, column, value); });
       }
     }
   }
-  return peak;
 }
 
-// Transforms the tiles of one image and one vector of channels.
-template <int kOutputs>
-void TransformPatch(const ConvProblem& problem, const Plan& plan, const Box& chunk,
-                    const float* patch, int64_t row_pitch, float* inputs, int64_t slot_pitch) {
+// Some channels of one image, side by side. Outside `rows` and `columns` it is all zeros.
+struct Pixels {
+  const void* corner;
+  int64_t row_bytes, column_bytes;
+  Range rows, columns;
+  int64_t channels;  // whole vectors can be read
+  const void* zeros;
+};
+
+// Transforms the chunk's tiles of one image.
+template <int kOutputs, typename T>
+void TransformPixels(const ConvProblem& problem, const Plan& plan, const Box& chunk,
+                     const Pixels& from, float* inputs, int64_t tile_pitch, int64_t slot_pitch,
+                     float* peaks) {
   constexpr int kSize = kOutputs + 2;
   const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
-  const int64_t row_step = down.in_step * row_pitch, column_step = across.in_step * kLanes;
-  const int64_t out_row_pitch = problem.rows.stride * row_pitch;
-  const int64_t out_column_pitch = problem.columns.stride * kLanes;
-  const TileCursor top(down, chunk.rows.begin), left(across, chunk.columns.begin);
+  // Offsets of a tile's inputs along one axis; so negative outside the pixels that sums are too.
+  const auto place = [](const Axis& axis, const WinogradAxis& tiling, int piece, int64_t output,
+                        Range held, int64_t pitch, int64_t (&offsets)[kSize])
+                         ASCEND_OPS_INLINE_LAMBDA {
+                           int64_t at = output * axis.stride - axis.padding_before +
+                                        tiling.pieces[piece].first_tap * axis.dilation - held.begin;
+                           ASCEND_OPS_UNROLL
+                           for (int i = 0; i < kSize; ++i, at += tiling.in_step) {
+                             offsets[i] = at >= 0 && at < held.size ? at * pitch : INT64_MIN / 2;
+                           }
+                         };
+  const int64_t channels = from.channels;
   for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
     for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
       const SlotOffsets<kSize> slots(plan, row_piece, column_piece, slot_pitch);
-      const float* corner =
-          patch +
-          (down.pieces[row_piece].first_tap * problem.rows.dilation - down.first_input) *
-              row_pitch +
-          (across.pieces[column_piece].first_tap * problem.columns.dilation - across.first_input) *
-              kLanes;
       float* to = inputs;
-      TileCursor y = top;
+      TileCursor y(down, chunk.rows.begin);
       for (int64_t i = 0; i < chunk.rows.size; ++i, y.Next()) {
-        const float* row_start = corner + (y.output() - top.output()) * out_row_pitch;
-        TileCursor x = left;
-        for (int64_t j = chunk.columns.size; j > 0; --j, x.Next(), to += kLanes) {
-          const float* from = row_start + (x.output() - left.output()) * out_column_pitch;
-          Transform2d<kSize, kSize, Transforms<kOutputs>::Input>(
-              [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
-                return Load(from + row * row_step + column * column_step);
-              },
-              [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
-                slots.Write(to, kCacheLineBytes / sizeof(float), row, column, value);
-              });
+        int64_t rows[kSize], columns[kSize];
+        place(problem.rows, down, row_piece, y.output(), from.rows, from.row_bytes, rows);
+        TileCursor x(across, chunk.columns.begin);
+        for (int64_t j = 0; j < chunk.columns.size; ++j, x.Next(), to += tile_pitch) {
+          place(problem.columns, across, column_piece, x.output(), from.columns, from.column_bytes,
+                columns);
+          const void* table[kSize][kSize];
+          for (int row = 0; row < kSize; ++row) {
+            ASCEND_OPS_UNROLL
+            for (int column = 0; column < kSize; ++column) {
+              const int64_t offset = rows[row] + columns[column];
+              table[row][column] =
+                  offset < 0 ? from.zeros : static_cast<const char*>(from.corner) + offset;
+            }
+          }
+          for (int64_t channel = 0; channel < channels; channel += kLanes) {
+            const auto pixels = Opaque(table);
+            const auto& offsets = *Opaque(&slots);
+            Floats peak[] = {Load(peaks + channel), {}};
+            Transform2d<kSize, kSize, Transforms<kOutputs>::Input>(
+                [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
+                  return Noted(peak[row % 2],
+                               Load(static_cast<const T*>(pixels[row][column]) + channel));
+                },
+                [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
+                  offsets.Write(to + channel, kCacheLineBytes / sizeof(float), row, column, value);
+                });
+            Store(peaks + channel, Peak(peak[0], peak[1]));
+          }
         }
       }
     }
@@ -180,17 +208,16 @@ void TransformProducts(const Plan& plan, const Box& chunk, const Box& conv, cons
         place(x.output(), across.out_step, conv.columns, width, columns);
         for (int64_t lane = 0; lane < width; lane += kLanes, products += kLanes) {
           Floats* const kept = seen[lane / kLanes];
+          const float* const corner = Opaque(products);
           Floats peak[4] = {kept[0], kept[1], kept[2], kept[3]};
           Transform2d<kSize, kOutputs, Transform::Output>(
               [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
                 const int heavy = Transform::IsHeavy(row) + Transform::IsHeavy(column);
-                return Noted(peak[heavy], Load(products + (row * kSize + column) * position_pitch));
+                return Noted(peak[heavy], Load(corner + (row * kSize + column) * position_pitch));
               },
               [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
                 if (rows[row] + columns[column] < 0) return;
-                value *= Transform::kOutputScale;
-                if (row == 0 && column == 0) Noted(peak[3], value);  // any output is at most S
-                Store(image_tile + rows[row] + columns[column] + lane, value);
+                Store(image_tile + rows[row] + columns[column] + lane, Noted(peak[3], value));
               });
           ASCEND_OPS_UNROLL
           for (int k = 0; k < 4; ++k) kept[k] = peak[k];
@@ -200,10 +227,9 @@ void TransformProducts(const Plan& plan, const Box& chunk, const Box& conv, cons
     for (int64_t lane = 0; lane < width; lane += kLanes) {
       const Range filters{block.filters.begin + lane, block.filters.size - lane};
       const Floats* const kept = seen[lane / kLanes];
-      const auto [light, heavy] = Transform::kGains;
+      constexpr float kGain = Transform::kGain;
       peaks.Raise(Peaks::kProduct, image, filters,
-                  Peak(Peak(kept[0] * (light * light), kept[1] * (light * heavy)),
-                       kept[2] * (heavy * heavy)));
+                  Peak(Peak(kept[0], kept[1] * kGain), kept[2] * (kGain * kGain)));
       peaks.Raise(Peaks::kOutput, image, filters, kept[3]);
     }
   }
@@ -216,39 +242,52 @@ Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& 
     : call_(call), plan_(plan), shared_(shared), lookahead_(lookahead), peaks_(call.problem) {
   const ConvProblem& problem = call.problem;
   const Extent& chunk = plan.max_chunk;
-  slot_pitch_ = OddLinesFloats(RoundUp(problem.group_channels, kLanes) * chunk.count());
+  const int64_t channels = problem.group_channels;
+  tile_pitch_ = OddLinesFloats(channels);
+  slot_pitch_ = OddLinesFloats(chunk.count() * tile_pitch_);
   position_pitch_ = OddLinesFloats(chunk.count() * plan.max_width);
-  patch_ =
-      arena.Take<float>(plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows) *
-                        plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns) * kLanes);
+  const int64_t patch_pixels = plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows) *
+                               plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns);
+  patch_ = arena.Take<float>(ReadsInPlace(problem, plan) ? 0 : patch_pixels * kPatchChannels);
+  zeros_ = arena.Take<float>(channels);
   inputs_ = arena.Take<float>(plan.slots() * slot_pitch_);
   products_ = arena.Take<float>(plan.positions() * position_pitch_);
   tiles_ = arena.Take<float>(plan.max_conv.count() * plan.max_width *
                              (plan.single_chunk ? 1 : plan.max_run()));
-  const int64_t slab_depth = RoundUp(plan.slab_channels, kDepthGrain);
+  const int64_t slab_depth = plan.Padded(plan.slab_channels);
   filters_ = arena.Take<float>(slab_depth * problem.taps() * kLanes);
-  slab_ = arena.Take<float>(shared.slab_rows ? 0 : plan.slots() * slab_depth * plan.max_width);
+  slab_ = arena.Take<float>(plan.shares_weights ? 0 : plan.slots() * slab_depth * plan.max_width);
+  tile_offsets_ = arena.Take<int64_t>(chunk.count());
+  grain_offsets_ = arena.Take<int64_t>(slab_depth / kGrainChannels);
 }
 
 void Winograd::PackSlab(const FilterBlock& block, Range channels, float* to) {
-  const auto transform = plan_.tile_rows.outputs == 2 ? TransformFilters<2> : TransformFilters<4>;
-  const int64_t depth = RoundUp(channels.size, kDepthGrain),
-                channel_pitch = call_.problem.taps() * kLanes;
+  const int64_t depth = plan_.Padded(channels.size), channel_pitch = call_.problem.taps() * kLanes;
   for (int64_t lane = 0; lane < block.width; lane += kLanes) {
     const Range filters = Intersect({block.filters.begin + lane, kLanes}, block.filters);
-    PackFilters(call_, filters, channels, filters_, kLanes);
+    PackFilters(call_, filters, channels, filters_, channel_pitch, kLanes);
     std::fill(filters_ + channels.size * channel_pitch, filters_ + depth * channel_pitch, 0.0f);
-    peaks_.Raise(Peaks::kWeight, 0, filters,
-                 transform(call_.problem, plan_, filters_, depth, to + lane, block.width));
+    WithTileSize(plan_.tile_rows.outputs, [&](auto outputs) {
+      TransformFilters<outputs>(call_.problem, plan_, filters_, depth, to + lane, block.width);
+    });
   }
 }
 
 void Winograd::Prepare(const Box& conv, Range run) {
+  if (conv_.count() == 0) {
+    std::fill_n(zeros_, call_.problem.group_channels, 0.0f);
+    for (int64_t i = 0; i < plan_.max_chunk.count(); ++i) tile_offsets_[i] = 4 * i * tile_pitch_;
+    for (int64_t i = 0; i < plan_.slab_channels; i += kGrainChannels) {
+      grain_offsets_[i / kGrainChannels] = 4 * i;
+    }
+  }
+  const bool is_held =
+      conv == conv_ && plan_.Block(run.begin).group == plan_.Block(run_.begin).group;
   conv_ = conv;
   run_ = run;
   const Box tiles{conv.images, plan_.tile_rows.TilesOver(conv.rows),
                   plan_.tile_columns.TilesOver(conv.columns)};
-  if (plan_.single_chunk) return TransformInput(tiles);
+  if (plan_.single_chunk) return is_held ? void() : TransformInput(tiles);
   const BoxGrid chunks(tiles, plan_.max_chunk);
   for (int64_t chunk = 0; chunk < chunks.count(); ++chunk) {
     TransformInput(chunks[chunk]);
@@ -268,22 +307,45 @@ float* Winograd::TileOf(int64_t block) const {
 
 void Winograd::TransformInput(const Box& chunk) {
   const ConvProblem& problem = call_.problem;
-  const auto transform = plan_.tile_rows.outputs == 2 ? TransformPatch<2> : TransformPatch<4>;
-  const int64_t tiles = chunk.count(), image_tiles = chunk.rows.size * chunk.columns.size;
   const int64_t group_start = plan_.Block(run_.begin).group * problem.group_channels;
   chunk_ = chunk;
-
-  Patch patch{0, PatchOver(problem.rows, plan_.tile_rows, chunk.rows),
-              PatchOver(problem.columns, plan_.tile_columns, chunk.columns)};
-  for (int64_t image = 0; image < chunk.images.size; ++image) {
-    patch.image = chunk.images.begin + image;
-    for (int64_t first = 0; first < problem.group_channels; first += kLanes) {
-      const int64_t count = std::min<int64_t>(kLanes, problem.group_channels - first);
-      PackLanes(call_, patch, LaneChannels::Of({group_start + first, count}), patch_);
-      transform(problem, plan_, chunk, patch_, patch.columns.size() * kLanes,
-                inputs_ + first * tiles + image * image_tiles * kLanes, slot_pitch_);
-      peaks_.Raise(Peaks::kInput, patch.image, {group_start + first, count},
-                   PeakOf(patch_, patch.pixels() * kLanes));
+  for (int64_t image = chunk.images.begin; image < chunk.images.end(); ++image) {
+    const int64_t first_tile = (image - chunk.images.begin) * chunk.rows.size * chunk.columns.size;
+    const auto transform = [&](auto element, const Pixels& pixels, int64_t first) {
+      WithTileSize(plan_.tile_rows.outputs, [&](auto outputs) {
+        TransformPixels<outputs, decltype(element)>(
+            problem, plan_, chunk, pixels, inputs_ + first_tile * tile_pitch_ + first, tile_pitch_,
+            slot_pitch_, peaks_.Row(Peaks::kInput, image) + group_start + first);
+      });
+    };
+    if (ReadsInPlace(problem, plan_)) {
+      const int64_t bytes = problem.element_bytes();
+      const Pixels pixels{
+          static_cast<const char*>(call_.x) + bytes * (image * problem.x.image + group_start),
+          bytes * problem.x.row,
+          bytes * problem.x.column,
+          {0, problem.rows.in_size},
+          {0, problem.columns.in_size},
+          problem.group_channels,
+          zeros_};
+      bytes == sizeof(float) ? transform(float{}, pixels, 0) : transform(BFloat16{}, pixels, 0);
+      continue;
+    }
+    const Patch patch{image, PatchOver(problem.rows, plan_.tile_rows, chunk.rows),
+                      PatchOver(problem.columns, plan_.tile_columns, chunk.columns)};
+    for (int64_t first = 0; first < problem.group_channels; first += kPatchChannels) {
+      const int64_t count = std::min(kPatchChannels, problem.group_channels - first);
+      const int64_t pitch = RoundUp(count, kLanes), pitch_bytes = pitch * sizeof(float);
+      PackPixels(call_, patch, {group_start + first, count}, patch_, pitch);
+      transform(float{},
+                {patch_,
+                 patch.columns.length * pitch_bytes,
+                 pitch_bytes,
+                 {patch.rows.first, patch.rows.length},
+                 {patch.columns.first, patch.columns.length},
+                 count,
+                 nullptr},
+                first);
     }
   }
 }
@@ -308,8 +370,11 @@ void Winograd::MultiplySlots(int64_t index) {
   const WinogradAxis &down = plan_.tile_rows, &across = plan_.tile_columns;
   const FilterBlock block = plan_.Block(index);
   const int64_t tiles = chunk_.count();
-  const bool inputs_spill = plan_.slots() * slot_pitch_ * int64_t{sizeof(float)} > L2Bytes() / 2;
-  const int64_t next_bytes = inputs_spill ? slot_pitch_ * sizeof(float) : 0;
+  const bool inputs_spill =
+      plan_.slots() * (slot_pitch_ + plan_.slab_channels * block.width) * int64_t{sizeof(float)} >
+          L2Bytes() &&
+      plan_.slab_channels == problem.group_channels;
+  const int64_t slot_bytes = inputs_spill ? tiles * tile_pitch_ * sizeof(float) : 0;
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
     float* panel = shared_.data ? shared_.Slab(index, block.width, first) : slab_;
@@ -317,15 +382,23 @@ void Winograd::MultiplySlots(int64_t index) {
       PackSlab(block, channels, panel);
       FetchSlabAfter(index, channels);
     }
-    const float* inputs = inputs_ + first * tiles;
-    const int64_t depth = RoundUp(channels.size, kDepthGrain);
+    const float* inputs = inputs_ + first;
+    const int64_t depth = plan_.Padded(channels.size);
     for (int i = 0; i < down.slot_count; ++i) {
       for (int j = 0; j < across.slot_count; ++j) {
         const WinogradAxis::Slot &row = down.slots[i], &column = across.slots[j];
         const int64_t position = row.position * (across.outputs + 2) + column.position;
         const bool opens = first == 0 && row.opens_position && column.opens_position;
-        Multiply(BlockedMatrix{inputs, tiles, depth, next_bytes}, panel, block.width,
-                 products_ + position * position_pitch_, !opens, shared_.data != nullptr,
+        Multiply({{reinterpret_cast<const char*>(inputs), tile_offsets_, grain_offsets_, tiles,
+                   depth / kGrainChannels, Grain::kFloats},
+                  panel,
+                  block.width,
+                  plan_.chain_terms / kGrainChannels,
+                  products_ + position * position_pitch_,
+                  !opens,
+                  nullptr,
+                  shared_.After(panel, depth * block.width),
+                  {inputs + slot_pitch_, slot_bytes}},
                  lookahead_);
         inputs += slot_pitch_;
         panel += depth * block.width;
@@ -345,8 +418,10 @@ void Winograd::ConvolveChunk(int64_t block, float* tile) {
     }
   }
   MultiplySlots(block);
-  const auto transform = size == 4 ? TransformProducts<2> : TransformProducts<4>;
-  transform(plan_, chunk_, conv_, products_, position_pitch_, plan_.Block(block), tile, peaks_);
+  WithTileSize(size - 2, [&](auto outputs) {
+    TransformProducts<outputs>(plan_, chunk_, conv_, products_, position_pitch_, plan_.Block(block),
+                               tile, peaks_);
+  });
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -1,76 +1,126 @@
-// The one-dimensional transforms of F(m, 3), from Lavin and Gray, "Fast Algorithms for
+// The one-dimensional transforms of F(m, 3), as in Lavin and Gray, "Fast Algorithms for
 // Convolutional Neural Networks" (2015). Each lane is a channel or a filter.
+//
+// They interpolate at 0, at p and -p for each point p, and at infinity, in that order.
 #pragma once
+
+#include <array>
 
 #include "cpu/simd.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
+// Of the multiples of 1/8, these about least magnify random roundings: a 2-D tile of F(4, 3) by 8,
+// where the usual 1 and 2 do by 31. Their powers are exact in float32.
 template <int kOutputs>
-struct Transforms;
-
-// No filter transform divides, so a subnormal weight keeps its digits and small integers give exact
-// results. The output transform multiplies a position by at most kGains[IsHeavy(position)].
-
-// Interpolates at 0, 1, -1 and infinity.
+constexpr std::array<double, kOutputs / 2> kPoints = {1};
 template <>
-struct Transforms<2> {
-  static constexpr float kOutputScale = 1, kGains[2] = {0.5f, 1};
-  static constexpr bool IsHeavy(int position) { return position % 3 == 0; }
+inline constexpr std::array<double, 2> kPoints<4> = {0.625, 1.5};
+template <>
+inline constexpr std::array<double, 3> kPoints<6> = {0.5, 1, 2};
 
-  static ASCEND_OPS_INLINE void Input(const Floats (&d)[4], Floats (&v)[4]) {
-    v[0] = d[0] - d[2];
-    v[1] = d[1] + d[2];
-    v[2] = d[2] - d[1];
-    v[3] = d[3] - d[1];
+template <int kOutputs>
+struct Transforms {
+  static constexpr int kPairs = kOutputs / 2, kSize = kOutputs + 2;
+
+  struct Tables {
+    // Row i has the coefficients of the product of (z - p^2) over the points but the i-th. The last
+    // row leaves none out.
+    float factors[kPairs + 1][kPairs + 1];
+    float weights[kPairs + 1];  // of each point's filter, and last of that at 0
+    float powers[kPairs][kOutputs + 1];
+  };
+  static constexpr Tables kTables = [] {
+    Tables tables{};
+    for (int i = 0; i <= kPairs; ++i) {
+      const double point = i < kPairs ? kPoints<kOutputs>[i] : 0;
+      double factors[kPairs + 1] = {1}, divisor = i < kPairs ? 2 * point * point : 1;
+      for (int j = 0; j < kPairs; ++j) {
+        const double square = kPoints<kOutputs>[j] * kPoints<kOutputs>[j];
+        if (j == i) continue;
+        for (int k = kPairs; k >= 0; --k)
+          factors[k] = (k ? factors[k - 1] : 0) - square * factors[k];
+        divisor *= point * point - square;
+      }
+      for (int k = 0; k <= kPairs; ++k) tables.factors[i][k] = factors[k];
+      tables.weights[i] = 1 / divisor;
+      for (int k = 0; k <= kOutputs && i < kPairs; ++k) {
+        tables.powers[i][k] = k ? point * tables.powers[i][k - 1] : 1;
+      }
+    }
+    return tables;
+  }();
+
+  // The output transform multiplies the last point's positions by up to kGain, and no other by more
+  // than 1.
+  static constexpr float kGain = kTables.powers[kPairs - 1][kOutputs - 1];
+  static constexpr bool IsHeavy(int position) {
+    return kGain > 1 && (position == kSize - 3 || position == kSize - 2);
   }
-  static ASCEND_OPS_INLINE void Filter(const Floats (&g)[3], Floats (&u)[4]) {
-    const Floats ends = g[0] + g[2];
-    u[0] = g[0];
-    u[1] = ends + g[1];
-    u[2] = ends - g[1];
-    u[3] = g[2];
+
+  // sum + factor * value, for a factor that is known once the loops are unrolled.
+  static ASCEND_OPS_INLINE Floats Plus(Floats sum, float factor, Floats value) {
+    return factor == 1    ? sum + value
+           : factor == -1 ? sum - value
+                          : MulAdd(value, Splat(factor), sum);
   }
-  static ASCEND_OPS_INLINE void Output(const Floats (&m)[4], Floats (&y)[2]) {
-    y[0] = MulAdd(m[1] + m[2], Splat(0.5f), m[0]);
-    y[1] = MulAdd(m[1] - m[2], Splat(0.5f), m[3]);
+
+  // Applies a row of factors to every other input from `first`.
+  static ASCEND_OPS_INLINE Floats Mixed(const Floats (&d)[kSize], int row, int first) {
+    const int degree = row == kPairs ? kPairs : kPairs - 1;
+    Floats sum = d[first + 2 * degree];
+    ASCEND_OPS_UNROLL
+    for (int k = 0; k < kPairs; ++k) {
+      if (k < degree) sum = Plus(sum, kTables.factors[row][k], d[first + 2 * k]);
+    }
+    return sum;
+  }
+
+  static ASCEND_OPS_INLINE void Input(const Floats (&d)[kSize], Floats (&v)[kSize]) {
+    v[0] = Mixed(d, kPairs, 0);
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kPairs; ++i) {
+      const Floats even = Mixed(d, i, 2), odd = Mixed(d, i, 1);
+      v[2 * i + 1] = Plus(even, kTables.powers[i][1], odd);
+      v[2 * i + 2] = Plus(even, -kTables.powers[i][1], odd);
+    }
+    v[kSize - 1] = Mixed(d, kPairs, 1);
+  }
+
+  static ASCEND_OPS_INLINE void Filter(const Floats (&g)[3], Floats (&u)[kSize]) {
+    u[0] = g[0] * kTables.weights[kPairs];
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kPairs; ++i) {
+      const Floats ends = Plus(g[0], kTables.powers[i][2], g[2]);
+      u[2 * i + 1] = Plus(ends, kTables.powers[i][1], g[1]) * kTables.weights[i];
+      u[2 * i + 2] = Plus(ends, -kTables.powers[i][1], g[1]) * kTables.weights[i];
+    }
+    u[kSize - 1] = g[2];
+  }
+
+  static ASCEND_OPS_INLINE void Output(const Floats (&m)[kSize], Floats (&y)[kOutputs]) {
+    ASCEND_OPS_UNROLL
+    for (int k = 0; k < kOutputs; ++k) {
+      const bool has_end = k == 0 || k == kOutputs - 1;
+      ASCEND_OPS_UNROLL
+      for (int i = 0; i < kPairs; ++i) {
+        const Floats both = k % 2 ? m[2 * i + 1] - m[2 * i + 2] : m[2 * i + 1] + m[2 * i + 2];
+        const float power = kTables.powers[i][k];
+        y[k] = i > 0     ? Plus(y[k], power, both)
+               : has_end ? Plus(m[k == 0 ? 0 : kSize - 1], power, both)
+                         : both * power;
+      }
+    }
   }
 };
 
-// Interpolates at 0, 1, -1, 2, -2 and infinity. The filter transform is 24 times the usual one.
-template <>
-struct Transforms<4> {
-  static constexpr float kOutputScale = 1.0f / 576, kGains[2] = {1.0f / 24, 8.0f / 24};
-  static constexpr bool IsHeavy(int position) { return position == 3 || position == 4; }
-
-  static ASCEND_OPS_INLINE void Input(const Floats (&d)[6], Floats (&v)[6]) {
-    const Floats even1 = MulAdd(d[2], Splat(-4), d[4]), odd1 = MulAdd(d[1], Splat(-4), d[3]);
-    const Floats even2 = d[4] - d[2], odd2 = d[3] - d[1];
-    v[0] = MulAdd(d[0] - d[2], Splat(4), even2);
-    v[1] = even1 + odd1;
-    v[2] = even1 - odd1;
-    v[3] = MulAdd(odd2, Splat(2), even2);
-    v[4] = MulAdd(odd2, Splat(-2), even2);
-    v[5] = MulAdd(odd2, Splat(-4), d[5] - d[3]);
-  }
-  static ASCEND_OPS_INLINE void Filter(const Floats (&g)[3], Floats (&u)[6]) {
-    const Floats ends1 = (g[0] + g[2]) * -4.0f, ends2 = MulAdd(g[2], Splat(4), g[0]);
-    u[0] = g[0] * 6.0f;
-    u[1] = MulAdd(g[1], Splat(-4), ends1);
-    u[2] = MulAdd(g[1], Splat(4), ends1);
-    u[3] = MulAdd(g[1], Splat(2), ends2);
-    u[4] = MulAdd(g[1], Splat(-2), ends2);
-    u[5] = g[2] * 24.0f;
-  }
-  static ASCEND_OPS_INLINE void Output(const Floats (&m)[6], Floats (&y)[4]) {
-    const Floats sum1 = m[1] + m[2], difference1 = m[1] - m[2];
-    const Floats sum2 = m[3] + m[4], difference2 = m[3] - m[4];
-    y[0] = m[0] + (sum1 + sum2);
-    y[1] = MulAdd(difference2, Splat(2), difference1);
-    y[2] = MulAdd(sum2, Splat(4), sum1);
-    y[3] = MulAdd(difference2, Splat(8), difference1) + m[5];
-  }
-};
+// Calls `body` with a tile's outputs along an axis, as a constant.
+template <typename Body>
+void WithTileSize(int outputs, const Body& body) {
+  if (outputs == 2) return body(kConstant<2>);
+  if (outputs == 4) return body(kConstant<4>);
+  body(kConstant<6>);
+}
 
 // Applies a one-dimensional transform down the columns and then along the rows, from
 // read(row, column) to write(row, column, value).

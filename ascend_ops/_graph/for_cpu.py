@@ -1,0 +1,53 @@
+"""The steps that take layers with weights on the CPU, where all of them are convolutions."""
+
+import math
+from typing import Any
+
+import torch
+
+from .._backends.call import span_elems
+from . import layers
+from .lowering import Lowering, as_filters
+from .program import Call
+from .steps import NO_EPILOGUE, UNIT_FILTER, Place
+from .weights import Recipe
+
+
+class CpuLowering(Lowering):
+    _REDOES_TILES = True
+
+    def _frozen_filters(
+        self, call: Call, given: dict[str, Any], names: tuple[Any, ...]
+    ) -> dict[str, Any]:
+        frozen = {"frozen": self._weights.number((call.function, names[0]))}
+        if call.function is layers.transposed_layer:
+            return frozen | {"packed": Recipe("groups", names)}
+        weight, x = given["weight"], self._weights.tensors[names[0]]
+        if span_elems(x) <= x.numel():
+            self._borrowed.append(names[0])
+            weight = self._in_next_slot(x)
+        return frozen | {"weight": as_filters(weight), "bias": given["bias"]}
+
+    def _add_product(self, call: Call, given: dict[str, Any], out: Place, flops: int) -> bool:
+        """Each pair of matrices is a group of a 1x1 convolution."""
+        if call.function is not layers.product_layer:
+            return False
+        if not out.layout.numel():
+            return True
+        a = given["a"].viewed(lambda x: x if x.dim() > 1 else x[None])
+        b = given["b"].viewed(lambda x: x.mT if x.dim() > 1 else x[None])
+        batch = torch.broadcast_shapes(a.layout.shape[:-2], b.layout.shape[:-2])
+        groups, (rows, depth), columns = math.prod(batch), a.layout.shape[-2:], b.layout.shape[-2]
+        a = a.viewed(lambda x: x.expand(*batch, -1, -1).movedim(-2, 0))
+        b = b.viewed(lambda x: x.expand(*batch, -1, -1))
+        sums = Place.new(out.layout.view(rows, groups * columns))
+        arguments = {
+            "x": self._as_image(self._reshaped(a, (rows, groups * depth))),
+            "weight": as_filters(self._reshaped(b, (groups * columns, depth))),
+            "groups": groups,
+        }
+        arguments |= UNIT_FILTER | NO_EPILOGUE
+        self._steps.add("conv_layer", arguments, self._as_image(sums), call.label, flops)
+        result = sums.viewed(lambda x: x.view(rows, *batch, columns).movedim(0, -2))
+        self._steps.copy(result, out.viewed(lambda x: x.view(result.layout.shape)), call.label)
+        return True
