@@ -38,7 +38,18 @@ class Step(NamedTuple):
     busy_bytes: int | None = None  # the rest of the arena is dead, and may serve as its workspace
 
 
+class Stretch(NamedTuple):
+    """Steps through which the CPU takes one image at a time. csrc/bindings/cpu/library.h has more."""
+
+    first_step: int
+    end_step: int
+    images: int
+
+
 class Chain:
+    stretches: Sequence[Stretch] = ()
+    image_bytes = 0  # of the tensors that live and die in one of those
+
     def __init__(self, steps: Sequence[Step], arena_bytes: int) -> None:
         self.steps = tuple(steps)
         self.arena_bytes = arena_bytes
@@ -46,7 +57,7 @@ class Chain:
         self.text = "\n".join([f"{arena_bytes} {len(steps)}", *lines])
 
     def run(
-        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: cpu.Chains | None = None
+        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: cpu.Chains | None = None, borrowed: Sequence[Tensor] = ()
     ) -> None:
         """Fills `outputs`, which must be dense: on an NPU, inside `simulate()`, or with `native`.
 
@@ -54,7 +65,7 @@ class Chain:
         """
         try:
             if native:
-                native.run(self.text, inputs, outputs)
+                native.run(self, inputs, outputs, borrowed)
             elif not outputs[0].is_cpu:
                 npu.load()
                 torch.ops.ascend_ops_private.chain.default(self.text, inputs, outputs)

@@ -8,6 +8,7 @@ import struct
 import weakref
 from collections.abc import Sequence
 from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_uint64
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -78,13 +79,22 @@ class Chains:
         # Not at exit, when another thread may still be in a call.
         weakref.finalize(self, load().ascend_cpu_delete_chains, self._handle).atexit = False
 
-    def run(self, text: str, inputs: Sequence[Tensor], others: Sequence[Tensor]) -> None:
-        """`others` are the outputs and then any further inputs, all dense. It releases the GIL."""
+    def run(
+        self,
+        chain: Any,
+        inputs: Sequence[Tensor],
+        outputs: Sequence[Tensor],
+        borrowed: Sequence[Tensor],
+    ) -> None:
+        """`borrowed` are further inputs, which like the outputs are dense. It releases the GIL."""
         slots = [word for x in inputs for word in (x.data_ptr(), span_elems(x) * x.itemsize)]
-        slots += [word for x in others for word in (x.data_ptr(), x.nbytes)]
-        counts = (len(slots) // 2, len(inputs), torch.get_num_threads())
-        packed = struct.pack(f"{len(slots)}P", *slots)
-        if status := load().ascend_cpu_run_chain(self._handle, text.encode(), packed, *counts):
+        slots += [word for x in (*outputs, *borrowed) for word in (x.data_ptr(), x.nbytes)]
+        counts = (len(slots) // 2, len(inputs), len(outputs), len(chain.stretches))
+        structs = (slots, (*counts, chain.image_bytes), [*itertools.chain(*chain.stretches)])
+        packed = (struct.pack(f"{len(words)}Q", *words) for words in structs)
+        if status := load().ascend_cpu_run_chain(
+            self._handle, chain.text.encode(), *packed, torch.get_num_threads()
+        ):
             raise failure(status, load().ascend_cpu_last_error())
 
 

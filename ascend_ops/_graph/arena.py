@@ -17,6 +17,7 @@ class Buffer:
     size_bytes: int = 0
     slot: int = ARENA
     offset_bytes: int = 0
+    image_bytes: int = 0  # unless 0, its images lie this far apart, among those of other buffers
     # The steps that use it.
     first: int = -1
     last: int = -1

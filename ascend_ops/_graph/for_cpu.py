@@ -10,11 +10,12 @@ from . import layers
 from .lowering import Lowering, as_filters
 from .program import Call
 from .steps import NO_EPILOGUE, UNIT_FILTER, Place
+from .stretches import CpuSteps
 from .weights import Recipe
 
 
 class CpuLowering(Lowering):
-    _REDOES_TILES = True
+    _STEPS = CpuSteps
 
     def _frozen_filters(
         self, call: Call, given: dict[str, Any], names: tuple[Any, ...]

@@ -48,8 +48,7 @@ class Lowered(NamedTuple):
 class Lowering(abc.ABC):
     """A back end's subclass says which steps take the layers that have weights."""
 
-    # Whether filters with several taps may read their residual again after writing their result.
-    _REDOES_TILES = False
+    _STEPS = Steps
 
     def __init__(
         self,
@@ -61,7 +60,7 @@ class Lowering(abc.ABC):
         self._calls = {call.name: call for call in program.calls}
         self._frozen, self._steps, self._label = (
             set(program.constants),
-            Steps(self._REDOES_TILES),
+            self._STEPS(),
             "",
         )
         self._weights = weights
@@ -103,7 +102,7 @@ class Lowering(abc.ABC):
                 self._steps.copy(self._places[call.name], outputs[call.name], call.label)
         pack = self._weights.pack(self._steps.recipes(), device)
         layouts = [(x.shape, x.stride(), x.dtype) for _, x in outputs.values()]
-        return Lowered(self._steps.chain(pack), pack, layouts, self._borrowed)
+        return Lowered(self._steps.chain(pack, self._slots), pack, layouts, self._borrowed)
 
     @abc.abstractmethod
     def _add_product(self, call: Call, given: dict[str, Any], out: Place, flops: int) -> bool:

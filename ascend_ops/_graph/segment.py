@@ -70,8 +70,9 @@ class Segment:
             tensors = [x for x in inputs if isinstance(x, Tensor)]
             lowered.chain.run(
                 [weights.copy_of(lowered.pack, device), *tensors],
-                [*outputs, *map(weights.tensors.__getitem__, lowered.borrowed)],
+                outputs,
                 weights.native() if is_native else None,
+                [*map(weights.tensors.__getitem__, lowered.borrowed)],
             )
         return outputs
 

@@ -42,7 +42,7 @@ class Place(NamedTuple):
         return self.layout[:1].is_contiguous()
 
 
-class _Draft(NamedTuple):
+class Draft(NamedTuple):
     name: str
     arguments: dict[str, Any]  # "packed" is a recipe that stands for several
     out: Place
@@ -60,28 +60,16 @@ class _Draft(NamedTuple):
         sums = result * math.prod(self.arguments["pool_stride"])
         return 2 * sums - result if "scale" in self.arguments else sums * (sums > result)
 
-    def may_overwrite(self, redoes_tiles: bool) -> tuple[str, ...]:
-        """The arguments of which each value is read only for the result in its own place."""
-        if redoes_tiles and self.name == "conv_layer":
-            weight = self.arguments.get("weight")
-            return ("residual",) if weight and weight.layout.shape[2:] == (1, 1) else ()
-        is_pointwise = self.name == "channel_layer" and all(
-            self.arguments[name] == value
-            for name, value in {**UNIT_FILTER, **layers.NO_POOL, "upsample": (1, 1)}.items()
-        )
-        return ("residual", "x") if is_pointwise else ("residual",)
-
 
 class Steps:
-    def __init__(self, redoes_tiles: bool) -> None:
-        self._redoes_tiles = redoes_tiles
-        self._drafts: list[_Draft] = []
+    def __init__(self) -> None:
+        self._drafts: list[Draft] = []
 
     def add(
         self, name: str, arguments: dict[str, Any], out: Place, label: str, flops: int = 0
     ) -> None:
         if out.layout.numel():
-            self._drafts.append(_Draft(name, arguments, out, label, flops))
+            self._drafts.append(Draft(name, arguments, out, label, flops))
 
     def copy(self, source: Place, out: Place, label: str) -> None:
         """`out` is dense or channels-last."""
@@ -98,19 +86,9 @@ class Steps:
         found = (value.buffer if isinstance(value, Place) else value for value in values)
         return tuple(dict.fromkeys(each for each in found if isinstance(each, Recipe)))
 
-    def chain(self, pack: Pack) -> Chain:
+    def chain(self, pack: Pack, free_slot: int) -> Chain:
         shared = self._share_buffers()
         busy_bytes = arena.place(list(dict.fromkeys(shared.values())))
-
-        def view(place: Place) -> View:
-            x, buffer = place.layout, place.buffer
-            if isinstance(buffer, Recipe):
-                home = pack.arguments[buffer]["tensor"]
-            else:
-                home = shared.get(buffer, buffer)
-            offset_bytes = home.offset_bytes + int(x.storage_offset()) * x.element_size()
-            return View(home.slot, offset_bytes, x.dtype, tuple(x.shape), x.stride())
-
         # A layer's scratch memory is free up to the peak that unfused layers would have.
         peak_bytes = max(
             (busy_bytes.get(i, 0) + draft.unfused_bytes() for i, draft in enumerate(self._drafts)),
@@ -119,15 +97,42 @@ class Steps:
         # Results are allocated before the first step, where torch would allocate them late.
         results = {draft.out.buffer: draft.out.layout.nbytes for draft in self._drafts}
         peak_bytes -= sum(size for buffer, size in results.items() if buffer not in shared)
+        for index, draft in enumerate(self._drafts):
+            if draft.name == "conv_layer":
+                draft.arguments["scratch_bytes"] = peak_bytes - busy_bytes.get(index, 0)
+        return self._placed(pack, shared, busy_bytes)
+
+    def _placed(
+        self, pack: Pack, shared: dict[Buffer, Buffer], busy_bytes: dict[int, int]
+    ) -> Chain:
+        def view(place: Place) -> View:
+            x, buffer = place.layout, place.buffer
+            home = (
+                pack.arguments[buffer]["tensor"]
+                if isinstance(buffer, Recipe)
+                else shared.get(buffer, buffer)
+            )
+            offset_bytes = home.offset_bytes + int(x.storage_offset()) * x.element_size()
+            strides = x.stride()
+            if isinstance(home, Buffer) and home.image_bytes:
+                strides = (home.image_bytes // x.element_size(), *strides[1:])
+            return View(home.slot, offset_bytes, x.dtype, tuple(x.shape), strides)
+
         steps = []
         for index, draft in enumerate(self._drafts):
             arguments: Any = draft.arguments | {key: view(x) for key, x in draft.inputs().items()}
             arguments |= pack.arguments.get(arguments.pop("packed", None), {})
             out, busy = view(draft.out), busy_bytes.get(index, 0)
-            if draft.name == "conv_layer":
-                arguments["scratch_bytes"] = peak_bytes - busy
             steps.append(Step(draft.name, arguments, out, draft.label, draft.flops, busy))
         return Chain(steps, max(busy_bytes.values(), default=0))
+
+    def _may_overwrite(self, draft: Draft) -> tuple[str, ...]:
+        """The arguments of which each value is read only for the result in its own place."""
+        is_pointwise = draft.name == "channel_layer" and all(
+            draft.arguments[name] == value
+            for name, value in {**UNIT_FILTER, **layers.NO_POOL, "upsample": (1, 1)}.items()
+        )
+        return ("residual", "x") if is_pointwise else ("residual",)
 
     def _share_buffers(self) -> dict[Buffer, Buffer]:
         """Finds each buffer's life, and maps it to itself or to a dying one that it writes over."""
@@ -141,8 +146,7 @@ class Steps:
             out, inputs = shared.get(draft.out.buffer), draft.inputs()
             if out is None or out.first != index or out.size_bytes != draft.out.layout.nbytes:
                 continue
-            names = draft.may_overwrite(self._redoes_tiles)
-            for old in (inputs[name] for name in names if name in inputs):
+            for old in (inputs[name] for name in self._may_overwrite(draft) if name in inputs):
                 dying = shared.get(old.buffer)
                 if (
                     dying is not None

@@ -7,6 +7,7 @@
 
 #include "core/chain_reader.h"
 #include "cpu/kernel.h"
+#include "cpu/types.h"
 
 namespace ascend_ops::cpu {
 
@@ -30,6 +31,7 @@ class FrozenStore {
 struct ChainRun {
   uint8_t* const* slots;
   int threads;
+  Range images = {};  // unless empty, a layer of images computes only these
 
   // Turns a pointer into a stand-in, or null, into the real one.
   template <typename T>

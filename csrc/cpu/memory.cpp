@@ -15,8 +15,7 @@ namespace ascend_ops::cpu {
 namespace {
 
 constexpr int64_t kHugePageBytes = 2 << 20;
-
-ScratchKeeper shared_keeper(64 << 20);
+constexpr int64_t kMostKeptBytes = 64 << 20;
 
 }  // namespace
 
@@ -37,7 +36,10 @@ Memory Allocate(int64_t bytes) {
   return Memory(static_cast<char*>(memory));
 }
 
-ScratchKeeper& ScratchKeeper::Shared() { return shared_keeper; }
+ScratchKeeper& ScratchKeeper::OfThread() {
+  thread_local ScratchKeeper keeper(kMostKeptBytes);
+  return keeper;
+}
 
 struct alignas(kCacheLineBytes) Scratch::Block {
   int64_t capacity_bytes;

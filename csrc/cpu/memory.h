@@ -28,8 +28,8 @@ class ScratchKeeper {
   explicit constexpr ScratchKeeper(int64_t most_bytes) : most_bytes_(most_bytes) {}
   ~ScratchKeeper() { std::free(block_.exchange(nullptr)); }
 
-  // The process's own, for blocks of moderate size.
-  static ScratchKeeper& Shared();
+  // The calling thread's own, for blocks of moderate size.
+  static ScratchKeeper& OfThread();
 
  private:
   friend class Scratch;
@@ -41,7 +41,7 @@ class ScratchKeeper {
 // Uninitialised memory for one call. Throws std::bad_alloc.
 class Scratch {
  public:
-  explicit Scratch(int64_t bytes, ScratchKeeper& keeper = ScratchKeeper::Shared());
+  explicit Scratch(int64_t bytes, ScratchKeeper& keeper = ScratchKeeper::OfThread());
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

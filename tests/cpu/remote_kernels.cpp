@@ -112,17 +112,19 @@ int32_t RunChain() {
   Chains* const chains = reinterpret_cast<Chains*>(ReceiveNumber());
   const std::string text = Receive();
   std::string packed = Receive();
-  const int count = ReceiveNumber(), input_count = ReceiveNumber(), threads = ReceiveNumber();
+  const std::string shape_bytes = Receive(), stretches = Receive();
+  const auto& shape = *reinterpret_cast<const ChainShape*>(shape_bytes.data());
+  const int threads = ReceiveNumber();
   const std::string remote = packed;
   ChainSlot* const slots = reinterpret_cast<ChainSlot*>(packed.data());
   Mirror mirror;
-  for (ChainSlot* slot = slots; slot < slots + count; ++slot) {
+  for (ChainSlot* slot = slots; slot < slots + shape.slot_count; ++slot) {
     const char* data = static_cast<char*>(slot->data);
     slot->data = mirror.Fetch(data, slot->bytes);
   }
   const int32_t status =
-      ascend_cpu_run_chain(chains, text.c_str(), slots, count, input_count, threads);
-  for (int i = input_count; i < count; ++i) {
+      ascend_cpu_run_chain(chains, text.c_str(), slots, &shape, reinterpret_cast<const Stretch*>(stretches.data()), threads);
+  for (int i = shape.input_count; i < shape.input_count + shape.output_count; ++i) {
     Send('w', reinterpret_cast<const ChainSlot*>(remote.data())[i].data, slots[i].bytes,
          static_cast<char*>(slots[i].data));
   }

@@ -4,6 +4,7 @@
 #include "bindings/cpu/library.h"
 #include "cpu/layer.h"
 #include "cpu/memory.h"
+#include "cpu/threads.h"
 
 namespace ascend_ops::cpu {
 
@@ -31,28 +32,69 @@ const Layer& LayerNamed(const char* name, const char* set) {
   Refuse("there is no such layer on the CPU");
 }
 
+void RunSteps(const PlannedChain& chain, int64_t first, int64_t end, const ChainRun& run) {
+  for (int64_t step = first; step < end; ++step) {
+    if (chain.steps[step]) chain.steps[step](run);
+  }
+}
+
+// Each thread takes whole images, in a room of its own, and then all share those that are left.
+void RunStretch(const PlannedChain& chain, const Stretch& stretch, const std::vector<uint8_t*>& addresses, int64_t image_bytes, int threads) {
+  const auto run = [&](Range images, int64_t room, int its_threads) {
+    std::vector<uint8_t*> own = addresses;
+    uint8_t*& rooms = own[own.size() - 2];
+    rooms = reinterpret_cast<uint8_t*>(reinterpret_cast<intptr_t>(rooms) + (room - images.begin) * image_bytes);
+    RunSteps(chain, stretch.first_step, stretch.end_step, {own.data(), its_threads, images});
+  };
+  const int64_t left = stretch.images % threads, whole = stretch.images - left;
+  std::vector<std::exception_ptr> failures(threads);
+  ParallelFor(threads, threads, whole, [&](int64_t image, int worker) {
+    try {
+      run({image, 1}, worker, 1);
+    } catch (...) {
+      failures[worker] = std::current_exception();
+    }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+  if (left > 0) run({whole, left}, 0, threads);
+}
+
 }  // namespace
 
 class Chains {
  public:
-  void Run(const char* text, const ChainSlot* slots, int count, int input_count, int threads) {
+  void Run(const char* text, const ChainSlot* slots, const ChainShape& shape, const Stretch* stretches, int threads) {
     PlannedChain wanted{ascend_cpu_selected(), {}};
     std::vector<uint8_t*> addresses;
-    for (const ChainSlot* slot = slots; slot < slots + count; ++slot) {
-      if (slot->bytes > 0) NotNull(static_cast<uint8_t*>(slot->data), "a tensor's data");
-      addresses.push_back(static_cast<uint8_t*>(slot->data));
-      wanted.slot_bytes.push_back(slot->bytes);
-      if (slot >= slots + input_count) AdviseHugePages(slot->data, slot->bytes);
+    for (int64_t i = 0; i < shape.slot_count; ++i) {
+      const auto [data, bytes] = slots[i];
+      if (bytes > 0) NotNull(static_cast<uint8_t*>(data), "a tensor's data");
+      addresses.push_back(static_cast<uint8_t*>(data));
+      wanted.slot_bytes.push_back(bytes);
+      if (i >= shape.input_count && i < shape.input_count + shape.output_count) AdviseHugePages(data, bytes);
     }
-    const std::shared_ptr<const PlannedChain> chain = Planned(text, std::move(wanted), input_count);
-    const Scratch arena(chain->arena_bytes, arena_keeper_);
-    addresses.push_back(Arena(arena.data()).Take<uint8_t>(chain->arena_bytes));
-    for (const LayerRun& step : chain->steps) step({addresses.data(), threads});
+    const Stretch* const last = stretches + shape.stretch_count;
+    int64_t images = 0;
+    for (const Stretch* each = stretches; each < last; ++each) images = std::max(images, each->images);
+    wanted.slot_bytes.push_back(images * shape.image_bytes);
+    const std::shared_ptr<const PlannedChain> chain = Planned(text, std::move(wanted), shape.input_count);
+
+    const int64_t rooms_bytes = std::min<int64_t>(images, threads) * shape.image_bytes;
+    const Scratch memory(rooms_bytes + chain->arena_bytes, arena_keeper_);
+    uint8_t* const rooms = Arena(memory.data()).Take<uint8_t>(rooms_bytes + chain->arena_bytes);
+    addresses.insert(addresses.end(), {rooms, rooms + rooms_bytes});
+    int64_t step = 0;
+    for (; stretches < last; step = stretches++->end_step) {
+      RunSteps(*chain, step, stretches->first_step, {addresses.data(), threads});
+      RunStretch(*chain, *stretches, addresses, shape.image_bytes, threads);
+    }
+    RunSteps(*chain, step, chain->steps.size(), {addresses.data(), threads});
   }
 
  private:
-  std::shared_ptr<const PlannedChain> Planned(const char* text, PlannedChain chain,
-                                              int input_count) {
+  std::shared_ptr<const PlannedChain> Planned(const char* text, PlannedChain chain, int64_t input_count) {
     const std::lock_guard lock(mutex_);
     const auto found = plans_.find(std::string_view(text));
     if (found != plans_.end() && found->second->instruction_set == chain.instruction_set &&
@@ -63,9 +105,7 @@ class Chains {
     for (const int64_t bytes : chain.slot_bytes) slots.all.push_back({nullptr, bytes});
     const char* const set = ascend_cpu_instruction_set(chain.instruction_set);
     chain.arena_bytes = ReadChain(text, slots, [&](const ChainStep& step) {
-      if (LayerRun run = LayerNamed(step.name, set).plan(step, store_)) {
-        chain.steps.push_back(std::move(run));
-      }
+      chain.steps.push_back(LayerNamed(step.name, set).plan(step, store_));
     });
     if (steps_ > kMaxRememberedSteps) plans_.clear(), steps_ = 0;
     steps_ += 1 + chain.steps.size();
@@ -83,9 +123,8 @@ Chains* ascend_cpu_new_chains() { return new Chains; }
 
 void ascend_cpu_delete_chains(Chains* chains) { delete chains; }
 
-int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainSlot* slots, int count,
-                             int input_count, int threads) {
-  return Guarded("chain", [&] { chains->Run(text, slots, count, input_count, threads); });
+int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainSlot* slots, const ChainShape* shape, const Stretch* stretches, int threads) {
+  return Guarded("chain", [&] { chains->Run(text, slots, *shape, stretches, threads); });
 }
 
 }  // namespace ascend_ops::cpu

@@ -36,14 +36,23 @@ ASCEND_OPS_EXPORT void ascend_cpu_select(int index);
 // Returns kLeftToAten or a Status. Only success writes to the outputs.
 ASCEND_OPS_EXPORT int32_t ascend_cpu_run(const Call* call, uint8_t* const* addresses, int threads);
 
+// Steps that all treat `images` alike and apart, so that one image can pass through them before the
+// next, while it is in cache.
+struct Stretch {
+  int64_t first_step, end_step, images;
+};
+
+struct ChainShape {
+  int64_t slot_count, input_count, output_count, stretch_count, image_bytes;
+};
+
 // The plans of one model's chains, its packed weights and its arena. Threads may share it.
 class Chains;
 ASCEND_OPS_EXPORT Chains* ascend_cpu_new_chains();
 ASCEND_OPS_EXPORT void ascend_cpu_delete_chains(Chains* chains);
-// Returns a Status. Outputs follow the inputs among the slots, and overlap no other.
-ASCEND_OPS_EXPORT int32_t ascend_cpu_run_chain(Chains* chains, const char* text,
-                                               const ChainSlot* slots, int count, int input_count,
-                                               int threads);
+// Returns a Status. The slots are inputs, outputs that overlap no other, and further inputs. One
+// more follows them, which the call supplies: `image_bytes` for each image of a stretch.
+ASCEND_OPS_EXPORT int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainSlot* slots, const ChainShape* shape, const Stretch* stretches, int threads);
 
 ASCEND_OPS_EXPORT const char* ascend_cpu_last_error();
 

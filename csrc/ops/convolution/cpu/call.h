@@ -71,4 +71,15 @@ struct ConvCall {
   FrozenFilters* frozen = nullptr;
 };
 
+inline ConvCall Slice(ConvCall call, Range images) {
+  const int64_t bytes = images.begin * call.problem.element_bytes();
+  call.problem.images = images.size;
+  call.x = static_cast<const char*>(call.x) + bytes * call.problem.x.image;
+  call.out = static_cast<char*>(call.out) + bytes * call.problem.out.image;
+  if (call.residual) {
+    call.residual = static_cast<const char*>(call.residual) + bytes * call.residual_strides.image;
+  }
+  return call;
+}
+
 }  // namespace ascend_ops::cpu

@@ -114,14 +114,14 @@ void RunLayer(ConvCall call, Windows windows, bool pools_first, const Factors& u
   if (planes) out.CopyToPlanes(planes, plane_image_stride);
 }
 
-// The taps as dense float32.
-std::vector<float> Widened(const TensorView& taps, const void* data) {
+// Some images' taps as dense float32.
+std::vector<float> Widened(const TensorView& taps, const void* data, Range images) {
   const Sizes &sizes = taps.sizes, &strides = taps.strides;
-  std::vector<float> floats(taps.Elems());
+  std::vector<float> floats(images.size * sizes[1] * sizes[2] * sizes[3]);
   WithFloatType(taps.dtype, [&](auto element) {
-    for (int64_t i = 0; i < sizes[0] * sizes[1] * sizes[2]; ++i) {
+    for (int64_t i = 0; i < images.size * sizes[1] * sizes[2]; ++i) {
       const auto* from = static_cast<const decltype(element)*>(data) +
-                         i / sizes[2] / sizes[1] * strides[0] +
+                         (images.begin + i / sizes[2] / sizes[1]) * strides[0] +
                          i / sizes[2] % sizes[1] * strides[1] + i % sizes[2] * strides[2];
       for (int64_t k = 0; k < sizes[3]; k += kLanes) {
         const int64_t count = std::min<int64_t>(kLanes, sizes[3] - k);
@@ -153,16 +153,17 @@ LayerRun PlanChannels(const ops::ChannelLayer& layer, const TensorView& out, Fro
     planned.With(run, [&](const ConvCall& call) {
       if (is_plain) return RunLayer(call, {Windows::Kind::kMaximum}, pools_first, upsample);
       const int64_t channels = call.problem.filters();
-      const bool is_ready = taps && taps->dtype == DType::kFloat32 && taps->IsContiguous();
-      const std::vector<float> own = is_ready ? std::vector<float>()
-                                     : taps   ? Widened(*taps, call.weight)
-                                              : std::vector<float>(channels, 1);
-      const int64_t image_pitch = taps && taps->sizes[0] > 1 ? call.problem.taps() * channels : 0;
-      RunLayer(
-          call,
-          {Windows::Kind::kWeighted, is_ready ? static_cast<const float*>(call.weight) : own.data(),
-           channels, image_pitch},
-          /*pools_first=*/false, upsample);
+      Windows windows{Windows::Kind::kWeighted, static_cast<const float*>(call.weight), channels};
+      std::vector<float> own(taps ? 0 : channels, 1);
+      if (taps && taps->sizes[0] > 1) windows.image_pitch = call.problem.taps() * channels;
+      if (taps && taps->dtype == DType::kFloat32 && taps->IsContiguous()) {
+        windows.taps += run.images.begin * windows.image_pitch;
+      } else {
+        const Range images = windows.image_pitch ? Range{run.images.begin, call.problem.images} : Range{0, 1};
+        if (taps) own = Widened(*taps, call.weight, images);
+        windows.taps = own.data();
+      }
+      RunLayer(call, windows, /*pools_first=*/false, upsample);
     });
   };
 }

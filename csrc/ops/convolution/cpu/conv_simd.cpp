@@ -149,17 +149,6 @@ bool NeedsJudging(const Plan& plan) {
   return plan.method == Method::kWinograd || plan.grain == Grain::kPairs;
 }
 
-ConvCall Slice(ConvCall call, Range images) {
-  const int64_t bytes = images.begin * call.problem.element_bytes();
-  call.problem.images = images.size;
-  call.x = static_cast<const char*>(call.x) + bytes * call.problem.x.image;
-  call.out = static_cast<char*>(call.out) + bytes * call.problem.out.image;
-  if (call.residual) {
-    call.residual = static_cast<const char*>(call.residual) + bytes * call.residual_strides.image;
-  }
-  return call;
-}
-
 // Calls body(call, first image) for each stretch of images whose flag is `wanted`.
 template <typename Body>
 void ForEachStretch(const ConvCall& call, const std::atomic<bool>* flags, bool wanted,

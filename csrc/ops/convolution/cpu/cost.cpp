@@ -136,7 +136,9 @@ double ChunkCycles(const ConvProblem& problem, const Machine& machine, const Pla
   double streamed_bytes =
       spill * blocks * work.input_bytes +
       Spill(machine, work.block_bytes + slab_bytes) * blocks * slabs * work.block_bytes;
-  double cycles = work.input_cycles + vectors * work.vector_cycles +
+  // A worker keeps the input of the only box from one unit to the next.
+  const bool keeps_input = plan.units() == plan.block_parts && plan.block_groups == 1 && (plan.method != Method::kWinograd || plan.single_chunk);
+  double cycles = work.input_cycles / (keeps_input ? CeilDiv(plan.units(), plan.workers) : 1) + vectors * work.vector_cycles +
                   blocks * work.products * kProductStart +
                   spill * (work.input_bytes + blocks * work.block_bytes / 2) / kBytesPerCycle;
   if (plan.shares_weights) {
@@ -295,9 +297,13 @@ double SplitCycles(const ConvProblem& problem, const Machine& machine, const Pla
   const double rounds = CeilDiv(plan.units(), plan.workers);
   double cycles = (rounds - 1) * (0.8 * mean + 0.2 * largest) + largest;
   if (plan.workers > 1) cycles += kForkJoin + 0.12 * largest;
-  if (plan.shares_weights && !problem.frozen) {
-    const double vectors = plan.block_groups * Vectors(plan, plan.block_group_filters);
-    const double bytes = 4 * PackedDepth(problem, plan) * vectors * plan.lanes;
+  const double vectors = plan.block_groups * Vectors(plan, plan.block_group_filters);
+  const double bytes = 4 * PackedDepth(problem, plan) * vectors * plan.lanes;
+  if (problem.frozen) {
+    // Each weight comes from memory once, while the first box that needs it is multiplied.
+    const double stream = bytes / plan.block_parts / kReadBytesPerCycle / machine.passes;
+    cycles += CeilDiv(plan.block_parts, plan.workers) * (Overlapped(largest, stream) - largest);
+  } else if (plan.shares_weights) {
     const int64_t slabs = plan.blocks() * CeilDiv(problem.group_channels, plan.slab_channels);
     const double packers = std::min<int64_t>(plan.workers, slabs);
     cycles +=

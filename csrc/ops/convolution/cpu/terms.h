@@ -44,6 +44,10 @@ class PlannedCall {
     for (FilterValues& each : values) run.Resolve(each.data);
     run.Resolve(real.out);
     real.problem.threads = run.threads;
+    if (run.images.size > 0) {
+      real = Slice(real, run.images);
+      real.problem.method_images = 1;
+    }
     const std::vector<float> arrays = FillEpilogue(real, values[0], values[1], values[2]);
     body(real);
   }
