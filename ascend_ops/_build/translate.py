@@ -26,6 +26,7 @@ _CUBE_CODE = re.compile(r"\b(?:Mmad|Fixpipe|LoadData|MatmulImpl|matmul::InitAll)
 _VECTOR_CODE = re.compile(r"\b(?:VECIN|VECOUT|VECCALC|matmul::Session)\b")
 # The mark goes anywhere before the parameter's name.
 _SYSTEM_WORKSPACE = re.compile(r"\b(__kfc_workspace__)\b[^,()]*?(\w*)\s*[,)]")
+_CROSS_CORE_CODE = re.compile(r"\b(?:SyncAll|CrossCoreSetFlag)\b")
 _LAUNCH_END = re.compile(r">>>(?=\s*\()|<<<|;")
 _BEFORE_AN_EXPRESSION = ("", "return", "else", "do")
 
@@ -154,7 +155,9 @@ def _inferred_type(source: str, code: str) -> str:
     )
     if not _CUBE_CODE.search(own_code):
         return _UNDECLARED_TYPE
-    return _TASK_TYPES["MIX_AIC_1_2" if _VECTOR_CODE.search(own_code) else "AIC_ONLY"]
+    if _VECTOR_CODE.search(own_code):
+        return _TASK_TYPES["MIX_AIC_1_2"]
+    return _TASK_TYPES["MIX_AIC_1_0" if _CROSS_CORE_CODE.search(own_code) else "AIC_ONLY"]
 
 
 def _launch_edits(source: str, code: str) -> Iterator[Edit]:

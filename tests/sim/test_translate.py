@@ -90,7 +90,12 @@ def test_text_that_only_looks_like_a_launch(code):
 
 @pytest.mark.parametrize(
     ("body", "cores"),
-    [("VECIN", "0, 0, false"), ("Mmad();", "1, 0, false"), ("Mmad(); VECIN", "1, 2, true")],
+    [
+        ("VECIN", "0, 0, false"),
+        ("Mmad();", "1, 0, false"),
+        ("Mmad(); VECIN", "1, 2, true"),
+        ("Mmad(); SyncAll();", "1, 0, true"),
+    ],
 )
 def test_the_kind_of_a_files_only_kernel_is_inferred(body, cores):
     headers = '# 1 "csrc/sim/include/a.h"\nMmad VECIN\n# 1 "main.asc"\n'

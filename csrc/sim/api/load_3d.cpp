@@ -200,7 +200,9 @@ void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& para
   constexpr DTypes kWider = {DType::kHalf, DType::kBFloat16, DType::kInt32, DType::kUInt32,
                              DType::kFloat};
   call.RequireDType(src.dtype, kWider | kByteTypes.If(!transposes || call.Is3510()));
-  call.Require(!params.enSmallK && !params.fMatrixCtrl, "enSmallK and fMatrixCtrl must be false");
+  call.Require(!params.enSmallK, "enSmallK must be false");
+  call.RequireSupport(!params.fMatrixCtrl,
+                      "fMatrixCtrl is true, which the vendor's page rules out");
   call.RequireRange("mStartPt", params.mStartPt, 0, kMostExtent);
   call.RequireRange("strideW", params.strideW, 0, kMostStride);
   call.RequireRange("strideH", params.strideH, 0, kMostStride);
@@ -260,7 +262,9 @@ void SetLoadPadding(uint64_t bits, Site site) {
 void AscendC::SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[4],
                          const FmatrixMode& fmatrixMode, ascend_sim::Site site) {
   ascend_sim::Call call("SetFmatrix", site);
-  call.Require(fmatrixMode == FmatrixMode::FMATRIX_LEFT, "fmatrixMode must be FMATRIX_LEFT");
+  call.RequireSupport(
+      fmatrixMode == FmatrixMode::FMATRIX_LEFT,
+      "the vendor's page rules out FMATRIX_RIGHT. FMATRIX_LEFT serves both matrices");
   call.core.registers.feature_map = ascend_sim::MakeFeatureMap(call, l1H, l1W, padList, 1);
   call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
 }

@@ -78,6 +78,9 @@ TEventID TakeId(Call& call, HardEvent event, bool keeps) {
   return id;
 }
 
+// The M_MTE1 flags that a TPipe sets as it starts, for L0A, L0B and the bias, and takes as it ends.
+int PrimedFlagCount(Call& call) { return call.core.id.is_cube && !call.Is3510() ? 3 : 0; }
+
 void Raise(Call& call, HardEvent event, PipeState::Slot& slot) {
   slot.event = TakeId(call, event, true);
   slot.kind = event;
@@ -160,6 +163,9 @@ void OpenPipe(AscendC::TPipe* pipe, Site site) {
                "a kernel with static tensors must not have a TPipe too");
   call.core.pipe = std::make_shared<PipeState>();
   call.core.pipe->owner = pipe;
+  for (int id = 0; id < PrimedFlagCount(call); ++id) {
+    SetEvent("TPipe", HardEvent::M_MTE1, TakeId(call, HardEvent::M_MTE1, true), site);
+  }
 }
 
 void ResetPipe(Site site) {
@@ -168,6 +174,8 @@ void ResetPipe(Site site) {
   PipeState& pipe = PipeOf(call);
   for (PipeState::Queue& queue : pipe.queues) Drain(call, queue);
   pipe = {pipe.owner};
+  for (int id = 0; id < PrimedFlagCount(call); ++id) TakeId(call, HardEvent::M_MTE1, true);
+  AscendC::InitSocState(site);
 }
 
 void ClosePipe(Site site) {
@@ -175,6 +183,9 @@ void ClosePipe(Site site) {
   EndTenancy(site);
   Call call("TPipe::Destroy", site);
   for (PipeState::Queue& queue : PipeOf(call).queues) Drain(call, queue);
+  for (int id = 0; id < PrimedFlagCount(call); ++id) {
+    WaitEvent("TPipe::Destroy", HardEvent::M_MTE1, id, site);
+  }
   call.core.pipe.reset();
   Call("TPipe::Destroy", site).Issue(InstructionKind::kBarrier, PIPE_ALL);
 }

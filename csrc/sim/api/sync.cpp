@@ -32,7 +32,8 @@ bool Keeps(Call& call, InstructionKind kind, pipe_t pipe) {
 
 void RequireMixKernel(Call& call) {
   const Kernel& kernel = call.core.execution->launch().kernel;
-  if (kernel.is_mix) return;
+  // bisheng makes a kernel that declares no kind a mix kernel if it has these calls.
+  if (kernel.is_mix || kernel.cube_cores + kernel.vector_cores == 0) return;
   call.Fail(FindingKind::kDeadlock,
             "the chip carries cross-core flags only for a mix kernel. Declare it ",
             call.core.id.is_cube ? "__mix__(1, 0)" : "__mix__(0, 1)", " or __mix__(1, 2)");
@@ -67,7 +68,8 @@ void SetEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site)
               id, " is set twice: nothing has waited for the set at ", flag->site,
               ". Wait for it first, or use another id");
   }
-  call.core.flags.push_back({sync.source, sync.destination, id, site});
+  call.instruction.sync.waits_first = call.core.held.Awaits(sync);
+  if (!sync.waits_first) call.core.flags.push_back({sync.source, sync.destination, id, site});
   call.Issue(InstructionKind::kSetFlag, sync.source);
 }
 
@@ -77,13 +79,8 @@ void WaitEvent(const char* name, AscendC::HardEvent event, int32_t id, Site site
   const SyncDetail& sync = call.instruction.sync;
   if (!call.RunsOnPipe(sync.source) || !call.RunsOnPipe(sync.destination)) return;
   if (!Keeps(call, InstructionKind::kWaitFlag, sync.destination)) return;
-  if (flag == call.core.flags.end()) {
-    call.Fail(FindingKind::kDeadlock, "pipe ", Name(sync.destination), " waits for flag ",
-              EventName(sync.source, sync.destination), " ", id, ", which pipe ", Name(sync.source),
-              " has not been told to set. Put a SetFlag with the same event and id before it; a "
-              "loop's first wait needs one before the loop");
-  }
-  call.core.flags.erase(flag);
+  call.instruction.sync.waits_first = flag == call.core.flags.end();
+  if (!sync.waits_first) call.core.flags.erase(flag);
   call.Issue(InstructionKind::kWaitFlag, sync.destination);
 }
 

@@ -53,6 +53,7 @@ void InitSocState(Site site) {
   Registers& registers = call.core.registers;
   registers.mask = Registers().mask;
   registers.mask_counts = false;
+  registers.mask_setter.reset();
   registers.atomic_op.reset();
   registers.load_padding = 0;
   registers.copy_loops = {};

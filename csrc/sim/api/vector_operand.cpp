@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sim/api/mask_warnings.h"
+
 namespace ascend_sim {
 namespace {
 
@@ -34,15 +36,18 @@ std::vector<Pass> CountedPasses(uint64_t count, uint64_t lane_count) {
 
 std::vector<Pass> Passes(Call& call, const Lanes& lanes, uint64_t lane_count) {
   Registers& registers = call.core.registers;
+  const auto before = registers.mask;
   if (lanes.is_count_form && (lanes.sets_mask || call.Is3510())) {
     call.RequireRange("count", lanes.count, 0, INT32_MAX);
     // There the count form leaves the mask register alone.
     if (call.Is3510()) return CountedPasses(lanes.count, lane_count);
     registers.mask = Registers().mask;
+    NoteMaskOfCall(call, before, lane_count);
     registers.mask_counts = false;
     return CountedPasses(lanes.count, lane_count);
   }
   const Mask& mask = lanes.mask;
+  WarnOfLeftoverMask(call, lanes, lane_count);
   if (lanes.sets_mask && mask.bits) {
     // For wider types the vendor reads one word.
     registers.mask = {mask.bits[0], lane_count > kWordBits ? mask.bits[1] : 0};
@@ -55,6 +60,7 @@ std::vector<Pass> Passes(Call& call, const Lanes& lanes, uint64_t lane_count) {
     call.RequireRange("mask", mask.leading, 0, lane_count);
     registers.mask = LeadingBits(mask.leading);
   }
+  if (lanes.sets_mask) NoteMaskOfCall(call, before, lane_count);
   if (registers.mask_counts) {
     call.RequireRange("the mask's count", registers.mask[0], 0, INT32_MAX);
     return CountedPasses(registers.mask[0], lane_count);
@@ -75,11 +81,15 @@ void SetMaskRegister(Mask mask, bool is_count, Site site) {
     call.RequireRange("len", mask.leading, 0, is_count ? INT32_MAX : 2 * kWordBits);
     bits = is_count ? std::array<uint64_t, 2>{mask.leading, 0} : LeadingBits(mask.leading);
   }
+  call.core.registers.mask_setter = MaskSetter{"SetVectorMask", site, true};
+  if (bits == Registers().mask) call.core.registers.mask_setter.reset();
   call.Issue(InstructionKind::kSetRegister, PIPE_S);
 }
 
 void SetMaskMode(bool counts, Site site) {
-  SetRegisters(counts ? "SetMaskCount" : "SetMaskNorm", site).mask_counts = counts;
+  Registers& registers = SetRegisters(counts ? "SetMaskCount" : "SetMaskNorm", site);
+  registers.mask_counts = counts;
+  registers.counter_mode_site = site;
 }
 
 uint64_t Pass::LanesPerRepeat() const {

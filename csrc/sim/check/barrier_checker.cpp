@@ -29,7 +29,8 @@ class BarrierChecker final : public Observer {
     is_settled_ = true;
     const Kernel& kernel = launch_.kernel;
     const BarrierLaunch own{task_.number, launch_.block_dim * kernel.cube_cores,
-                            launch_.block_dim * kernel.vector_cores, Text(now.site)};
+                            launch_.block_dim * (kernel.cube_cores ? kernel.vector_cores : 1),
+                            Text(now.site)};
     for (const auto& [stream, other] : latest_by_stream) {
       const bool both_fit = own.cube_cores + other.cube_cores <= chip_.cube_cores &&
                             own.vector_cores + other.vector_cores <= chip_.vector_cores;

@@ -11,7 +11,7 @@ namespace ascend_sim {
 
 // Finds conflicting accesses that nothing orders: within a pipe, and between pipes, cores and
 // streams.
-std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, StreamTask task,
+std::unique_ptr<Observer> MakeRaceChecker(const Kernel& kernel, StreamTask task,
                                           const Settings& settings, Findings& findings);
 // The same for an access by the host. `call` is the runtime call that messages name.
 void CheckHostAccess(const char* call, StreamTask task, Allocation& allocation, Span span,

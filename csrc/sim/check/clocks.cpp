@@ -35,6 +35,16 @@ void ApplyUnitFlags(const Instruction& instruction, CoreClocks& core) {
   }
 }
 
+void ReleaseHeldPipes(const SyncDetail& sync, CoreClocks& core) {
+  const Clock released = core.flags[FlagKey(sync)];
+  for (int pipe = 0; pipe < kPipeCount; ++pipe) {
+    if (sync.released_pipes >> pipe & 1) core.known[pipe].Join(released);
+  }
+  for (auto& [key, clock] : core.flags) {
+    if (sync.released_pipes >> key / kEventIdCount / 8 & 1) clock.Join(released);
+  }
+}
+
 bool Covers(const TimesByCore& known, const TimesByCore& more) {
   return std::all_of(more.begin(), more.end(), [&](const auto& entry) {
     const auto own = known.find(entry.first);
@@ -62,6 +72,17 @@ uint32_t Clock::Of(uint32_t core_key, int timeline) const {
   return times == others->end() ? 0 : times->second[timeline];
 }
 
+TimesByCore Clock::AsSeenFrom(uint32_t own_key) const {
+  TimesByCore known = others ? *others : TimesByCore();
+  known[own_key].Join(*this);
+  return known;
+}
+
+void Clock::Learn(TimesByCore known, uint32_t own_key) {
+  if (const auto own = known.extract(own_key)) Times::Join(own.mapped());
+  JoinOthers(std::make_shared<TimesByCore>(std::move(known)));
+}
+
 Clock CoreClocks::AfterDraining(pipe_t pipe) const {
   Clock clock = known[pipe];
   clock.Join(known[PIPE_S]);
@@ -80,8 +101,12 @@ CoreClocks& Clocks::Advance(const Instruction& instruction) {
   switch (instruction.kind) {
     case InstructionKind::kSetFlag:
       core.flags[FlagKey(instruction.sync)] = core.AfterDraining(pipe);
+      if (instruction.sync.waits_first) ReleaseHeldPipes(instruction.sync, core);
       break;
     case InstructionKind::kWaitFlag:
+      // The set will come after all that its pipe has been given so far.
+      if (instruction.sync.waits_first)
+        core.flags[FlagKey(instruction.sync)] = core.AfterDraining(instruction.sync.source);
       core.known[pipe].Join(core.flags[FlagKey(instruction.sync)]);
       break;
     case InstructionKind::kBarrier:
@@ -132,11 +157,7 @@ void Clocks::SetCrossCore(const Instruction& instruction, CoreClocks& core) {
 void Clocks::WaitCrossCore(const Instruction& instruction, CoreClocks& core) {
   const auto signal = signals_.find(instruction.sync.signal);
   if (signal == signals_.end()) return;
-  Clock learnt;
-  auto others = std::make_shared<TimesByCore>(signal->second.known);
-  if (const auto own = others->extract(CoreKey(instruction.core))) learnt.Times::Join(own.mapped());
-  learnt.others = std::move(others);
-  core.known[instruction.pipe].Join(learnt);
+  core.known[instruction.pipe].Learn(signal->second.known, CoreKey(instruction.core));
   if (--signal->second.receivers == 0) signals_.erase(signal);
 }
 

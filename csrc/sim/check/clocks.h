@@ -38,6 +38,9 @@ struct Clock : Times {
   }
   void JoinOthers(const std::shared_ptr<const TimesByCore>& more);
   uint32_t Of(uint32_t core_key, int timeline) const;
+  // All that it knows, for other cores to learn.
+  TimesByCore AsSeenFrom(uint32_t own_key) const;
+  void Learn(TimesByCore known, uint32_t own_key);
 
   std::shared_ptr<const TimesByCore> others;  // shared, as it changes only at cross-core waits
 };

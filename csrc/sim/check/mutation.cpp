@@ -29,6 +29,7 @@ class Mutator final : public Observer {
     checker_->OnCoreStart(core);
   }
   void OnCoreEnd(const CoreId& core) override { checker_->OnCoreEnd(core); }
+  void OnStop() override { checker_->OnStop(); }
   void OnLaunchEnd(LaunchRecord& record) override { checker_->OnLaunchEnd(record); }
 
   void OnInstruction(const Instruction& now) override {

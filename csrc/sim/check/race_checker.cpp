@@ -6,6 +6,7 @@
 #include "sim/check/clocks.h"
 #include "sim/check/data_cache.h"
 #include "sim/check/local_history.h"
+#include "sim/check/polled_flags.h"
 #include "sim/core/global_memory.h"
 
 namespace ascend_sim {
@@ -75,8 +76,9 @@ bool CubeOrders(const Instruction& later, const LocalAccess& earlier, pipe_t ear
 
 class RaceChecker final : public Observer {
  public:
-  RaceChecker(const char* kernel, StreamTask task, const Settings& settings, Findings& findings)
-      : kernel_(kernel),
+  RaceChecker(const Kernel& kernel, StreamTask task, const Settings& settings, Findings& findings)
+      : kernel_(kernel.name),
+        may_poll_(!kernel.is_strict),
         task_(task),
         strict_(settings.strict),
         loads_may_overlap_(!strict_ && settings.chip->arch.number == 3510),
@@ -97,11 +99,19 @@ class RaceChecker final : public Observer {
   }
 
   void OnCoreEnd(const CoreId&) override { SettleOverwrites(); }
+  void OnStop() override { polled_flags_.Settle(); }
+  void OnLaunchEnd(LaunchRecord& record) override {
+    polled_flags_.Settle();
+    record.has_polled |= polled_flags_.were_used();
+  }
 
   void OnInstruction(const Instruction& instruction) override {
     SettleOverwrites();
     CoreClocks& clocks = clocks_.Advance(instruction);
-    if (instruction.kind == InstructionKind::kCleanDataCache) caches_.erase(instruction.core.slot);
+    if (instruction.kind == InstructionKind::kCleanDataCache) {
+      caches_.erase(instruction.core.slot);
+      polled_flags_.NoteClean(instruction.core, clocks.known[PIPE_S]);
+    }
     if (instruction.operands.empty()) return;
     std::vector<Pending> pending;
     for (const Operand& operand : instruction.operands) {
@@ -155,6 +165,7 @@ class RaceChecker final : public Observer {
   }
 
   void SettleOverwrites() {
+    polled_flags_.Reveal();
     for (const auto& [data, before, report] : overwrites_) {
       if (!std::equal(before.begin(), before.end(), data)) report();
     }
@@ -275,14 +286,24 @@ class RaceChecker final : public Observer {
                               CoreKey(now.core),
                               timeline,
                               static_cast<uint32_t>(operand.access)};
+    if (may_poll_ && operand.access != Access::kRead) {
+      polled_flags_.NoteStore(operand, access, clocks.known[now.pipe]);
+    } else if (may_poll_) {
+      polled_flags_.NoteLoad(now, operand, clocks, [&](const GlobalAccess& earlier) {
+        return IsOrdered(earlier, now, clocks);
+      });
+    }
     const GlobalHistory::ConflictHandler on_conflict = [&](const GlobalAccess& earlier,
                                                            Span shared) {
       if (IsOrdered(earlier, now, clocks)) return;
-      if (!MayBeHarmless(access, earlier))
-        return ReportGlobalRace(access, earlier, allocation, shared, findings_);
-      ReportIfChanged(allocation.At(0).data, shared, [this, access, earlier, &allocation, shared] {
+      const auto report = [this, access, earlier, &allocation, shared] {
         ReportGlobalRace(access, earlier, allocation, shared, findings_);
-      });
+      };
+      const bool is_between_cores = earlier.task == access.task && earlier.core != access.core;
+      if (is_between_cores && polled_flags_.Excuses(access, earlier, allocation, shared, report))
+        return;
+      if (!MayBeHarmless(access, earlier)) return report();
+      ReportIfChanged(allocation.At(0).data, shared, report);
     };
     region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
     if (now.pipe == PIPE_S) caches_[now.core.slot].Check(now, operand, findings_);
@@ -308,11 +329,13 @@ class RaceChecker final : public Observer {
   }
 
   const char* kernel_;
+  bool may_poll_;
   StreamTask task_;
   bool strict_;
   bool loads_may_overlap_;
   Findings& findings_;
   Clocks clocks_;
+  PolledFlags polled_flags_;
   bool has_read_input_ = false;
   std::vector<Overwrite> overwrites_;
   std::map<int, DataCache> caches_;     // by slot
@@ -323,7 +346,7 @@ class RaceChecker final : public Observer {
 
 }  // namespace
 
-std::unique_ptr<Observer> MakeRaceChecker(const char* kernel, StreamTask task,
+std::unique_ptr<Observer> MakeRaceChecker(const Kernel& kernel, StreamTask task,
                                           const Settings& settings, Findings& findings) {
   return std::make_unique<RaceChecker>(kernel, task, settings, findings);
 }

@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
 
 #include "sim/core/fiber.h"
+#include "sim/core/held_pipes.h"
 #include "sim/core/instruction.h"
 #include "sim/core/mapping.h"
 #include "sim/core/memory.h"
@@ -32,6 +34,7 @@ inline constexpr int kMutexCount = 28;
 // The top of UB, which the compiler and the vendor's libraries may use.
 inline constexpr uint64_t kSystemUbBytes = 8 * 1024;
 inline constexpr uint64_t kUnitFlagBytes = 512;
+inline constexpr uint64_t kMostPolledBytes = 4096;
 
 // Zero for a buffer that the simulator lacks.
 uint64_t CapacityOf(Buffer buffer, const ascend_ops::Architecture& arch);
@@ -68,9 +71,18 @@ struct CopyLoops {
   CopyLoop inner, outer;
 };
 
+// The call that left a mask which a later one may not expect.
+struct MaskSetter {
+  const char* name;
+  Site site;
+  bool is_explicit;  // SetVectorMask
+};
+
 struct Registers {
   std::array<uint64_t, 2> mask = {~uint64_t{0}, ~uint64_t{0}};
   bool mask_counts = false;
+  std::optional<MaskSetter> mask_setter;
+  Site counter_mode_site = Site("", 0);
   bool saturates = false;
   bool uses_hf32 = false;
   bool hf32_ties_to_zero = false;
@@ -112,6 +124,18 @@ struct MutexState {
   bool is_allocated = false;
 };
 
+// See polling.cpp.
+struct Polling {
+  struct Place {
+    uint64_t round = 0, progress = 0;  // at its last fetch
+    uint32_t fetches = 0;
+  };
+  std::map<const uint8_t*, Place> places;
+  uint64_t cleans = 0, looks = 0;
+  std::vector<uint8_t> seen;
+  bool has_yielded = false;
+};
+
 // What starts afresh with each block.
 struct CoreState {
   CoreId id = {};
@@ -119,6 +143,8 @@ struct CoreState {
   Registers registers;
   std::vector<RaisedFlag> flags;
   std::array<std::vector<CrossCoreSignal>, kMessageCounter + 1> signals;
+  HeldPipes held;
+  Polling polling;
   std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
   std::shared_ptr<PipeState> pipe;

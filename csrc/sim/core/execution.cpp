@@ -87,8 +87,10 @@ LaunchRecord Execution::Run() {
     if (next_block < launch_.block_dim && cores_.size() < resident_cores) {
       StartBlock(next_block++);
     } else if (!cores_.empty()) {
-      ReportDeadlock();
+      const auto polls = [](const Core* core) { return core->polling.has_yielded; };
+      if (std::none_of(cores_.begin(), cores_.end(), polls)) ReportDeadlock();
     } else {
+      record.has_polled = has_polled_;
       ReportUnmatchedSets();
       for (const auto& observer : observers_) observer->OnLaunchEnd(record);
       break;
@@ -137,13 +139,18 @@ bool Execution::RunReadyCores() {
   bool any_ran = false;
   for (Core* core : cores_) {
     if (core->has_ended || (core->awaited_id && core->signals[*core->awaited_id].empty())) continue;
-    any_ran = true;
     current_core = core;
     core->fiber.Resume();
     current_core = nullptr;
     if (FaultGuard::Caught()) ReportSignal(*core, FaultGuard::Caught());
-    if (is_stopped_) break;
+    if (core->has_ended && !core->held.IsEmpty())
+      StopWith(FindingKind::kDeadlock, core->held.Deadlock().message);
+    if (is_stopped_) return true;
+    if (core->polling.has_yielded) continue;
+    any_ran = true;
+    ++progress_;
     if (!core->has_ended) continue;
+    WarnOfMaskLeftSet(*core);
     for (const auto& observer : observers_) observer->OnCoreEnd(core->id);
   }
   return any_ran;
@@ -167,6 +174,12 @@ void Execution::RetireEndedBlocks() {
 
 void Execution::Issue(const Instruction& instruction) {
   ++instructions_;
+  Core& core = *current_core;
+  if (instruction.sync.waits_first || !core.held.IsEmpty()) {
+    if (auto fault = core.held.Follow(core.instruction, findings_))
+      Stop(core, fault->kind, std::move(fault->message));
+  }
+  if (!launch_.kernel.is_strict) FollowPolling(core);
   for (const auto& observer : observers_) observer->OnInstruction(instruction);
 }
 
@@ -182,10 +195,31 @@ void Execution::CheckTime(Core& core) {
 }
 
 void Execution::Stop(Core& core, FindingKind kind, std::string message) {
-  findings_.Add(kind, message);
+  StopWith(kind, message);
   std::string().swap(message);  // no destructor will run
-  is_stopped_ = true;
   core.fiber.Abandon();
+}
+
+void Execution::StopWith(FindingKind kind, const std::string& message) {
+  for (const auto& observer : observers_) observer->OnStop();
+  findings_.Add(kind, message);
+  is_stopped_ = true;
+}
+
+void Execution::WarnOfMaskLeftSet(const Core& core) {
+  const Registers& registers = core.registers;
+  const auto warn = [&](Site site, const char* what, const char* cure) {
+    findings_.Warn(FindingKind::kBadParameter, site, what,
+                   " is still in force when the kernel ends, and the core's next kernel inherits "
+                   "it. End with ",
+                   cure);
+  };
+  if (core.id.is_cube) return;
+  if (registers.mask_counts) {
+    warn(registers.counter_mode_site, "SetMaskCount", "SetMaskNorm and ResetMask");
+  } else if (registers.mask_setter && registers.mask_setter->is_explicit) {
+    warn(registers.mask_setter->site, "this mask", "ResetMask");
+  }
 }
 
 void Execution::ReportRaisedFlags(const Core& core) {
@@ -243,34 +277,33 @@ void Execution::ReportDeadlock() {
   const auto ended =
       std::find_if(cores_.begin(), cores_.end(), [](const Core* core) { return core->has_ended; });
   if (ended != cores_.end()) waits += Text("; ", (*ended)->id, " has ended");
-  findings_.Add(
-      FindingKind::kDeadlock,
-      waits +
-          ". No core is left to set it. In mode 2 an AIC needs a set from both its "
-          "AIVs, and in mode 0 every core of the kind must set the flag, even an idle one");
-  is_stopped_ = true;
+  StopWith(FindingKind::kDeadlock,
+           waits +
+               ". No core is left to set it. In mode 2 an AIC needs a set from both its "
+               "AIVs, and in mode 0 every core of the kind must set the flag, even an idle one");
 }
 
 void Execution::ReportSignal(const Core& core, int signal) {
   is_stopped_ = true;
   if (signal == FaultGuard::kTickSignal) {
-    if (!launches_are_cancelled) findings_.Add(FindingKind::kDeadlock, TimeoutMessage(core));
+    if (!launches_are_cancelled) StopWith(FindingKind::kDeadlock, TimeoutMessage(core));
   } else if (signal == SIGSEGV || signal == SIGBUS) {
     const std::optional<Site> site = PointerWatch::LastSite();
-    findings_.Add(FindingKind::kOutOfBounds,
-                  Text(LastPlace(core), " followed a bad pointer or overflowed its stack",
-                       site ? Text(", at or after ", *site) : "",
-                       ". Run it under gdb with --debug to see where"));
+    StopWith(FindingKind::kOutOfBounds,
+             Text(LastPlace(core), " followed a bad pointer or overflowed its stack",
+                  site ? Text(", at or after ", *site) : "",
+                  ". Run it under gdb with --debug to see where"));
   } else {
     const char* what = signal == SIGFPE ? "divided by zero" : "aborted or trapped";
-    findings_.Add(FindingKind::kBadParameter, Text(LastPlace(core), " ", what));
+    StopWith(FindingKind::kBadParameter, Text(LastPlace(core), " ", what));
   }
 }
 
 std::string Execution::TimeoutMessage(const Core& core) const {
-  return Text(LastPlace(core), " has not ended after ", settings_.core_timeout_s,
-              " s of CPU time. It is in an endless loop, or polls GM for another core's write. "
-              "If it is only slow, raise ASCEND_OPS_SIM_TIMEOUT");
+  return Text(
+      LastPlace(core), " has not ended after ", settings_.core_timeout_s,
+      " s of CPU time. It is in an endless loop, or polls GM without DataCacheCleanAndInvalid. "
+      "If it is only slow, raise ASCEND_OPS_SIM_TIMEOUT");
 }
 
 }  // namespace ascend_sim

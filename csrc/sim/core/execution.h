@@ -1,7 +1,8 @@
 // One launch in progress: schedules its cores and carries flags between them.
 //
-// A core runs until it ends or waits for a cross-core flag, and another block starts only when no
-// core can go on. The schedule is always the same, and a producer gets as far ahead as it may.
+// A core runs until it ends, waits for a cross-core flag or polls GM, and another block starts only
+// when no core can go on. The schedule is always the same, and a producer gets as far ahead as it
+// may.
 #pragma once
 
 #include <map>
@@ -58,6 +59,9 @@ class Execution {
   void StartBlock(int block);
   bool RunReadyCores();
   void RetireEndedBlocks();
+  void FollowPolling(Core& core);
+  void StopWith(FindingKind kind, const std::string& message);
+  void WarnOfMaskLeftSet(const Core& core);
   void SetOneToOneFlag(Core& core);
   void Deliver(Core& core, int counter, CrossCoreSignal signal, Core& sender);
   void ReportRaisedFlags(const Core& core);
@@ -73,6 +77,8 @@ class Execution {
   std::vector<Core*> cores_;  // of the blocks that have started and not ended
   std::map<uint32_t, SignalGroup> groups_;
   uint64_t instructions_ = 0;
+  uint64_t progress_ = 0;  // counts what may end a poll
+  bool has_polled_ = false;
   bool is_stopped_ = false;
 };
 

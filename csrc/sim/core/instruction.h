@@ -90,6 +90,9 @@ struct SyncDetail {
   // A cross-core wait needs every set with the same signal, and `receivers` cores wait for it.
   uint64_t signal = 0;
   int receivers = 0;
+  bool waits_first = false;    // in a wait that comes before its set, and in that set
+  uint8_t released_pipes = 0;  // by such a set, a bit for each
+  bool is_poll = false;        // in a load of GM that the core keeps repeating
 };
 
 struct Instruction {
@@ -111,16 +114,19 @@ struct LaunchRecord {
   uint64_t instructions = 0;
   std::string timing_json = {};               // the model's members of its object, or empty
   std::function<double()> sustained_us = {};  // which later launches may change
+  bool has_polled = false;                    // a core has waited for another through GM
 };
 
-// Each core's instructions arrive in program order, and a wait arrives after its sets. Otherwise
-// the interleaving of cores means nothing. An instruction arrives before it takes effect.
+// Each core's instructions arrive in program order, and a cross-core wait arrives after its sets.
+// Otherwise the interleaving of cores means nothing. An instruction arrives before it takes effect.
 class Observer {
  public:
   virtual ~Observer() = default;
   virtual void OnCoreStart(const CoreId&) {}
   virtual void OnInstruction(const Instruction& instruction) = 0;
   virtual void OnCoreEnd(const CoreId&) {}
+  // Called before the finding that stops a launch.
+  virtual void OnStop() {}
   // Not called when a finding stopped the launch.
   virtual void OnLaunchEnd(LaunchRecord&) {}
 };

@@ -162,7 +162,7 @@ bool Run(const Launch& launch, Stream& stream) {
   std::vector<std::unique_ptr<Observer>> observers;
   if (settings.check) {
     observers.push_back(MakeBarrierChecker(launch, task, *settings.chip, findings));
-    observers.push_back(MakeRaceChecker(launch.kernel.name, task, settings, findings));
+    observers.push_back(MakeRaceChecker(launch.kernel, task, settings, findings));
     if (settings.strict) observers.push_back(MakeHouseRules(findings));
     for (auto& checker : observers) checker = Mutate(launch.kernel.name, std::move(checker));
   }

@@ -109,11 +109,12 @@ class Model : public Observer {
     const SyncDetail& sync = instruction.sync;
     switch (instruction.kind) {
       case InstructionKind::kSetFlag:
-        return Push(core, step, Action::kSet,
-                    core.flags[{sync.source, sync.destination, sync.id}] = NewToken());
-      case InstructionKind::kWaitFlag:
-        return Push(core, step, Action::kWait,
-                    core.flags[{sync.source, sync.destination, sync.id}]);
+      case InstructionKind::kWaitFlag: {
+        const bool sets = instruction.kind == InstructionKind::kSetFlag;
+        uint32_t& token = core.flags[{sync.source, sync.destination, sync.id}];
+        if (sets != sync.waits_first) token = NewToken();
+        return Push(core, step, sets ? Action::kSet : Action::kWait, token);
+      }
       case InstructionKind::kUnlock:
         core.unlocks[sync.id] = {pipe, NewToken()};
         return Push(core, step, Action::kSet, core.unlocks[sync.id].token);
@@ -145,6 +146,10 @@ class Model : public Observer {
   void OnLaunchEnd(LaunchRecord& record) override {
     if (steps_ > kMostSteps) {
       record.timing_json = UntimedJson("the launch has too many instructions for the timing model");
+      return;
+    }
+    if (record.has_polled) {
+      record.timing_json = UntimedJson("its cores poll GM, which the timing model does not follow");
       return;
     }
     const std::optional<double> end = Scheduled().Finish();
