@@ -63,3 +63,26 @@ def test_the_oracle_catches_a_dropped_bias_or_product(dtype):
     for wrong in (oracle.unfused(x, weight), oracle.unfused(x, lacking, bias)):
         with pytest.raises(AssertionError, match="out of tolerance"):
             check_values(call, wrong.to(dtype), "cpu")
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 100])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+def test_auto_allows_rounding_but_not_a_lost_term(dtype, scale):
+    a, b = (scale * torch.randn(16, 200)).to(dtype), torch.randn(200, 16).to(dtype)
+    expected = a.double() @ b.double()
+    assert compare(a @ b, expected, tolerance="auto").ok
+    assert compare(expected, a @ b, tolerance="auto").ok
+    assert not compare(a[:, 1:] @ b[1:], expected, tolerance="auto").ok
+
+
+def test_auto_at_the_edges():
+    def agree(actual, expected):
+        return compare(actual, expected, tolerance="auto").ok
+
+    assert not agree(torch.tensor([10**6]), torch.tensor([10**6 + 1]))
+    assert agree(torch.zeros(0), torch.zeros(0)) and agree(torch.zeros(2), torch.zeros(2))
+    assert agree(torch.zeros(1).half(), torch.tensor([1e-9]))  # below its smallest number
+    assert not agree(torch.tensor([math.inf, 1]), torch.tensor([math.inf, 2]))
+    assert not agree(np.array([1e300]), np.array([2e300]))
+    with pytest.raises(ValueError, match="a number, a tensor or 'auto', got 'tight'"):
+        compare(1, 1, tolerance="tight")

@@ -9,7 +9,7 @@ from .translate import blank_literals, closing, function_body, place
 _NAME = r"(?!\d)\w+"
 _DECORATION = re.compile(r"\b(?:__attribute__|__mix__|__schedmode__|alignas)\s*(?=\()|\[\[.*?\]\]")
 _SCOPE = re.compile(r"\bnamespace\b([\w\s:]*)\{|[{}]|\b__global__\b")
-_TYPE_BODY = re.compile(rf"\b(?:struct|class|union)\s*({_NAME})?[^;(){{}}]*\{{")
+_TYPE_BODY = re.compile(rf"\b(?<!enum )(?:struct|class|union)\s*({_NAME})?[^;(){{}}]*\{{")
 _ALIAS = re.compile(rf"\busing\s+({_NAME})\s*=[^;]*|\btypedef\b[^;{{]*?({_NAME})\s*(?=[;\[])")
 _TYPE_WORDS = "bool char short int long signed unsigned float double void const volatile auto"
 # The keywords that can stand where a declared name does.
@@ -43,6 +43,15 @@ class Declaration:
             is_named = found and found[1] not in _KEYWORDS and text[: found.start()] != "const "
             names.append(found[1] if found and is_named else f"argument {number}")
         return names
+
+    def in_own_scope(self, code: str) -> str:
+        opening = "".join(f"namespace {name} {{ " for name in self.scopes)
+        return f"{opening}{code}{' }' * len(self.scopes)}"
+
+    def on_own_line(self, code: str) -> str:
+        """So that errors and findings in generated code cite the kernel."""
+        file, _, line = self.place.rpartition(":")
+        return f'\n# {line} "{file}"\n{code}\n'
 
 
 class Outline:

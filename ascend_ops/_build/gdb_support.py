@@ -48,5 +48,6 @@ class _TensorCommand(gdb.Command):
         print("{" + ", ".join(f"{each:.8g}" for each in _numbers(bytes(data), code)) + "}")
 
 
+gdb.execute("set breakpoint pending on")  # A kernel that Python loads comes later.
 gdb.pretty_printers.append(_find_printer)
 _TensorCommand("tensor", gdb.COMMAND_DATA, gdb.COMPLETE_SYMBOL)

@@ -67,19 +67,17 @@ class Unit:
 
 
 def _entry_points(number: int, entry: Entry) -> str:
-    """All on the kernel's own line, which errors and findings about the launch then cite."""
     kernel, arguments = entry
-    file, _, line = kernel.place.rpartition(":")
     holder = f"ascend_ops_signature_{number}"
     scope = kernel.name.removesuffix(kernel.own_name)
     signature = f"static_cast<::{scope}{holder}{arguments}::type*>(nullptr)"
     count = len(kernel.declared_parameters)
     values = (f"ascend_ops_glue::Unpack<{n}>({signature}, ascend_ops_values)" for n in range(count))
     words = [
-        *(f"namespace {name} {{" for name in kernel.scopes),
-        f"{kernel.template} struct {holder} {{",
-        f"using type = void({', '.join(kernel.declared_parameters)}); }};",
-        "}" * len(kernel.scopes),
+        kernel.in_own_scope(
+            f"{kernel.template} struct {holder} {{ "
+            f"using type = void({', '.join(kernel.declared_parameters)}); }};"
+        ),
         f"{_EXPORTED} ascend_ops_describe_{number}(ascend_ops_glue::Emit ascend_ops_emit) {{",
         f"ascend_ops_glue::DescribeParameters<ascend_ops_names>({signature}, ascend_ops_emit); }}",
         f"{_EXPORTED} ascend_ops_launch_{number}(uint32_t ascend_ops_blocks,",
@@ -87,7 +85,7 @@ def _entry_points(number: int, entry: Entry) -> str:
         f"{kernel.name}{arguments}<<<ascend_ops_blocks, nullptr, ascend_ops_stream>>>",
         f"({', '.join(values)}); }}",
     ]
-    return f'# {line} "{file}"\n{" ".join(words)}\n'
+    return kernel.on_own_line(" ".join(words))
 
 
 def build_for_simulator(units: Sequence[Unit], entries: Sequence[Entry], recipe: Recipe) -> Path:

@@ -7,10 +7,11 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import cache, chips, host, layout
+from . import cache, chips, host, launch_headers, layout
+from .declarations import Outline
 from .simulator import LANGUAGE_FLAGS, architecture_flag, expanded_source
 from .translate import encoded, translate
 
@@ -26,6 +27,10 @@ _NOTES = {
     r"\bAscendC\W.*(?:not|no) |(?:not|no) .*\bAscendC\b|fatal error: .*\.h\b": (
         "calls and headers that docs/simulated-calls.md does not list are unsupported"
     ),
+    r"\b(?:GET_TILING_DATA|TILING_KEY_IS|DTYPE_)\w*\W+(?:was not|has not|does not)": (
+        "msopgen's build defines that macro: load the project with ascend_ops.load_project"
+    ),
+    rf"{launch_headers.PREFIX}\w+\.h": "that header is made from the kernel's file: name it too",
     "poisoned": (
         "one compilation serves both kinds of core, so their macros are unsupported: "
         "write `if ASCEND_IS_AIC` or `if ASCEND_IS_AIV`"
@@ -127,8 +132,22 @@ def build_program(
 ) -> Path:
     """Returns the executable of sources that have their own main."""
     recipe = Recipe(chips.resolve(soc), defines, include_dirs, debug=debug)
-    units = [(path, recipe.translated(path)) for path in (source, *more_sources)]
-    return recipe.build("program", units)
+    sources = (source, *more_sources)
+    expanded = {}
+    for path in sources:
+        try:
+            expanded[path] = recipe.expanded(path)
+        except host.BuildError as error:
+            if launch_headers.PREFIX not in str(error):
+                raise
+    if waiting := [path for path in sources if path not in expanded]:
+        for path in expanded:
+            for name, header, definition in launch_headers.launchers(Outline(expanded[path])):
+                folders = [*recipe.include_dirs, generated(name, header).parent]
+                recipe = replace(recipe, include_dirs=folders)
+                expanded[path] += definition
+        expanded |= {path: recipe.expanded(path) for path in waiting}
+    return recipe.build("program", [(path, encoded(translate(expanded[path]))) for path in sources])
 
 
 def generated(name: str, text: str) -> Path:

@@ -1,7 +1,8 @@
 """Run an Ascend C program or a torch_npu script on the simulator.
 
-PROGRAM is a .asc file with its own main, or a Python script, in which x.npu() then works. The exit
-status is the program's, or 1 if that was 0 and the checker found something.
+PROGRAM is one or more .asc or .cpp files, one of which has a main, or a Python script, in which
+x.npu() then works. The exit status is the program's, or 1 if that was 0 and the checker found a
+fault. A warning does not change it.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from types import FrameType
 
 from .._build import chips
 from .._build.host import BuildError
-from .._build.program import GDB, build_program
+from .._build.program import DEBUG_VARIABLE, GDB, build_program
 from .._sim import launcher
 from .._sim.calibration import load
 from .._sim.profiler.profile import DEFAULT_SLICES, SLICES_VARIABLE, Profile, prepare
@@ -28,6 +29,7 @@ from . import options
 
 # Python notices Ctrl-C only between calls, and one call may simulate for minutes.
 _SECONDS_TO_STOP = 2
+_SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,9 +39,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--debug",
         action="store_true",
-        help="build a .asc program for gdb, and print how to start it",
+        help="build kernels for gdb, and print how to start it",
     )
-    add("--report", type=Path, metavar="FILE.json", help="write the launches and findings here")
+    add(
+        "--report",
+        type=Path,
+        metavar="FILE.json",
+        help="write the launches, findings and warnings here",
+    )
     add("--profile", metavar="DIR", help="write tables, a trace and a page of modelled times here")
     add("--calibration", type=Path, metavar="FILE", help="time by this report of verify")
     add("-m", dest="is_module", action="store_true", help="PROGRAM names a Python module")
@@ -49,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[=VALUE]",
-        help="a macro for a .asc program",
+        help="a macro for the sources",
     )
     add(
         "-I",
@@ -58,26 +65,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=Path,
         metavar="DIR",
-        help="a header directory for a .asc program",
+        help="a header directory for the sources",
     )
     # One list, as argparse would drop a `--` that follows a separate PROGRAM.
     add(
         "program",
         nargs=argparse.PARSER,
         metavar="PROGRAM [ARG]",
-        help="a .asc or Python file, and its own arguments",
+        help="sources or a Python file, and its own arguments",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     report: Report = {"soc": arguments.soc} | joined([])
-    name, *program_arguments = arguments.program[arguments.program[0] == "--" :]
-    program = Path(name)
-    if not arguments.is_module and not program.exists():
-        raise BuildError(f"{name}: no such file")
-    exists = arguments.report and arguments.report.exists() and program.exists()
-    if exists and arguments.report.samefile(program):
-        raise BuildError(f"--report must not name the program itself, got {arguments.report}")
+    files, program_arguments = _split(arguments.program, arguments.is_module)
+    is_script = arguments.is_module or not _is_source(files[0])
+    for file in files:
+        if not arguments.is_module and not file.exists():
+            raise BuildError(f"{file}: no such file")
+        exists = arguments.report and arguments.report.exists() and file.exists()
+        if exists and arguments.report.samefile(file):
+            raise BuildError(f"--report must not name the program itself, got {arguments.report}")
     settings = {
         "ASCEND_OPS_SIM_SOC": arguments.soc,
         "ASCEND_OPS_SIM_STRICT": str(int(arguments.strict)),
@@ -90,15 +98,16 @@ def run(arguments: argparse.Namespace) -> int:
     # A path that cannot be written fails now, and no earlier run's report outlives a failed build.
     _write(report, arguments.report)
     directory = None if arguments.profile is None else prepare(arguments.profile)
-    command, environment = _prepare(program, arguments)
+    command, environment = (_prepare_script if is_script else _prepare_program)(files, arguments)
     command += program_arguments
-    is_script = arguments.is_module or program.suffix.lower() != ".asc"
     if directory:
         settings["ASCEND_OPS_SIM_PROFILE"] = "1"
         if is_script and not environment.get(SLICES_VARIABLE):
             settings[SLICES_VARIABLE] = str(DEFAULT_SLICES)
-    if arguments.debug and not is_script:
-        variables = [f"{name}={value}" for name, value in settings.items()]
+    if arguments.debug:
+        settings[DEBUG_VARIABLE] = "1"  # for the kernels that a script loads
+        changed = (environment | settings).items() - os.environ.items()
+        variables = [f"{name}={shlex.quote(value)}" for name, value in sorted(changed)]
         print("to debug:", *variables, shlex.join([*GDB, "--args", *command]), file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as reports:
         status = _wait_for(command, environment | settings | {"ASCEND_OPS_SIM_REPORT": reports})
@@ -109,21 +118,45 @@ def run(arguments: argparse.Namespace) -> int:
     return status or int(bool(report["findings"]))
 
 
-def _prepare(program: Path, arguments: argparse.Namespace) -> tuple[list[str], dict[str, str]]:
-    suffix = "" if arguments.is_module else program.suffix.lower()
-    if suffix == ".asc":
-        executable = build_program(
-            program,
-            soc=arguments.soc,
-            defines=arguments.defines,
-            include_dirs=arguments.include_dirs,
-            debug=arguments.debug,
+def _is_source(path: Path) -> bool:
+    return path.suffix.lower() in _SOURCE_SUFFIXES
+
+
+def _split(words: list[str], is_module: bool) -> tuple[list[Path], list[str]]:
+    """The program's files, and its arguments. `--` sets off an argument that looks like a source."""
+    first, *rest = words[words[0] == "--" :]
+    files = [Path(first)]
+    if not is_module and _is_source(files[0]):
+        while rest and _is_source(Path(rest[0])) and not rest[0].startswith("-"):
+            files.append(Path(rest.pop(0)))
+        if rest[1:] and rest[0] == "--" and _is_source(Path(rest[1])):
+            del rest[0]
+    return list(dict.fromkeys(files)), rest
+
+
+def _prepare_program(
+    sources: list[Path], arguments: argparse.Namespace
+) -> tuple[list[str], dict[str, str]]:
+    executable = build_program(
+        *sources,
+        soc=arguments.soc,
+        defines=arguments.defines,
+        include_dirs=arguments.include_dirs,
+        debug=arguments.debug,
+    )
+    return [str(executable)], dict(os.environ)
+
+
+def _prepare_script(
+    files: list[Path], arguments: argparse.Namespace
+) -> tuple[list[str], dict[str, str]]:
+    (program,) = files
+    if not arguments.is_module and program.suffix.lower() in (".c", ".cu", ".h", ".hpp"):
+        raise BuildError(
+            f"PROGRAM must be a .asc file or a Python script, or .cpp files; got {program}"
         )
-        return [str(executable)], dict(os.environ)
-    if suffix in (".c", ".cc", ".cpp", ".cu", ".h"):
-        raise BuildError(f"PROGRAM must be a .asc file or a Python script, got {program}")
     if arguments.defines or arguments.include_dirs:
-        raise BuildError(f"-D and -I are for .asc programs, got {program}")
+        raise BuildError(f"-D and -I are for .asc programs and .cpp files, got {program}")
     python = [sys.executable, *(["-X", "faulthandler"] if arguments.debug else [])]
     how = "-m" if arguments.is_module else "--"
     return [*python, how, str(program)], launcher.script_environment(arguments.soc)

@@ -61,6 +61,9 @@ def compare(actual: Any, expected: Any, *, tolerance: Any = 0.0, worst: int = 5)
     Args:
         actual, expected: real tensors on any device, or NumPy arrays, of one shape.
         tolerance: the absolute error allowed: a number, or a tensor that broadcasts to that shape.
+            "auto" follows the coarser dtype of the two: nothing for integers, and otherwise
+            `rtol * (|expected| + the root mean square of expected)`, where rtol is 1e-5 for
+            float32, 2e-3 for float16 and 1.6e-2 for bfloat16.
         worst: how many of the worst elements to keep.
     """
     actual, expected = _on_cpu("actual", actual), _on_cpu("expected", expected)
@@ -71,6 +74,12 @@ def compare(actual: Any, expected: Any, *, tolerance: Any = 0.0, worst: int = 5)
         )
     if worst < 0:
         raise ValueError(f"compare: worst must not be negative, got {worst}")
+    if isinstance(tolerance, str):
+        if tolerance != "auto":
+            raise ValueError(
+                f"compare: tolerance must be a number, a tensor or 'auto', got {tolerance!r}"
+            )
+        tolerance = _usual_tolerance(actual.dtype, expected)
     allowed = _on_cpu("tolerance", tolerance).double()
     if not (allowed >= 0).all():
         raise ValueError(f"compare: tolerance must be 0 or more, got {allowed.min().item()}")
@@ -103,6 +112,21 @@ def compare(actual: Any, expected: Any, *, tolerance: Any = 0.0, worst: int = 5)
         worst=tuple(Element(p, got[p].item(), want[p].item()) for p in positions),
         failing_ranges=tuple((int(c.min()), int(c.max())) for c in failing.T if len(c)),
     )
+
+
+def _usual_tolerance(dtype: torch.dtype, expected: Tensor) -> Tensor | float:
+    """The mean square stands for the terms of a sum, which may cancel in its result."""
+    if not dtype.is_floating_point:
+        return 0.0
+    kinds = [torch.finfo(each) for each in (dtype, expected.dtype) if each.is_floating_point]
+    coarser = max(kinds, key=lambda kind: kind.eps)
+    # Narrow results are rounded once or twice, and wide ones at every step.
+    relative = {32: 1e-5, 64: 1e-12}.get(coarser.bits, 2 * coarser.eps)
+    finite = expected.double().isfinite()
+    size = torch.where(finite, expected.double().abs(), 0)
+    largest = float(size.max()) if size.numel() else 0.0  # keeps the squares from overflowing
+    typical = largest * (size[finite] / largest).square().mean().sqrt() if largest else 0.0
+    return relative * size + relative * typical + coarser.smallest_normal * coarser.eps
 
 
 def _on_cpu(name: str, value: Any) -> Tensor:

@@ -1,0 +1,50 @@
+"""Follows docs/your-kernel.md: saves its files, makes its edits, and runs its commands."""
+
+import doctest
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import npu_worker
+
+GUIDE = Path(__file__).parents[2] / "docs" / "your-kernel.md"
+
+
+def side(diff, sign):
+    return "".join(line[1:] for line in diff.splitlines(keepends=True) if line[0] == sign)
+
+
+def test_the_guide(tmp_path):
+    blocks = re.findall(r"^```(\w+) ?(.*)\n((?s:.*?))^```", GUIDE.read_text(), re.MULTILINE)
+    printed = None
+    for language, name, text in blocks:
+        if language == "diff":
+            before = (tmp_path / name).read_text()
+            assert before.count(side(text, "-")) == 1
+            (tmp_path / name).write_text(before.replace(side(text, "-"), side(text, "+")))
+        elif name:
+            (tmp_path / name).write_text(text)
+        elif language == "sh":
+            python, *arguments = shlex.split(text)
+            assert python == "python" and printed is None
+            if "simulate" in arguments:
+                npu_worker.require_torch_npu()
+            done = subprocess.run(
+                [sys.executable, "-u", *arguments],
+                cwd=tmp_path,
+                env=npu_worker.environment(),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            assert done.returncode == 0, done.stdout
+            printed = done.stdout
+        else:
+            flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            assert doctest.OutputChecker().check_output(
+                f"...{text.lstrip('.')}", f"\n{printed}", flags
+            ), printed
+            printed = None
+    assert printed is None and (tmp_path / "profile" / "report.html").exists()
