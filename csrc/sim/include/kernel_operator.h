@@ -1,7 +1,14 @@
-// The part of Ascend C's basic API that the simulator implements, under the vendor's
+// The part of Ascend C's API that the simulator implements, under the vendor's
 // names. The templates only erase types; the library checks and executes each call.
 #pragma once
 
+#include "ascendc/advanced/layout.h"
+#include "ascendc/advanced/math.h"
+#include "ascendc/advanced/norm.h"
+#include "ascendc/advanced/quantize.h"
+#include "ascendc/advanced/reduce.h"
+#include "ascendc/advanced/softmax.h"
+#include "ascendc/advanced/sort.h"
 #include "ascendc/cube.h"
 #include "ascendc/data_copy.h"
 #include "ascendc/debug.h"

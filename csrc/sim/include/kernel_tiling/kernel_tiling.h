@@ -2,3 +2,4 @@
 #pragma once
 
 #include "kernel_tiling/cube_tiling.h"
+#include "kernel_tiling/vector_tiling.h"

@@ -5,10 +5,4 @@
 #include "register/tilingdata_base.h"
 #include "tiling/matmul/matmul_tiling.h"
 #include "tiling/platform/platform_ascendc.h"
-
-namespace AscendC {
-
-using TensorShape = ge::Shape;
-using TensorDataType = ge::DataType;
-
-}  // namespace AscendC
+#include "tiling/vector_tiling.h"
