@@ -48,6 +48,7 @@ CSRC_PARTS = {
     "sim/device": SIM_DEVICE,
     "sim/api": SIM_DEVICE,
     "sim/matmul": SIM_CORE,
+    "sim/advanced": {*SIM_CORE, "sim/advanced"},
     "sim/host": {"core", VENDOR, "sim/base", "sim/device"},
     "sim/acl": {VENDOR, "sim/base", "sim/device"},
     "sim/c_api": {*SIM_DEVICE, "sim/acl"},

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import cache, chips, host, launch_headers, layout
+from . import aliases, cache, chips, host, launch_headers, layout
 from .declarations import Outline
 from .simulator import LANGUAGE_FLAGS, architecture_flag, expanded_source
 from .translate import encoded, translate
@@ -75,6 +75,7 @@ class Recipe:
             *self.user_flags,
             # As system headers, ours stay out of warnings.
             *("-isystem", str(layout.CSRC / "sim" / "include")),
+            *aliases.flags(),
             *("-iquote", str(source.absolute().parent)),  # for a mended copy
             *(word for path in self.preludes for word in ("-include", str(path.absolute()))),
         ]

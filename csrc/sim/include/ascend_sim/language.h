@@ -30,6 +30,8 @@
 
 using half = ascend_sim::Half;
 using bfloat16_t = ascend_sim::BFloat16;
+using float16_t = half;
+using float32_t = float;
 
 enum pipe_t { PIPE_S, PIPE_V, PIPE_M, PIPE_MTE1, PIPE_MTE2, PIPE_MTE3, PIPE_FIX, PIPE_ALL };
 

@@ -85,22 +85,25 @@ namespace AscendC {
 #define ASCEND_SIM_LIST(...) __VA_ARGS__
 
 // Declares a call's count form and its mask form. `parameters` come before the count or the mask,
-// and `operands` are the fields of ElementwiseCall that follow dst.
-#define ASCEND_SIM_ELEMENTWISE(Name, op, types, parameters, Params, operands)             \
-  template <ASCEND_SIM_LIST types, bool isSetMask = true>                                 \
-  void Name(const LocalTensor<T>& dst, ASCEND_SIM_LIST parameters, const int32_t& count,  \
-            ascend_sim::Site site = ascend_sim::Site()) {                                 \
-    using namespace ascend_sim;                                                           \
-    Elementwise({#Name, VectorOp::op, PointerTo(dst), ASCEND_SIM_LIST operands},          \
-                Lanes::Count(count, isSetMask), site);                                    \
-  }                                                                                       \
-  template <ASCEND_SIM_LIST types, bool isSetMask = true>                                 \
-  void Name(const LocalTensor<T>& dst, ASCEND_SIM_LIST parameters, ascend_sim::Mask mask, \
-            const uint8_t repeatTime, const Params& params,                               \
-            ascend_sim::Site site = ascend_sim::Site()) {                                 \
-    using namespace ascend_sim;                                                           \
-    Elementwise({#Name, VectorOp::op, PointerTo(dst), ASCEND_SIM_LIST operands},          \
-                LanesOf(isSetMask, mask, repeatTime, params), site);                      \
+// and `operands` are the fields of ElementwiseCall that follow dst. Exp<T, 0> is the high-level
+// call.
+#define ASCEND_SIM_ELEMENTWISE(Name, op, types, parameters, Params, operands)                    \
+  template <ASCEND_SIM_LIST types, bool isSetMask = true,                                        \
+            typename = std::enable_if_t<isSetMask ||                                             \
+                                        ascend_sim::VectorOp::op != ascend_sim::VectorOp::kExp>> \
+  void Name(const LocalTensor<T>& dst, ASCEND_SIM_LIST parameters, const int32_t& count,         \
+            ascend_sim::Site site = ascend_sim::Site()) {                                        \
+    using namespace ascend_sim;                                                                  \
+    Elementwise({#Name, VectorOp::op, PointerTo(dst), ASCEND_SIM_LIST operands},                 \
+                Lanes::Count(count, isSetMask), site);                                           \
+  }                                                                                              \
+  template <ASCEND_SIM_LIST types, bool isSetMask = true>                                        \
+  void Name(const LocalTensor<T>& dst, ASCEND_SIM_LIST parameters, ascend_sim::Mask mask,        \
+            const uint8_t repeatTime, const Params& params,                                      \
+            ascend_sim::Site site = ascend_sim::Site()) {                                        \
+    using namespace ascend_sim;                                                                  \
+    Elementwise({#Name, VectorOp::op, PointerTo(dst), ASCEND_SIM_LIST operands},                 \
+                LanesOf(isSetMask, mask, repeatTime, params), site);                             \
   }
 
 // The count form once more, without the place of the call, so that a pointer to a function can
