@@ -183,7 +183,7 @@ def test_sums_in_parts(soc, is_mixed):
     one_tile = dict(m=64, n=32, base_m=32, base_n=32, cores=2, has_bias=True, soc=soc)
     check(VARIANTS[0], is_mixed, Way.PARTIAL_SUMS, k=90, **one_tile)
     check(VARIANTS[5], is_mixed, Way.PARTIAL_SUMS, k=90, transposes_a=True, **one_tile)
-    check(VARIANTS[0], is_mixed, Way.ATOMIC, 16, 16, 1024, soc, cores=8, splits_k=True)
+    check(VARIANTS[0], is_mixed, Way.ATOMIC, 16, 16, 1024, soc, cores=8, splits_k=True, base_m=16)
 
 
 @pytest.mark.parametrize("soc", SOCS)
@@ -310,7 +310,7 @@ def test_tilings_keep_the_vendors_rules(shape, dtype, cores, flags):
 
 
 @pytest.mark.parametrize(
-    "options", [dict(m=0), dict(base_m=24), dict(base_n=128), dict(l1_bytes=512), dict(dtype=11)]
+    "options", [dict(m=0), dict(base_n=128), dict(l1_bytes=512), dict(dtype=11)]
 )
 def test_no_tiling_fits(options):
     assert run(kernel=-1, **SQUARE | options).status == 3

@@ -21,7 +21,9 @@ using Sizes = std::array<int64_t, 3>;
 enum Axis { kM, kN, kK };
 constexpr int64_t kFractal = 16, kSumBytes = 4;
 constexpr int64_t kWidestBase = 256, kDeepestBase = 1024;
-constexpr int64_t kMostCores = 256;  // beyond any chip's, so that the search stays short
+constexpr double kMacsPerCycle = 4096, kLoadsPerCycle = 32;
+constexpr double kLeastCycles = 512;  // less than this is not worth a core of its own
+constexpr int64_t kMostCores = 256;   // beyond any chip's, so that the search stays short
 
 // 0 for a type that the cube lacks.
 int64_t BitsOf(DataType dtype) {
@@ -61,10 +63,7 @@ class Search {
     if (Least(shape_) <= 0) return "M, N and K must be positive. Call SetShape";
     if (!bits_ || !BitsOf(r_.b.dtype) || !BitsOf(r_.c.dtype))
       return "the cube does not take the DataType of A, B or C";
-    for (const Axis axis : {kM, kN}) {
-      if (r_.base[axis] > 0 && r_.base[axis] % kFractal != 0)
-        return "SetFixSplit's baseM and baseN must be multiples of 16";
-    }
+
     const std::optional<Sizes> single = ChooseShare();
     if (!single) return "no share of a core meets SetSingleRange";
     for (const Axis axis : {kM, kN}) {
@@ -107,21 +106,31 @@ class Search {
     return r_.most_single[axis] > 0 && share > r_.most_single[axis] ? 0 : share;
   }
 
+  // A rough time of the busiest core.
+  double Cycles(const Sizes& share) const {
+    const double m = RoundUp(share[kM], kFractal), n = RoundUp(share[kN], kFractal);
+    const double loads = m * CeilDiv(share[kN], r_.base[kN] > 0 ? r_.base[kN] : kWidestBase) +
+                         n * CeilDiv(share[kM], r_.base[kM] > 0 ? r_.base[kM] : kWidestBase / 2);
+    const double cycles = (m * n / kMacsPerCycle + loads / kLoadsPerCycle) * share[kK];
+    // Equal shares are worth some idle cores: many kernels have no code for a ragged one.
+    const bool is_ragged =
+        shape_[kM] % share[kM] || shape_[kN] % share[kN] || shape_[kK] % share[kK];
+    const bool is_free = r_.base[kM] <= 0 && r_.base[kN] <= 0;
+    return std::max(cycles, is_free ? kLeastCycles : 0) * (is_ragged ? 2.5 : 1);
+  }
+
   std::optional<Sizes> ChooseShare() const {
     std::optional<Sizes> best;
-    std::tuple<double, double, double> least;
+    std::tuple<double, double, double, bool> least;
     const int64_t cores = std::min<int64_t>(r_.cores, kMostCores);
     for (int64_t k = 1; k <= (r_.splits_k ? cores : 1); ++k) {
       for (int64_t n = 1; k * n <= cores; ++n) {
         for (int64_t m = 1; k * n * m <= cores; ++m) {
           const Sizes share = {ShareOf(kM, m), ShareOf(kN, n), ShareOf(kK, k)};
           if (Least(share) == 0) continue;
-          // Equal shares are worth some idle cores: many kernels have no code for a ragged one.
-          double work = 1;
-          for (const Axis axis : {kM, kN, kK})
-            work *= RoundUp(share[axis], kFractal) * (shape_[axis] % share[axis] ? 2.5 : 1);
-          const std::tuple cost(std::max<double>(Shares(share), cores), work,
-                                double(share[kM] + share[kN]) * share[kK]);
+          // Of equals: fewer cores, then a single column of tiles, then the first found.
+          const std::tuple cost(std::max<double>(Shares(share), cores), Cycles(share),
+                                Shares(share), share[kN] != r_.base[kN]);
           if (!best || cost < least) best = share, least = cost;
         }
       }
@@ -264,6 +273,9 @@ int32_t MatmulApiTilingBase::SetBatchInfoForNormal(int32_t batchA, int32_t batch
 }
 
 int32_t MatmulApiTilingBase::SetFixSplit(int32_t baseMIn, int32_t baseNIn, int32_t baseKIn) {
+  for (const int32_t base : {baseMIn, baseNIn}) {
+    if (base != -1 && (base <= 0 || base % kFractal != 0)) return -1;
+  }
   return Set(request_.base, {baseMIn, baseNIn, baseKIn});
 }
 
