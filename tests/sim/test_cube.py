@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from .harness import assert_same, run, whole_numbers
 
-F16, BF16, F32 = torch.float16, torch.bfloat16, torch.float32
+F16, BF16, F32, I8 = torch.float16, torch.bfloat16, torch.float32, torch.int8
 dtypes = st.sampled_from([F16, BF16, F32])
 
 
@@ -96,3 +96,50 @@ def test_load3d_is_im2col(data):
 def test_fill():
     expected = torch.tensor([5, 5, 1] * 3 + [1] * 7, dtype=F16).repeat_interleave(16)
     assert_same(run("cube", "fill", out_bytes=512).tensor(F16), expected)
+
+
+# The input's type, the result's, and the scalar's QuantMode_t. The vector's is the next.
+QUANTISATIONS = [(I8, F16, 3), (F16, I8, 5), (I8, I8, 7)]
+
+
+@given(st.sampled_from(QUANTISATIONS), st.tuples(*[st.booleans()] * 6), st.integers(-256, 255))
+def test_quantisation(types, switches, offset):
+    dtype, out_dtype, mode = types
+    has_vector, nz, by_copy, relu, is_signed, shifts = switches
+    a, b = whole_numbers(16, 64, dtype=dtype), whole_numbers(64, 48, dtype=dtype)
+    scales = torch.randint(1, 2048, (48 if has_vector else 1,)).expand(48) / 2**12
+    words = scales.view(torch.int32).long() | 0x1FFF | 1 << 32 | shifts << 36
+    words |= (offset & 0x1FF) << 37 | is_signed << 46
+
+    sums = a.float() @ b.float()
+    sums = (sums / 4).floor() if shifts and dtype == I8 else sums
+    expected = (sums.relu() if relu else sums) * scales
+    if out_dtype == I8:
+        least = -128 if is_signed else 0
+        expected = (expected.round().clamp(-256, 255) + offset).clamp(least, least + 255).short()
+    strips = expected.to(out_dtype).split(32 // out_dtype.itemsize if nz else 48, 1)
+    expected = torch.cat([strip.flatten() for strip in strips])
+    args = dtype, out_dtype, mode + has_vector, nz, by_copy, relu, words[0]
+    result = run("cube", "quantise", *args, inputs=[a, b.T, words], out_bytes=expected.nbytes)
+    assert torch.equal(result.tensor(out_dtype), expected)
+
+
+def test_a_sparse_product():
+    a, kept = whole_numbers(16, 128, dtype=I8), whole_numbers(32, 32, 2, dtype=I8)
+    places = torch.rand(32, 32, 4).argsort()[..., :2].sort().values
+    dense = torch.zeros(32, 32, 4).scatter(2, places, kept.float()).flatten(1)
+
+    def fractals(matrix):
+        return matrix.view(len(matrix), -1, 32).transpose(0, 1).contiguous()
+
+    indices = fractals((places - torch.arange(2)).flatten(1)).view(-1, 4)
+    indices = (indices << torch.arange(0, 8, 2)).sum(1).to(torch.uint8)
+    inputs = [fractals(a), fractals(kept.flatten(1)), indices]
+    product = run("cube", "sparse", inputs=inputs, out_bytes=2048).tensor(torch.int32)
+    assert torch.equal(product.view(16, 32), (a.float() @ dense.T).int())
+
+
+def test_load3d_wraps_at_the_boundary():
+    x, weight = whole_numbers(32, 16), whole_numbers(16, 16)
+    product = run("cube", "ring", inputs=[x, weight], out_bytes=2048).tensor(F32)
+    assert torch.equal(product.view(32, 16), x.roll(-8, 0).float() @ weight.float().T)

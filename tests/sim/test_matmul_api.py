@@ -82,7 +82,7 @@ VARIANTS = [
     Variant(I8, F16, I32, NZ, ND),
     Variant(F16, I8, F32, ND, NZ),
 ]
-NORMAL, BSNGD, SBNGD, SPECIAL, FAULTY, SHARED = range(2 * len(VARIANTS), 2 * len(VARIANTS) + 6)
+NORMAL, BSNGD, SBNGD, SPECIAL, FAULTY, SHARED, NIBBLES = (2 * len(VARIANTS) + i for i in range(7))
 
 
 def run(inputs=(), soc=A2, **options):
@@ -220,6 +220,17 @@ def test_batches(layout, counts, loops, shape, flips):
     options = dict(m=m, n=n, k=k, loops=loops, batch_a=counts[0], batch_b=counts[1])
     options |= dict(transposes_a=flips[0], transposes_b=flips[1], c_bytes=expected.nbytes)
     assert torch.equal(c_of(run([*inputs, bias], kernel=layout, has_bias=1, **options)), expected)
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 70), st.integers(1, 150), st.integers(1, 200), st.booleans())
+def test_four_bit_integers(m, pairs_n, pairs_k, transposes_b):
+    n, k = 2 * pairs_n, 2 * pairs_k
+    a, b = torch.randint(-8, 8, (m, k)), torch.randint(-8, 8, (k, n))
+    packed = [(x[:, ::2] & 15 | x[:, 1::2] << 4).to(I8) for x in (a, b.T if transposes_b else b)]
+    options = dict(m=m, n=n, k=k, transposes_b=transposes_b, c_bytes=4 * m * n, most_base_k=128)
+    result = run(packed, kernel=NIBBLES, dtype=29, **options)
+    assert torch.equal(c_of(result, I32), (a @ b).int().flatten())
 
 
 SQUARE = dict(m=64, n=64, k=64, base_m=16, base_n=16, most_base_k=16, c_bytes=4 * 64 * 64)

@@ -49,7 +49,8 @@ void CopyToNz(const TensorRef& dst, const TensorRef& src, const AscendC::Dn2NzPa
   call.RequirePlace({"dst", dst}, {Buffer::L1});
   if (!call.RunsOnCube(PIPE_MTE2)) return;
   call.RequireSupport(!has_small_c0, "the simulator lacks enableSmallC0");
-  call.RequireDType(src.dtype, kTypesTo32Bits);
+  // Its parameters count a pair of int4b_t as one element.
+  call.RequireDType(src.dtype, kTypesTo32Bits | DTypes{DType::kInt4}.If(!call.Is3510()));
   const uint64_t matrices = params.dnNum, rows = params.nValue;
   call.RequireRange(is_column_major ? "dnNum" : "ndNum", matrices, 0, kMostMatrices);
   call.RequireRange("nValue", rows, 0, kMostRows);

@@ -27,6 +27,21 @@ void TransposeFractals(uint8_t* to, uint64_t to_pitch, const uint8_t* from, uint
   }
 }
 
+// The same for int4b_t, whose square is a column of four fractals. The low half of a byte is first.
+void TransposeNibbles(uint8_t* to, uint64_t to_pitch, const uint8_t* from, uint64_t from_pitch) {
+  const auto offset = [](uint64_t row, uint64_t column, uint64_t pitch) {
+    return row / kFractalRows * pitch + row % kFractalRows * kBlockBytes + column / 2;
+  };
+  for (uint64_t row = 0; row < 2 * kBlockBytes; ++row) {
+    for (uint64_t column = 0; column < 2 * kBlockBytes; column += 2) {
+      const auto nibble = [&](uint64_t i) {
+        return from[offset(i, row, from_pitch)] >> row % 2 * 4 & 15;
+      };
+      to[offset(row, column, to_pitch)] = nibble(column) | nibble(column + 1) << 4;
+    }
+  }
+}
+
 auto SquareTransposer(uint64_t elem_bytes) {
   return elem_bytes == 1   ? TransposeFractals<uint8_t>
          : elem_bytes == 2 ? TransposeFractals<uint16_t>
@@ -74,7 +89,8 @@ void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2
   Call call("LoadData", site);
   if (!call.RunsOnCube(src.buffer == Buffer::GM ? PIPE_MTE2 : PIPE_MTE1)) return;
   const bool is_from_gm = src.buffer == Buffer::GM;
-  call.RequireDType(src.dtype, kTypesTo32Bits);
+  call.RequireDType(src.dtype,
+                    kTypesTo32Bits | DTypes{DType::kInt4}.If(!is_from_gm && !call.Is3510()));
   call.RequirePlace({"src", src}, {Buffer::GM, Buffer::L1});
   call.RequirePlace({"dst", dst},
                     Buffers{Buffer::L0A, Buffer::L0B} | Buffers{Buffer::L1}.If(is_from_gm));
@@ -154,16 +170,43 @@ void LoadTile(const TensorRef& dst, const TensorRef& src, const AscendC::LoadDat
   });
 }
 
+void LoadSparse(const TensorRef& dst, const TensorRef& src, const TensorRef& indices,
+                const AscendC::LoadData2DParams& params, Site site) {
+  Call call("LoadDataWithSparse", site);
+  if (!call.RunsOnCube(PIPE_MTE1)) return;
+  call.RequireSupport(!call.Is3510(), call.arch.name, " has no sparse products");
+  call.RequirePlace({"src", src}, {Buffer::L1});
+  call.RequirePlace({"idx", indices}, {Buffer::L1});
+  call.RequirePlace({"dst", dst}, {Buffer::L0B});
+  if (params.repeatTimes == 0) return;
+  const uint64_t start = params.startIndex * kFractalBytes,
+                 bytes = params.repeatTimes * kFractalBytes;
+  const Memory from = call.Read({"src", src}, {start, bytes}) + start;
+  const Memory picks = call.Read({"idx", indices}, {start / 4, bytes / 4}) + start / 4;
+  const Memory to = call.Write({"dst", dst}, {0, bytes});
+  if (!call.Issue(InstructionKind::kLoad2d, PIPE_MTE1)) return;
+  CopyBytes(to, from, bytes);
+  for (uint64_t i = 0; to.shadow && i < bytes; ++i) to.shadow[i] &= picks.shadow[i / 4];
+  call.core.sparse_indices.resize(call.arch.l0b_bytes / 4);
+  std::copy_n(picks.data, bytes / 4, call.core.sparse_indices.begin() + dst.address / 4);
+}
+
 void LoadSquares(const TensorRef& dst, const TensorRef& src,
                  const AscendC::LoadData2dTransposeParams& params, Site site) {
   Call call("LoadDataWithTranspose", site);
   if (!call.RunsOnCube(PIPE_MTE1)) return;
-  call.RequireDType(src.dtype, kCubeOperandTypes);
+  call.RequireDType(
+      src.dtype,
+      kCubeOperandTypes | DTypes{DType::kInt4}.If(dst.buffer == Buffer::L0B && !call.Is3510()));
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, Buffers{Buffer::L0B} | Buffers{Buffer::L0A}.If(!call.Is3510()));
   call.RequireSupport(params.addrMode == 0, "the simulator lacks addrMode 1");
   if (params.repeatTimes == 0) return;
-  const uint64_t elem_bytes = BytesPerElement(src.dtype), fractals = elem_bytes == 2 ? 1 : 2;
+  const bool is_int4 = src.dtype == DType::kInt4;
+  const uint64_t elem_bytes = BytesPerElement(src.dtype), fractals = is_int4           ? 4
+                                                                     : elem_bytes == 2 ? 1
+                                                                                       : 2;
+  const auto transpose = is_int4 ? TransposeNibbles : SquareTransposer(elem_bytes);
   const uint64_t square_bytes = fractals * kFractalBytes;
   const uint64_t start = params.startIndex * square_bytes,
                  src_pitch = params.srcStride * square_bytes;
@@ -177,8 +220,8 @@ void LoadSquares(const TensorRef& dst, const TensorRef& src,
   if (!call.Issue(InstructionKind::kLoad2d, PIPE_MTE1)) return;
   MoveWithShadow(to, from, [&](uint8_t* a, const uint8_t* b) {
     for (uint64_t i = 0; i < params.repeatTimes; ++i) {
-      SquareTransposer(elem_bytes)(a + i * squares.stride_bytes, halves.stride_bytes,
-                                   b + i * src_pitch, kFractalBytes);
+      transpose(a + i * squares.stride_bytes, halves.stride_bytes, b + i * src_pitch,
+                kFractalBytes);
     }
   });
 }

@@ -56,7 +56,14 @@ class Im2Col {
   uint64_t Width() const { return CeilDiv(params_.kExtension, c0_); }
 
   // Works out which cell of L1 each row of each column of cells comes from, and names those.
-  Memory Read(Call& call, const TensorRef& src) {
+  Memory Read(Call& call, TensorRef src) {
+    // Addresses at the boundary start again from 0.
+    const uint64_t wrap_cells = call.core.registers.load_boundary / cell_bytes_;
+    const uint64_t first_cell = wrap_cells ? src.address / cell_bytes_ : 0;
+    if (wrap_cells) {
+      call.Require(first_cell < wrap_cells, "src starts beyond SetLoadDataBoundary's value");
+      src = {src.buffer, src.dtype};
+    }
     sources_.resize(cells_ * rows_);
     uint64_t least = kNoEnd, most = 0;
     for (uint64_t cell = 0; cell < cells_; ++cell) {
@@ -69,7 +76,8 @@ class Im2Col {
       for (uint64_t row = 0; row < rows_; ++row) {
         const uint64_t y = out_y * params_.strideH + dy, x = out_x * params_.strideW + dx;
         const bool is_inside = y < map_.height && x < map_.width;
-        const uint64_t source = plane + y * map_.width + x;
+        uint64_t source = first_cell + plane + y * map_.width + x;
+        if (wrap_cells) source %= wrap_cells;
         sources_[cell * rows_ + row] = is_inside ? source : kPadding;
         if (is_inside) least = std::min(least, source), most = std::max(most, source);
         if (++out_x == out_w_) out_x = 0, ++out_y;
@@ -189,17 +197,25 @@ void CheckRepeat(Call& call, const AscendC::LoadDataRepeatParam& params) {
 
 }  // namespace
 
-void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
-            bool sets_feature_map, bool is_strided, Site site) {
+void Load3d(const TensorRef& dst, const TensorRef& src, Load3dParams params, bool sets_feature_map,
+            bool is_strided, Site site) {
   Call call(is_strided ? "LoadDataWithStride" : "LoadData", site);
   if (!call.RunsOnCube(PIPE_MTE1)) return;
   if (is_strided) call.Require3510("LoadDataWithStride");
   call.RequirePlace({"src", src}, {Buffer::L1});
   call.RequirePlace({"dst", dst}, {Buffer::L0A, Buffer::L0B});
   const bool transposes = params.enTranspose || dst.buffer == Buffer::L0B;
+  const bool is_int4 = src.dtype == DType::kInt4 && !transposes && !call.Is3510();
+  if (is_int4) {
+    // Its pairs move as bytes.
+    call.Require((params.channelSize | params.kExtension | params.kStartPt) % 2 == 0,
+                 "channelSize, kExtension and kStartPt must be even for int4b_t");
+    params.channelSize /= 2, params.kExtension /= 2, params.kStartPt /= 2;
+  }
   constexpr DTypes kWider = {DType::kHalf, DType::kBFloat16, DType::kInt32, DType::kUInt32,
                              DType::kFloat};
-  call.RequireDType(src.dtype, kWider | kByteTypes.If(!transposes || call.Is3510()));
+  call.RequireDType(src.dtype, kWider | kByteTypes.If(!transposes || call.Is3510()) |
+                                   DTypes{DType::kInt4}.If(is_int4));
   call.Require(!params.enSmallK, "enSmallK must be false");
   call.RequireSupport(!params.fMatrixCtrl,
                       "fMatrixCtrl is true, which the vendor's page rules out");
@@ -253,6 +269,21 @@ void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& para
   });
 }
 
+void Load3d(const TensorRef& dst, const TensorRef& src,
+            const AscendC::LoadData3DParamsV2Pro& packed, Site site) {
+  const auto window = [&](int field) { return uint16_t(packed.extConfig >> 16 * field); };
+  const auto filter = [&](int field) { return uint8_t(packed.filterConfig >> 8 * field); };
+  // clang-format off
+  const Load3dParams params{{}, 0, 0, packed.channelSize, window(0), window(1), window(2), window(3),
+                            filter(0), filter(1), filter(2), filter(3), filter(4), filter(5),
+                            packed.enTranspose, packed.enSmallK, packed.filterSizeW,
+                            packed.filterSizeH, packed.fMatrixCtrl};
+  // clang-format on
+  // Nothing here gives dav-3510 the result's stride, so a register must.
+  const bool is_strided = Call("LoadData", site).Is3510();
+  Load3d(dst, src, params, false, is_strided, site);
+}
+
 void SetLoadPadding(uint64_t bits, Site site) {
   SetRegisters("SetLoadDataPaddingValue", site).load_padding = bits;
 }
@@ -282,5 +313,16 @@ void AscendC::SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& p
   call.Require3510("SetLoadDataRepeatWithStride");
   ascend_sim::CheckRepeat(call, params);
   call.core.registers.load_stride = params.dstStride;
+  call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
+}
+
+void AscendC::SetLoadDataBoundary(uint32_t boundaryValue, ascend_sim::Site site) {
+  ascend_sim::Call call("SetLoadDataBoundary", site);
+  call.RequireSupport(!call.Is3510(), call.arch.name, " has no such boundary");
+  if (boundaryValue != 0)
+    call.RequireRange("boundaryValue", boundaryValue, 1024, call.arch.l1_bytes);
+  call.RequireSupport(boundaryValue % ascend_sim::kBlockBytes == 0,
+                      "the boundary is inside a block");
+  call.core.registers.load_boundary = boundaryValue;
   call.Issue(ascend_sim::InstructionKind::kSetRegister, PIPE_S);
 }

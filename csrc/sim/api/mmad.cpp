@@ -32,17 +32,12 @@ struct Factor {
 class Product {
  public:
   Product(Call& call, DType dtype, uint64_t k)
-      : call_(call),
-        dtype_(dtype),
-        elem_bytes_(BytesPerElement(dtype)),
-        c0_(kBlockBytes / elem_bytes_),
-        k_(k),
-        steps_(CeilDiv(k, c0_)) {}
+      : call_(call), dtype_(dtype), c0_(BlockElems(dtype)), k_(k), steps_(CeilDiv(k, c0_)) {}
 
   uint64_t steps() const { return steps_; }
 
   void Accumulate(const Factor& a, const Factor& b, Memory c) {
-    const bool is_integer = dtype_ == DType::kInt8;
+    const bool is_integer = !IsFloat(dtype_);
     const uint64_t fractal_elems = kFractalRows * c0_;
     const float* a_values = Unpack(a, false, 1);
     const float* b_values = Unpack(b, true, 2);
@@ -74,12 +69,14 @@ class Product {
     const Registers& registers = call_.core.registers;
     for (uint64_t band = 0; band < factor.Bands(); ++band) {
       for (uint64_t step = 0; step < steps_; ++step) {
-        float lines[kFractalBytes];
+        float lines[2 * kFractalBytes];
         float* out = values + (band * steps_ + step) * elems;
         float* wide = transposes ? lines : out;
         const uint8_t* in = factor.Fractal(band, step).data;
         if (dtype_ == DType::kInt8) {
           std::copy_n(reinterpret_cast<const int8_t*>(in), elems, wide);
+        } else if (dtype_ == DType::kInt4) {
+          for (uint64_t i = 0; i < elems; ++i) wide[i] = int8_t(in[i / 2] << (i % 2 ? 0 : 4)) >> 4;
         } else {
           Widen(dtype_, in, wide, elems);
         }
@@ -99,7 +96,7 @@ class Product {
 
   void AddIntegerProduct(const float* a, const float* b, int32_t* c) const {
     for (uint64_t row = 0; row < kFractalRows; ++row) {
-      float sums[kFractalRows] = {};  // exact: 32 products of bytes
+      float sums[kFractalRows] = {};  // exact: at most 64 products of bytes
       for (uint64_t k = 0; k < c0_; ++k) {
         for (uint64_t i = 0; i < kFractalRows; ++i)
           sums[i] += a[row * c0_ + k] * b[k * kFractalRows + i];
@@ -122,7 +119,7 @@ class Product {
     for (uint64_t step = 0; step < steps_; ++step) {
       const uint8_t* shadow = factor.Fractal(band, step).shadow;
       if (AllInitialized(shadow, kFractalBytes)) continue;
-      const uint64_t bytes = std::min(c0_, k_ - step * c0_) * elem_bytes_;
+      const uint64_t bytes = CeilDiv(std::min(c0_, k_ - step * c0_) * kBlockBytes, c0_);
       for (uint64_t line = 0; line < lines; ++line)
         bad |= !AllInitialized(shadow + line * kBlockBytes, bytes) << line;
     }
@@ -147,7 +144,7 @@ class Product {
 
   Call& call_;
   const DType dtype_;
-  const uint64_t elem_bytes_, c0_, k_, steps_;
+  const uint64_t c0_, k_, steps_;
 };
 
 // With m = 1, A is a plain vector. This spreads it over the first lines of fractals.
@@ -159,10 +156,29 @@ Factor SpreadVector(Call& call, Memory vector, uint64_t steps) {
   return {fractals, 1, 0, kFractalBytes};
 }
 
+// Of each four weights along K a sparse B keeps two, and their indices: the first among the four's
+// first three, the second among its last three. This spreads out the first or the second of each.
+Factor SpreadSparse(Call& call, const Factor& packed, uint64_t address, uint64_t steps,
+                    uint64_t which) {
+  const uint64_t step_bytes = packed.step_bytes, packed_bytes = steps / 2 * step_bytes;
+  const Memory dense = call.Scratch(3, 2 * packed_bytes);
+  FillElements(dense, 0, 1, 2 * packed_bytes);
+  for (uint64_t at = which; at < packed_bytes; at += 2) {
+    const uint64_t index = call.core.sparse_indices[(address + at) / 4] >> at % 4 * 2 & 3;
+    const uint64_t k = at % kBlockBytes / 2 * 4 + std::min<uint64_t>(index, 2) + which;
+    const uint64_t line = at % step_bytes / kBlockBytes * kBlockBytes;
+    CopyBytes(
+        dense + ((at / step_bytes * 2 + k / kBlockBytes) * step_bytes + line + k % kBlockBytes),
+        packed.memory + at, 1);
+  }
+  return {dense, packed.lines, packed.band_bytes, step_bytes};
+}
+
 void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const TensorRef& b,
                     const MmadFields& params) {
-  call.RequireDType(a.dtype, {DType::kInt8, DType::kHalf, DType::kBFloat16, DType::kFloat});
-  const DType result = a.dtype == DType::kInt8 ? DType::kInt32 : DType::kFloat;
+  call.RequireDType(a.dtype, DTypes{DType::kInt8, DType::kHalf, DType::kBFloat16, DType::kFloat} |
+                                 DTypes{DType::kInt4}.If(!call.Is3510()));
+  const DType result = IsFloat(a.dtype) ? DType::kFloat : DType::kInt32;
   call.RequireSupport(b.dtype == a.dtype && c.dtype == result, "with fm of ", Name(a.dtype),
                       ", filter must be the same and dst ", Name(result));
   call.RequireBuffer({"dst", c}, {Buffer::L0C});
@@ -177,23 +193,28 @@ void CheckArguments(Call& call, const TensorRef& c, const TensorRef& a, const Te
 }  // namespace
 
 void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b,
-                      const TensorRef* bias, const MmadFields& params, bool allows_gemv,
-                      Site site) {
-  Call call("Mmad", site);
+                      const TensorRef* bias, const MmadFields& params, MmadForm form, Site site) {
+  const bool is_sparse = form == MmadForm::kSparse;
+  Call call(is_sparse ? "MmadWithSparse" : "Mmad", site);
   if (!call.RunsOnCube(PIPE_M)) return;
   CheckArguments(call, c, a, b, params);
   if (params.m == 0 || params.n == 0 || params.k == 0) return;
+  if (is_sparse) {
+    call.Require(!call.core.sparse_indices.empty(), "LoadDataWithSparse must come first");
+    call.RequireSupport(params.k % (2 * kBlockBytes) == 0, "k is ", params.k,
+                        ", and the simulator takes only multiples of 64");
+  }
   const bool starts_at_zero = params.cmatrixInitVal && !params.isBias;
   const bool starts_at_bias = !starts_at_zero && (bias || params.cmatrixSource);
   // Without a bias tensor, cmatrixSource means the bias table's start.
   const TensorRef bias_row = bias ? *bias : TensorRef{Buffer::BIAS, c.dtype};
-  call.instruction.cube = {params.m, params.k, params.n};
+  call.instruction.cube = {params.m, uint32_t(params.k >> is_sparse), params.n};
   call.instruction.cube.is_hf32 = a.dtype == DType::kFloat && call.core.registers.uses_hf32;
 
   Product product(call, a.dtype, params.k);
   const uint64_t steps = product.steps();
   const uint64_t rows = CeilDiv(params.m, kFractalRows), columns = CeilDiv(params.n, kFractalRows);
-  const bool is_gemv = params.m == 1 && allows_gemv, is_nz = call.arch.l0a_is_nz;
+  const bool is_gemv = params.m == 1 && form == MmadForm::kPlain, is_nz = call.arch.l0a_is_nz;
   const uint64_t stored_steps =
       params.kDirectionAlign && a.dtype == DType::kFloat && !is_nz ? RoundUp(steps, 2) : steps;
   const uint64_t a_band_bytes = (is_nz ? 1 : stored_steps) * kFractalBytes;
@@ -203,7 +224,8 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
               : Region{0, steps * kFractalBytes, {rows, stored_steps * kFractalBytes}};
   const Region c_region{c.address, rows * columns * kResultBytes};
   const Memory a_memory = call.Read({"fm", a}, a_region);
-  const Memory b_memory = call.Read({"filter", b}, {0, steps * columns * kFractalBytes});
+  const Memory b_memory =
+      call.Read({"filter", b}, {0, (steps >> is_sparse) * columns * kFractalBytes});
   const Memory c_memory = call.Write({"dst", c}, {0, c_region.bytes});
   Memory bias_memory;
   if (starts_at_bias) {
@@ -220,9 +242,12 @@ void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b
     CopyBytes(c_memory + line * kResultRowBytes, bias_memory + column * kResultRowBytes,
               kResultRowBytes);
   }
-  product.Accumulate(is_gemv ? SpreadVector(call, a_memory, steps)
-                             : Factor{a_memory, params.m, a_band_bytes, a_step_bytes},
-                     {b_memory, params.n, kFractalBytes, columns * kFractalBytes}, c_memory);
+  const Factor left = is_gemv ? SpreadVector(call, a_memory, steps)
+                              : Factor{a_memory, params.m, a_band_bytes, a_step_bytes};
+  const Factor right{b_memory, params.n, kFractalBytes, columns * kFractalBytes};
+  if (!is_sparse) return product.Accumulate(left, right, c_memory);
+  for (const uint64_t which : {0, 1})
+    product.Accumulate(left, SpreadSparse(call, right, b.address, steps, which), c_memory);
 }
 
 }  // namespace ascend_sim

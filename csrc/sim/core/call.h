@@ -126,8 +126,14 @@ class Call {
   uint8_t store_shadow_ = kNeverWritten;
 };
 
+inline uint64_t BytesOf(DType dtype, uint64_t elems) {
+  return dtype == DType::kInt4 ? elems / 2 : elems * BytesPerElement(dtype);
+}
+// The elements in 32 B.
+inline uint64_t BlockElems(DType dtype) { return 2 * kBlockBytes / BytesOf(dtype, 2); }
+
 inline TensorRef Advanced(TensorRef tensor, uint64_t elems) {
-  tensor.address += elems * BytesPerElement(tensor.dtype);
+  tensor.address += BytesOf(tensor.dtype, elems);
   return tensor;
 }
 

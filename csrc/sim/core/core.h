@@ -96,6 +96,7 @@ struct Registers {
   std::optional<uint64_t> copy_padding;
   std::array<CopyLoops, 2> copy_loops;  // into UB, and out of it
   uint64_t load_padding = 0;
+  uint32_t load_boundary = 0;
   bool has_load_repeat = false;
   std::optional<uint32_t> load_stride;
   std::optional<std::array<uint32_t, 3>> fixpipe_matrices;  // their count, and both strides
@@ -147,6 +148,7 @@ struct CoreState {
   Polling polling;
   std::array<MutexState, kMutexCount> mutexes;
   std::vector<std::optional<Site>> unit_flags;  // where each was set
+  std::vector<uint8_t> sparse_indices;          // two bits for each byte of L0B
   std::shared_ptr<PipeState> pipe;
   uint8_t* system_workspace = nullptr;
   std::shared_ptr<matmul::CoreState> matmul;

@@ -24,6 +24,7 @@ BatchLayout::BatchLayout(Call& call, const Setup& setup, const Batches& batches,
   const LayoutMode layout = type.a.layout;
   call.Require(layout != LayoutMode::NONE && layout == type.b.layout,
                "A and B need the same LayoutMode, and not NONE");
+  call.RequireSupport(type.a.dtype != DType::kInt4, "a batch takes no int4b_t");
   call.Require(!product.loads_ahead, "a batch needs CFG_NORM");
   call.Require(setup.quantisation.kind == Input::kUnset, "a batch allows no quantisation");
   call.RequireRange("batchA", batches.a, 1, INT32_MAX);

@@ -24,7 +24,7 @@ TensorRef At(Buffer buffer, DType dtype, uint64_t address) {
 }
 
 DType SumType(const Product& product) {
-  return product.a.tensor.dtype == DType::kInt8 ? DType::kInt32 : DType::kFloat;
+  return IsFloat(product.a.tensor.dtype) ? DType::kFloat : DType::kInt32;
 }
 
 int64_t PaddedExtent(const Factor& factor, int64_t tile) {
@@ -215,8 +215,8 @@ void Cube::Sum(const Product& product, const Tile& tile, const Tile* next, const
     const bool starts_at_bias = has_bias && is_first;
     mmad.cmatrixInitVal = is_first && !accumulates && !has_bias;
     mmad.unitFlag = !uses_flags ? 0 : is_last ? kUnitFlagFlips : kUnitFlagKeeps;
-    MultiplyMatrices(sums, l0[kSideA], l0[kSideB], starts_at_bias ? &table : nullptr, mmad, false,
-                     site);
+    MultiplyMatrices(sums, l0[kSideA], l0[kSideB], starts_at_bias ? &table : nullptr, mmad,
+                     MmadForm::kWithoutGemv, site);
     if (mmad.m / kFractalRows * (mmad.n / kFractalRows) < kOrderedFractals) Barrier(PIPE_M, site);
     l0_multiplied_[l0_slot] = multiplied_.Mark(site);
     if (starts_at_bias) bias_multiplied_ = l0_multiplied_[l0_slot];

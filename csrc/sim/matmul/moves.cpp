@@ -7,17 +7,22 @@
 namespace ascend_sim::matmul {
 namespace {
 
-constexpr int64_t kSquare = 32;
 constexpr int64_t kMostRepeats = 255;
 
 bool Is3510() { return current_core->execution->settings().chip->arch.number == 3510; }
-int64_t BlockElems(const TensorRef& tensor) { return kBlockBytes / BytesPerElement(tensor.dtype); }
+int64_t BlockElems(const TensorRef& tensor) { return ascend_sim::BlockElems(tensor.dtype); }
+TensorRef AsBytes(TensorRef tensor) {
+  if (tensor.dtype == DType::kInt4) tensor.dtype = DType::kInt8;
+  return tensor;
+}
 bool TransposesBytes(const Factor& factor) {
   return factor.has_k_rows && BytesPerElement(factor.tensor.dtype) == 1;
 }
 
 void CopyRows(const TensorRef& to, const TensorRef& from, int64_t rows, int64_t columns,
               int64_t pitch, int64_t strip_rows, Site site) {
+  if (from.dtype == DType::kInt4)
+    return CopyRows(AsBytes(to), AsBytes(from), rows, columns / 2, pitch / 2, strip_rows, site);
   const int64_t at_once = pitch > UINT16_MAX && !Is3510() ? 1 : rows;
   for (int64_t row = 0; row < rows; row += at_once) {
     CopyToNz(Advanced(to, row * BlockElems(to)), Advanced(from, row * pitch),
@@ -32,9 +37,9 @@ void CopyStrips(const TensorRef& to, const TensorRef& from, int64_t rows, int64_
   const int64_t gap = pitch - rows, c0 = BlockElems(to);
   const int64_t at_once = gap < 0 || gap > UINT16_MAX ? 1 : strips;
   for (int64_t strip = 0; strip < strips; strip += at_once) {
-    CopyBlocks(Advanced(to, strip * strip_rows * c0), Advanced(from, strip * pitch * c0),
-               AscendC::DataCopyParams(at_once, rows, at_once == 1 ? 0 : gap, strip_rows - rows),
-               site);
+    CopyBlocks(
+        AsBytes(Advanced(to, strip * strip_rows * c0)), AsBytes(Advanced(from, strip * pitch * c0)),
+        AscendC::DataCopyParams(at_once, rows, at_once == 1 ? 0 : gap, strip_rows - rows), site);
   }
 }
 
@@ -85,13 +90,12 @@ struct Load {
   }
 
   void AsSquares() const {
-    const int64_t steps = k / kSquare;
+    const int64_t side = BlockElems(from), steps = k / side;
     const bool is_a = to.buffer == Buffer::L0A;
     const int64_t step_fractals = is_a ? 1 : outer / kFractalRows, band_fractals = is_a ? steps : 1;
-    for (int64_t first = 0; first < outer; first += kSquare) {
+    for (int64_t first = 0; first < outer; first += side) {
       LoadSquares(
-          Advanced(to, first / kFractalRows * band_fractals * kFractalBytes),
-          Advanced(from, first * strip_rows),
+          Advanced(to, first * band_fractals * side), Advanced(from, first * strip_rows),
           AscendC::LoadData2dTransposeParams(0, steps, 1, step_fractals - 1, band_fractals - 1),
           site);
     }
@@ -100,15 +104,17 @@ struct Load {
 
 }  // namespace
 
-int64_t OuterUnit(const Factor& factor) { return TransposesBytes(factor) ? kSquare : kFractalRows; }
+int64_t OuterUnit(const Factor& factor) {
+  return TransposesBytes(factor) ? BlockElems(factor.tensor) : kFractalRows;
+}
 
 int64_t KUnit(const Factor& factor) {
   return factor.has_k_rows ? OuterUnit(factor) : BlockElems(factor.tensor);
 }
 
 uint64_t PaddedBytes(const Factor& factor, int64_t outer, int64_t k) {
-  return RoundUp(outer, OuterUnit(factor)) * RoundUp(k, KUnit(factor)) *
-         BytesPerElement(factor.tensor.dtype);
+  return BytesOf(factor.tensor.dtype,
+                 RoundUp(outer, OuterUnit(factor)) * RoundUp(k, KUnit(factor)));
 }
 
 Panel CopyToL1(const TensorRef& to, const Product& product, const Factor& factor, Window window) {

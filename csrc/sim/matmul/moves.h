@@ -17,8 +17,8 @@ struct Panel {
   int64_t first_outer, first_k;
 };
 
-// What a factor's outer and K extents are rounded up to on the chip. Bytes are transposed in
-// squares of 32.
+// What a factor's outer and K extents are rounded up to on the chip. Types of up to 8 bits are
+// transposed in squares one block wide.
 int64_t OuterUnit(const Factor& factor);
 int64_t KUnit(const Factor& factor);
 uint64_t PaddedBytes(const Factor& factor, int64_t outer, int64_t k);

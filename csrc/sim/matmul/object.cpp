@@ -290,8 +290,11 @@ bool Object::Iterate(bool sync, bool accumulates, const TensorRef* own_l0c, Site
                product.b.outer);
   if (own_l0c) {
     step.RequireOrder(walk);
-    step.RequireSupport(OuterUnit(product.a) == kFractalRows || product.a.outer % 32 == 0,
-                        "the simulator's tile of transposed bytes has more rows than the chip's");
+    for (const Factor& factor : {product.a, product.b}) {
+      step.RequireSupport(RoundUp(factor.outer, kFractalRows) % OuterUnit(factor) == 0 &&
+                              factor.base % OuterUnit(factor) == 0,
+                          "the simulator pads a tile of transposed bytes, and the chip may not");
+    }
   }
   tiles_done_ = index + 1;
   const std::optional<TensorRef> sums = own_l0c ? std::optional(*own_l0c) : std::nullopt;

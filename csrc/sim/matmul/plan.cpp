@@ -43,7 +43,7 @@ Factor FactorOf(Call& call, const Setup& setup, bool is_a) {
   factor.depth = is_a ? t.depthA1 : t.depthB1;
   factor.callback = is_a ? description.copy_a : description.copy_b;
   factor.outer_step = factor.k_step = 1;
-  const int64_t c0 = kBlockBytes / BytesPerElement(type.dtype);
+  const int64_t c0 = BlockElems(type.dtype);
   const bool outer_is_whole = !factor.has_k_rows || factor.base % c0 == 0;
   if (IsMdl(description.constants.cfg) && description.policy != Policy::kNBuffer33) {
     if (outer_is_whole) factor.outer_step = is_a ? t.stepM : t.stepN;
@@ -70,6 +70,11 @@ Factor FactorOf(Call& call, const Setup& setup, bool is_a) {
   const int64_t all_k = is_own ? t.singleCoreK : is_a ? t.Ka : t.Kb;
   const int64_t rows = factor.has_k_rows ? all_k : all_outer;
   const int64_t columns = factor.has_k_rows ? all_outer : all_k;
+  if (type.dtype == DType::kInt4) {
+    call.RequireSupport(!is_a || !input.is_transposed, "an A of int4b_t cannot be transposed");
+    call.Require(columns % 2 == 0 && (factor.has_k_rows ? factor.outer : t.singleCoreK) % 2 == 0,
+                 "the rows of ", name, " must have an even number of int4b_t");
+  }
   const bool is_nz = type.format == CubeFormat::NZ;
   factor.pitch = is_nz ? rows : columns;
   call.Require(factor.pitch > 0, "the whole shape of ", name, " is not known. Call SetOrgShape");
@@ -97,7 +102,7 @@ Factor FactorOf(Call& call, const Setup& setup, bool is_a) {
 
 QuantMode_t QuantisationOf(Call& call, const Setup& setup) {
   const DType result = setup.type->c.dtype;
-  const bool is_integer = setup.type->a.dtype == DType::kInt8;
+  const bool is_integer = !IsFloat(setup.type->a.dtype);
   const Input::Kind given = setup.quantisation.kind;
   if (result == DType::kInt32) return NoQuant;
   if (!is_integer && result != DType::kInt8) {
@@ -116,10 +121,13 @@ QuantMode_t QuantisationOf(Call& call, const Setup& setup) {
 
 void CheckTypes(Call& call, const Description& type) {
   using F = CubeFormat;
-  call.RequireDType(type.a.dtype, {DType::kInt8, DType::kHalf, DType::kBFloat16, DType::kFloat});
+  call.RequireDType(type.a.dtype,
+                    DTypes{DType::kInt8, DType::kHalf, DType::kBFloat16, DType::kFloat} |
+                        DTypes{DType::kInt4}.If(!call.Is3510()));
   call.RequireSupport(type.b.dtype == type.a.dtype, "A is ", Name(type.a.dtype), " and B is ",
                       Name(type.b.dtype), ". They must be the same");
-  const DTypes results = type.a.dtype == DType::kInt8
+  const DTypes results = type.a.dtype == DType::kInt4 ? DTypes{DType::kInt32, DType::kHalf}
+                         : type.a.dtype == DType::kInt8
                              ? DTypes{DType::kInt32, DType::kHalf, DType::kInt8}
                              : DTypes{DType::kFloat, DType::kHalf, DType::kBFloat16} |
                                    DTypes{DType::kInt8}.If(type.a.dtype != DType::kFloat);
@@ -156,8 +164,8 @@ void CheckTiling(Call& call, const Description& type, const TCubeTiling& t) {
   call.RequireRange("iterateOrder", t.iterateOrder, 0, 1);
   call.RequireRange("isBias", t.isBias, 0, 1);
 
-  const int64_t elem_bytes = BytesPerElement(type.a.dtype);
-  const int64_t a_bytes = elem_bytes * t.baseM * t.baseK, b_bytes = elem_bytes * t.baseN * t.baseK;
+  const int64_t a_bytes = BytesOf(type.a.dtype, t.baseM * t.baseK);
+  const int64_t b_bytes = BytesOf(type.a.dtype, t.baseN * t.baseK);
   const auto buffers = [](int32_t double_buffer) { return double_buffer == 2 ? 2 : 1; };
   RequireRoom(call, "baseM, baseK and dbL0A", a_bytes * buffers(t.dbL0A), Buffer::L0A);
   RequireRoom(call, "baseN, baseK and dbL0B", b_bytes * buffers(t.dbL0B), Buffer::L0B);
@@ -230,7 +238,7 @@ Product ProductOf(Call& call, const Setup& setup, const void* owner, uint64_t pa
     call.Require(t.isBias, "there is a bias, and the tiling's isBias is 0. Call EnableBias(true)");
     call.Require(!config.isPartialOutput, "isPartialOutput allows no bias");
     const DTypes allowed =
-        setup.type->a.dtype == DType::kInt8
+        !IsFloat(setup.type->a.dtype)
             ? DTypes{DType::kInt32}
             : DTypes{DType::kFloat, DType::kHalf} | DTypes{DType::kBFloat16}.If(call.Is3510());
     call.RequireSupport(allowed.Has(bias->dtype), "an A of ", Name(setup.type->a.dtype),

@@ -7,6 +7,7 @@
 #include "sim/core/call.h"
 #include "sim/include/ascendc/fixpipe.h"
 #include "sim/include/ascendc/matmul/object.h"
+#include "sim/math/convert.h"
 
 namespace ascend_sim::matmul {
 

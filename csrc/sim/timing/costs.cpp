@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "sim/core/call.h"
+
 namespace ascend_sim::timing {
 namespace {
 
@@ -16,6 +18,7 @@ bool IsQueueCall(std::string_view name) {
 
 double MacsPerCycle(const Instruction& mmad, const ascend_ops::Architecture& arch) {
   if (mmad.dtype == DType::kFloat) return mmad.cube.is_hf32 ? arch.macs_hf32 : arch.macs_float32;
+  if (mmad.dtype == DType::kInt4) return arch.macs_16bit * 4;
   return arch.macs_16bit * 2 / BytesPerElement(mmad.dtype);
 }
 
@@ -81,7 +84,7 @@ Cost CubeCost(const Instruction& instruction, const Parameters& parameters,
   const auto& p = parameters.cube;
   const CubeDetail& cube = instruction.cube;
   if (instruction.kind == InstructionKind::kMmad) {
-    const uint64_t k = RoundUp(cube.k, kBlockBytes / BytesPerElement(instruction.dtype));
+    const uint64_t k = RoundUp(cube.k, BlockElems(instruction.dtype));
     const uint64_t macs = RoundUp(cube.m, kFractalRows) * RoundUp(cube.n, kFractalRows) * k;
     return {macs / MacsPerCycle(instruction, settings.chip->arch), p.mmad_latency};
   }

@@ -40,14 +40,16 @@ enum class HF32TransMode { NEAREST_ZERO, NEAREST_EVEN };
 
 namespace ascend_sim {
 
-void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b,
-                      const TensorRef* bias, const MmadFields& params, bool allows_gemv, Site site);
+enum class MmadForm { kPlain, kWithoutGemv, kSparse };
 
-inline bool AllowsGemv([[maybe_unused]] const AscendC::MmadParams& params) {
+void MultiplyMatrices(const TensorRef& c, const TensorRef& a, const TensorRef& b,
+                      const TensorRef* bias, const MmadFields& params, MmadForm form, Site site);
+
+inline MmadForm FormOf([[maybe_unused]] const AscendC::MmadParams& params) {
 #if __NPU_ARCH__ == 3510
-  return !params.disableGemv;
+  return params.disableGemv ? MmadForm::kWithoutGemv : MmadForm::kPlain;
 #else
-  return true;
+  return MmadForm::kPlain;
 #endif
 }
 
@@ -74,8 +76,7 @@ inline void SetMMColumnMajor() {}
 template <typename T, typename U, typename S>
 void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor<S>& filter,
           const MmadParams& params, ascend_sim::Site site = ascend_sim::Site()) {
-  ascend_sim::MultiplyMatrices(dst, fm, filter, nullptr, params, ascend_sim::AllowsGemv(params),
-                               site);
+  ascend_sim::MultiplyMatrices(dst, fm, filter, nullptr, params, ascend_sim::FormOf(params), site);
 }
 
 template <typename T, typename U, typename S, typename V>
@@ -83,7 +84,15 @@ void Mmad(const LocalTensor<T>& dst, const LocalTensor<U>& fm, const LocalTensor
           const LocalTensor<V>& bias, const MmadParams& params,
           ascend_sim::Site site = ascend_sim::Site()) {
   ascend_sim::MultiplyMatrices(dst, fm, filter, ascend_sim::PointerTo(bias), params,
-                               ascend_sim::AllowsGemv(params), site);
+                               ascend_sim::FormOf(params), site);
+}
+
+template <typename T = int32_t, typename U = int8_t>
+void MmadWithSparse(const LocalTensor<int32_t>& dst, const LocalTensor<int8_t>& fm,
+                    const LocalTensor<int8_t>& filter, const MmadParams& params,
+                    ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::MultiplyMatrices(dst, fm, filter, nullptr, params, ascend_sim::MmadForm::kSparse,
+                               site);
 }
 
 }  // namespace AscendC

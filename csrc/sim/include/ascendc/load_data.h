@@ -103,6 +103,20 @@ struct LoadDataRepeatParamWithStride : LoadDataRepeatParam {
   uint16_t dstStride = 0;
 };
 
+// LoadData3DParamsV2's window and filter in two words. SetFmatrix gives the rest.
+struct LoadData3DParamsV2Pro {
+  uint16_t channelSize = 0;
+  bool enTranspose = false;
+  bool enSmallK = false;
+  bool filterSizeW = false;
+  bool filterSizeH = false;
+  bool fMatrixCtrl = false;
+  uint64_t extConfig = 0;
+  uint64_t filterConfig = 0x010101010101;
+};
+
+inline constexpr uint8_t PAD_SIZE = 4;
+
 enum class FmatrixMode : uint8_t { FMATRIX_LEFT, FMATRIX_RIGHT };
 
 }  // namespace AscendC
@@ -138,10 +152,14 @@ void Load2d(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2
             Site site);
 void LoadTile(const TensorRef& dst, const TensorRef& src, const AscendC::LoadData2DParamsV2& params,
               Site site);
+void LoadSparse(const TensorRef& dst, const TensorRef& src, const TensorRef& indices,
+                const AscendC::LoadData2DParams& params, Site site);
 void LoadSquares(const TensorRef& dst, const TensorRef& src,
                  const AscendC::LoadData2dTransposeParams& params, Site site);
-void Load3d(const TensorRef& dst, const TensorRef& src, const Load3dParams& params,
-            bool sets_feature_map, bool is_strided, Site site);
+void Load3d(const TensorRef& dst, const TensorRef& src, Load3dParams params, bool sets_feature_map,
+            bool is_strided, Site site);
+void Load3d(const TensorRef& dst, const TensorRef& src,
+            const AscendC::LoadData3DParamsV2Pro& params, Site site);
 void SetLoadPadding(uint64_t bits, Site site);
 
 }  // namespace ascend_sim
@@ -152,6 +170,7 @@ void SetLoadDataRepeat(const LoadDataRepeatParam& params,
                        ascend_sim::Site site = ascend_sim::Site());
 void SetLoadDataRepeatWithStride(const LoadDataRepeatParamWithStride& params,
                                  ascend_sim::Site site = ascend_sim::Site());
+void SetLoadDataBoundary(uint32_t boundaryValue, ascend_sim::Site site = ascend_sim::Site());
 void SetFmatrix(uint16_t l1H, uint16_t l1W, const uint8_t padList[4],
                 const FmatrixMode& fmatrixMode, ascend_sim::Site site = ascend_sim::Site());
 
@@ -207,6 +226,7 @@ ASCEND_SIM_LOAD_2D(LocalTensor, LoadData2DParams, Load2d)
 ASCEND_SIM_LOAD_2D(GlobalTensor, LoadData2DParams, Load2d)
 ASCEND_SIM_LOAD_2D(LocalTensor, LoadData2DParamsV2, LoadTile)
 ASCEND_SIM_LOAD_2D(GlobalTensor, LoadData2DParamsV2, LoadTile)
+ASCEND_SIM_LOAD_2D(LocalTensor, LoadData3DParamsV2Pro, Load3d)
 #undef ASCEND_SIM_LOAD_2D
 
 #define ASCEND_SIM_LOAD_3D(Name, is_strided)                                                   \
@@ -219,6 +239,13 @@ ASCEND_SIM_LOAD_2D(GlobalTensor, LoadData2DParamsV2, LoadTile)
 ASCEND_SIM_LOAD_3D(LoadData, false)
 ASCEND_SIM_LOAD_3D(LoadDataWithStride, true)
 #undef ASCEND_SIM_LOAD_3D
+
+template <typename T = int8_t, typename U = uint8_t>
+void LoadDataWithSparse(const LocalTensor<int8_t>& dst, const LocalTensor<int8_t>& src,
+                        const LocalTensor<uint8_t>& idx, const LoadData2DParams& params,
+                        ascend_sim::Site site = ascend_sim::Site()) {
+  ascend_sim::LoadSparse(dst, src, idx, params, site);
+}
 
 template <typename T>
 void LoadDataWithTranspose(const LocalTensor<T>& dst, const LocalTensor<T>& src,

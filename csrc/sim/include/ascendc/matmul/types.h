@@ -16,6 +16,11 @@ struct MatmulType {
   static constexpr LayoutMode layout = LAYOUT;
 };
 
+// Named so that programs compile. SetSparseIndex is an `unsupported` finding.
+template <TPosition POSITION, TPosition INDEX_POSITION, CubeFormat FORMAT, typename TYPE,
+          bool ISTRANS = false, LayoutMode LAYOUT = LayoutMode::NONE, bool IBSHARE = false>
+struct SparseMatmulType : MatmulType<POSITION, FORMAT, TYPE, ISTRANS, LAYOUT, IBSHARE> {};
+
 template <typename T>
 struct GetMmDstType {
   using Type =

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <iostream>  // programs count on it, to say that GetTiling failed
 
 #include "kernel_tiling/cube_tiling.h"
 #include "register/tilingdata_base.h"
@@ -176,6 +177,8 @@ class MatmulApiTilingBase {
   int32_t SetMadType(MatrixMadType madType) {
     return Set(request_.is_unsupported, madType == MatrixMadType::MXMODE);
   }
+  // The kernel reports a sparse product as unsupported.
+  int32_t SetSparse(bool = false) { return 0; }
   // The vendor reserves it, and gives it no effect.
   int32_t SetDoubleBuffer(bool, bool, bool, bool, bool = true, bool = true) { return 0; }
   void SetMatmulConfigParams(int32_t mmConfigTypeIn = 1, bool enableL1CacheUBIn = false,
