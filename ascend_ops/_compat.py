@@ -1,6 +1,7 @@
 """Every private name of torch's that the package uses. tests/test_compat.py tries each."""
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -17,6 +18,11 @@ from torch.utils import _python_dispatch, _pytree
 AutogradFormula = _SingleLevelFunction
 
 TRACER_KEY = _C._dispatch_key_parse("Tracer")  # torch.jit.trace's, which the enum lacks
+
+_guards: Any = _C._dynamo.guards
+
+# Takes sizes, strides and a dtype, in a third of the time of torch.empty_like.
+empty_strided_cpu = _guards._empty_strided_cpu
 
 
 def nothing_intercepts() -> bool:
@@ -41,6 +47,30 @@ def calls_are_recorded() -> bool:
         or _python_dispatch._detect_infra_mode(_C._TorchDispatchModeKey.PROXY) is not None
         or _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
     )
+
+
+def guard_like(tensors: list[Tensor]) -> Callable[..., bool]:
+    """A quick test that as many distinct tensors have the same types, dtypes, sizes, strides and
+    `requires_grad`, and would meet the same dispatch keys as these do now.
+
+    Those keys show autocast, the tracer, and every dispatch mode and transform.
+    """
+    sizes, strides = [list(x.shape) for x in tensors], [list(x.stride()) for x in tensors]
+    return _guards.TensorGuards(
+        *tensors, dynamic_dims_sizes=sizes, dynamic_dims_strides=strides
+    ).check
+
+
+# Those of `nothing_intercepts` that a guard does not see: functions, and what they give when off.
+WITHOUT_KEYLESS_INTERCEPTORS = [
+    (_C._autograd._profiler_enabled, False),
+    (functools.partial(getattr, forward_ad, "_current_level"), -1),
+]
+
+
+def in_transform() -> bool:
+    """Such as vmap or torch.func.grad."""
+    return _C._are_functorch_transforms_active()
 
 
 def in_forward_mode() -> bool:

@@ -57,6 +57,7 @@ class Packed:
         )
         outputs = (_Layout * len(call.outputs))(*map(add_layout, call.outputs))
         self._call = _Call(call.name.encode(), arguments, len(arguments), outputs, len(outputs))
+        self.address = ctypes.addressof(self._call)
         self._run = functools.partial(load().ascend_cpu_run, ctypes.byref(self._call))
         self._pack_addresses = struct.Struct(f"{len(self._layouts)}P").pack
 
@@ -66,8 +67,7 @@ class Packed:
         It releases the GIL.
         """
         status = self._run(self._pack_addresses(*addresses), torch.get_num_threads())
-        if status > 0:
-            raise failure(status, load().ascend_cpu_last_error())
+        raise_if_failed(status)
         return status != _LEFT_TO_ATEN
 
 
@@ -116,6 +116,11 @@ def load() -> ctypes.CDLL:
             raise ValueError(f"{_SETTING} must be one of {names} on this machine, got {forced!r}")
         library.ascend_cpu_select(names.index(forced))
     return library
+
+
+def raise_if_failed(status: int) -> None:
+    if status > 0:
+        raise failure(status, load().ascend_cpu_last_error())
 
 
 def _names(library: ctypes.CDLL) -> list[str]:

@@ -28,6 +28,11 @@ def current() -> Diversion | None:
     return None
 
 
+def stays_off() -> tuple[Callable[[], object], object]:
+    """Where there is none: a quick function, and what it returns only while there is none."""
+    return (current, None) if _blocks.get() else (_blocks.get, ())
+
+
 @contextlib.contextmanager
 def diverted(divert: Diversion) -> Iterator[None]:
     """Routes to `divert` the calls of this thread or asyncio task, and of the tasks it starts."""

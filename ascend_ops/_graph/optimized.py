@@ -11,6 +11,7 @@ from torch.export import ExportedProgram
 from torch.fx import Graph, GraphModule
 
 from .. import _compat
+from .._backends import npu
 from . import capture, layers, nodes, passes
 from .program import Program
 from .report import OptimizationReport
@@ -204,6 +205,12 @@ class _Arguments:
             ) from None
 
 
+def _finish_calls(device: torch.device) -> None:
+    """One that is queued on another stream may still read the weights there."""
+    if device.type == "npu":
+        npu.runtime().synchronize(device)
+
+
 def _reload(module: Any, _: Any) -> None:
     module.refresh()
 
@@ -241,6 +248,11 @@ class OptimizedModule(nn.Module):
         if torch.jit.is_tracing() or _compat.in_forward_mode():
             raise RuntimeError(
                 "optimize: the result cannot be traced or differentiated: use the model itself"
+            )
+        if _compat.in_transform():
+            raise RuntimeError(
+                "optimize: the result cannot run under vmap or another torch.func transform: "
+                "give it the whole batch, or use the model itself"
             )
         if not all(map(operator.is_, self._buffers.values(), self._weights.tensors.values())):
             raise RuntimeError(
@@ -298,6 +310,8 @@ class OptimizedModule(nn.Module):
         tensors = {name: x.cpu() for name, x in self.named_buffers(remove_duplicate=False)}
         for name, x in tensors.items():
             setattr(self, name, x)
+        for device in self._weights.devices():
+            _finish_calls(device)
         self._weights.update(tensors)
 
     def prepare(self, device: torch.device) -> None:
@@ -327,6 +341,7 @@ class OptimizedModule(nn.Module):
             )
         for device in self._weights.devices() - {moved.device}:
             if fn(torch.empty(0, dtype=dtype, device=device)).device != device:
+                _finish_calls(device)
                 self._weights.forget(device)
         self.prepare(moved.device)
         return self

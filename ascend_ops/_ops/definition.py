@@ -7,12 +7,14 @@ from typing import Any, get_type_hints
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 from torch.overrides import handle_torch_function, has_torch_function
 
 from .. import _compat
 from .._backends.call import Call
+from .._backends.shortcuts import key_of
 from . import arguments, dispatcher, memo
-from .cpu_route import CpuRoute
+from .cpu_route import CpuRoute, are_ordinary
 
 Tensors = tuple[Any, ...]  # an optional one may be None
 
@@ -60,20 +62,22 @@ class Operator:
         fields = (f", {kind.schema} {name}{defaults.get(name, '')}" for name, kind in self._kinds)
         self.schema = "".join([self.name, head, *fields, arrow, returns])
         self._parsed: dict[bytes, dict[str, Any]] = {}
-        self.on_cpu = CpuRoute(self)
+        self._direct, self.from_dispatcher = CpuRoute(self, False), CpuRoute(self, True)
         self.overload = dispatcher.register(self)
         OPERATORS.append(self)
 
     def __call__(self, tensors: Tensors, given: tuple[Any, ...]) -> Any:
         """The body of the public function. `given` has the options as they were spelled."""
-        key = memo.key_of(given) if _compat.nothing_intercepts() else None
-        if key is None or has_torch_function(tensors):
-            return self._intercepted(tensors, given)
         # The dispatcher's two trips into Python cost several times as much as a small kernel.
-        if not (self.autocast and torch.is_autocast_enabled("cpu")):
-            result = self.on_cpu.run(tensors, given, key, False)
+        if not (is_dynamo_compiling() or has_torch_function(tensors)):
+            result = self._direct.repeat(tensors, given)
             if result is not None:
                 return result
+        key = key_of(given) if _compat.nothing_intercepts() else None
+        if key is None or has_torch_function(tensors):
+            return self._intercepted(tensors, given)
+        if are_ordinary(tensors) and not (self.autocast and torch.is_autocast_enabled("cpu")):
+            return self._direct.run(tensors, given)
         return self._dispatched(tensors, self.parse(tensors, given, key))
 
     def _intercepted(self, tensors: Tensors, given: tuple[Any, ...]) -> Any:

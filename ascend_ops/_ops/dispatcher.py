@@ -11,7 +11,6 @@ from torch import Tensor
 
 from .. import _compat
 from .._backends import npu
-from . import memo
 
 _LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
@@ -110,7 +109,8 @@ def decomposed(operator: Any, *args: Any) -> Any:
 
 def _on_cpu(operator: Any, *args: Any) -> Any:
     tensors, values = operator.split(args)
-    return operator.on_cpu.run(tensors, values, memo.key_of(values), True)
+    result = operator.from_dispatcher.repeat(tensors, values)
+    return operator.from_dispatcher.run(tensors, values) if result is None else result
 
 
 def _on_any_device(operator: Any, *args: Any) -> Any:

@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
 from ascend_ops._backends import cpu as library  # noqa: E402
+from ascend_ops._backends.shortcuts import Shortcuts  # noqa: E402
 from ascend_ops._build import cpu, graph, host  # noqa: E402
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-g1"]
@@ -94,6 +95,7 @@ def use_arm():
     host.run([ARM_COMPILER, *flags, *map(str, sources), str(kernels), "-o", str(server)])
     remote = RemoteLibrary(["qemu-aarch64", "-L", ARM_ROOT, str(server)])
     library.load = lambda: remote
+    Shortcuts.add = lambda *_: None  # They call the kernels from C.
 
 
 def main():

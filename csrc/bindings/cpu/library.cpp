@@ -5,7 +5,7 @@
 #include <cstring>
 #include <iterator>
 
-#include "cpu/kernel.h"
+#include "bindings/cpu/prepared.h"
 
 namespace ascend_ops::cpu {
 
@@ -55,7 +55,43 @@ const Kernel* FindKernel(const char* name) {
   return nullptr;
 }
 
+// Calls body(arguments, outputs). Without `addresses` the tensors have none.
+template <typename Body>
+Status WithTensors(const Call& call, uint8_t* const* addresses, const Body& body) {
+  const Arguments::TensorReader read = [addresses](const void* tensor, const char* name) {
+    const Layout& x = *static_cast<const Layout*>(tensor);
+    const DTypeFacts& facts = FactsOf(static_cast<DType>(x.dtype), name);
+    return TensorView{name,
+                      facts.dtype,
+                      facts.bytes,
+                      Sizes(x.sizes, x.sizes + x.rank),
+                      Sizes(x.strides, x.strides + x.rank),
+                      {addresses ? addresses[x.address_index] : nullptr, 0}};
+  };
+  return Guarded(call.name, [&] {
+    Outputs outputs;
+    for (uint64_t i = 0; i < call.output_count; ++i)
+      outputs.push_back(read(&call.outputs[i], "out"));
+    body(Arguments{call.arguments, call.argument_count, read}, outputs);
+  });
+}
+
 }  // namespace
+
+PreparedCall::PreparedCall(const Call* call) : call_(call), selected_(ascend_cpu_selected()) {
+  const Kernel* kernel = FindKernel(call->name);
+  if (kernel == nullptr || kernel->prepare == nullptr) return;
+  // If this fails, every run makes the checks, and reports it.
+  WithTensors(*call, nullptr, [&](const Arguments& arguments, const Outputs& outputs) {
+    replay_ = kernel->prepare(arguments, outputs);
+  });
+}
+
+int32_t PreparedCall::Run(uint8_t* const* addresses, int threads) const {
+  if (!replay_ || selected != best + selected_) return ascend_cpu_run(call_, addresses, threads);
+  replay_(addresses, threads);
+  return kSuccess;
+}
 
 const char* ascend_cpu_instruction_set(int index) {
   return index < std::end(kInstructionSets) - best ? best[index].name : nullptr;
@@ -68,24 +104,11 @@ void ascend_cpu_select(int index) { selected = best + index; }
 int32_t ascend_cpu_run(const Call* call, uint8_t* const* addresses, int threads) {
   const Kernel* kernel = FindKernel(call->name);
   if (kernel == nullptr) return kLeftToAten;
-  const Arguments::TensorReader read = [addresses](const void* tensor, const char* name) {
-    const Layout& x = *static_cast<const Layout*>(tensor);
-    const DTypeFacts& facts = FactsOf(static_cast<DType>(x.dtype), name);
-    return TensorView{name,
-                      facts.dtype,
-                      facts.bytes,
-                      Sizes(x.sizes, x.sizes + x.rank),
-                      Sizes(x.strides, x.strides + x.rank),
-                      {addresses[x.address_index], 0}};
-  };
   bool ran = true;
-  const Status status = Guarded(call->name, [&] {
-    Outputs outputs;
-    for (uint64_t i = 0; i < call->output_count; ++i) {
-      outputs.push_back(read(&call->outputs[i], "out"));
-    }
-    ran = kernel->run({call->arguments, call->argument_count, read}, outputs, threads);
-  });
+  const Status status =
+      WithTensors(*call, addresses, [&](const Arguments& arguments, const Outputs& outputs) {
+        ran = kernel->run(arguments, outputs, threads);
+      });
   return ran ? status : kLeftToAten;
 }
 

@@ -160,17 +160,24 @@ class Flattener {
   T gathered_[kGatherElems];
 };
 
+// All that a call needs but its addresses.
 template <typename T>
-void AddAs(const ops::VectorAdd& call, const TensorView& result, int threads) {
+struct AddPlan {
+  T alpha, number;
+  bool adds_number;
+  Loop columns, rows;
   LoopNest stack;
-  NestLoops(call, result, stack);
-  const Loop columns = stack.Remove(0), rows = stack.Remove(0);
+};
+
+template <typename T>
+void AddAs(const AddPlan<T>& plan, uint8_t* const* addresses, int threads) {
+  const LoopNest& stack = plan.stack;
+  const Loop columns = plan.columns, rows = plan.rows;
   const int64_t matrix_elems = rows.size * columns.size, elems = matrix_elems * stack.Trips();
-  const T alpha = FromNumber<T>(call.alpha), number = FromNumber<T>(call.b);
-  const auto data = [](const TensorView& x) { return reinterpret_cast<T*>(x.address.Resolve()); };
-  const T* a = data(*call.a.tensor);
-  const T* b = call.b.tensor ? data(*call.b.tensor) : &number;
-  T* out = data(result);
+  const T alpha = plan.alpha;
+  const T* a = reinterpret_cast<const T*>(*addresses++);
+  const T* b = plan.adds_number ? &plan.number : reinterpret_cast<const T*>(*addresses++);
+  T* out = reinterpret_cast<T*>(*addresses);
   const bool is_large = elems * int64_t{sizeof(T)} >= kLargeBytes;
   if (is_large) AdviseHugePages(out, elems * sizeof(T));
 
@@ -207,21 +214,38 @@ void AddAs(const ops::VectorAdd& call, const TensorView& result, int threads) {
   });
 }
 
-bool Add(const ops::VectorAdd& call, const Outputs& outputs, int threads) {
+// Empty for the dtypes that are left to ATen.
+Replay Prepare(const ops::VectorAdd& call, const Outputs& outputs) {
   const TensorView& out = outputs[0];
-  if (call.a.dtype != out.dtype || (call.b.tensor && call.b.dtype != out.dtype)) return false;
-  const auto add = [&](auto element) { AddAs<decltype(element)>(call, out, threads); };
+  Replay replay;
+  if (call.a.dtype != out.dtype || (call.b.tensor && call.b.dtype != out.dtype)) return replay;
+  const auto prepare = [&](auto element) {
+    using T = decltype(element);
+    AddPlan<T> plan{FromNumber<T>(call.alpha), FromNumber<T>(call.b), !call.b.tensor, {}, {}, {}};
+    NestLoops(call, out, plan.stack);
+    plan.columns = plan.stack.Remove(0);
+    plan.rows = plan.stack.Remove(0);
+    replay = [plan](uint8_t* const* addresses, int threads) { AddAs(plan, addresses, threads); };
+  };
   if (out.dtype == DType::kInt32) {
-    add(uint32_t{});  // unsigned, so that overflow wraps as it does in torch
+    prepare(uint32_t{});  // unsigned, so that overflow wraps as it does in torch
   } else if (IsFloatType(out.dtype)) {
-    WithFloatType(out.dtype, add);
-  } else {
-    return false;
+    WithFloatType(out.dtype, prepare);
   }
+  return replay;
+}
+
+bool Add(const ops::VectorAdd& call, const Outputs& outputs, int threads) {
+  const Replay replay = Prepare(call, outputs);
+  if (!replay) return false;
+  uint8_t* const out = outputs[0].address.Resolve();
+  uint8_t* const addresses[] = {call.a.tensor->address.Resolve(),
+                                call.b.tensor ? call.b.tensor->address.Resolve() : out, out};
+  replay(addresses, threads);
   return true;
 }
 
-ASCEND_OPS_CPU_KERNEL(ops::VectorAdd::kName, ops::VectorAdd, Add);
+ASCEND_OPS_CPU_PREPARED_KERNEL(ops::VectorAdd::kName, ops::VectorAdd, Add, Prepare);
 
 }  // namespace
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA
