@@ -64,7 +64,7 @@ def prelude(variant: Variant, before: str, after: str) -> str:
 
 def tiling_structs(tilings: Sequence[Json], marks: Marks) -> str:
     if marks["tiling"]:  # The kernel's own headers hold them.
-        return f"#define ASCEND_SIM_TILING {', '.join(marks['tiling'][0].arguments)}"
+        return f"#define ASCEND_SIM_OWN_TILING {', '.join(marks['tiling'][0].arguments)}"
     if not tilings:
         if marks["default_tiling"]:
             raise BuildError(
@@ -74,7 +74,7 @@ def tiling_structs(tilings: Sequence[Json], marks: Marks) -> str:
             )
         return ""
     structs = dict(struct for tiling in tilings for struct in _structs(tiling))
-    return "\n".join([*structs.values(), f"#define ASCEND_SIM_TILING ::{tilings[0]['name']}"])
+    return "\n".join([*structs.values(), f"#define ASCEND_SIM_OWN_TILING ::{tilings[0]['name']}"])
 
 
 def _structs(tiling: Json) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 // What CANN's build of an operator project adds to its kernel. load_project reads the kernel once
 // with ASCEND_SIM_SCAN, when declarations leave marks, and then compiles it with an entry point
-// that honours them. It defines TILING_KEY_VAR, and ASCEND_SIM_TILING as the default struct.
+// that honours them. It defines TILING_KEY_VAR, and ASCEND_SIM_OWN_TILING as the struct.
 #pragma once
 
 #include <type_traits>
@@ -55,7 +55,7 @@ struct alignas(T) TilingCopy {
 
 #define GET_TILING_DATA(tiling_data, tiling_arg) \
   ASCEND_SIM_MARK(default_tiling)                \
-  GET_TILING_DATA_WITH_STRUCT(ASCEND_SIM_TILING, tiling_data, tiling_arg)
+  GET_TILING_DATA_WITH_STRUCT(ASCEND_SIM_OWN_TILING, tiling_data, tiling_arg)
 
 #define GET_TILING_DATA_MEMBER(tiling_struct, member, tiling_data, tiling_arg)          \
   GET_TILING_DATA_WITH_STRUCT(decltype(((tiling_struct*)nullptr)->member), tiling_data, \
