@@ -116,7 +116,7 @@ def test_on_a_card_bisheng_builds_it(device):
             assert fill() == fill() == [123, 123, 0]
             compiling, linking = map(json.loads, Path(f"{bisheng}.calls").read_text().splitlines())
             source.with_name("number.h").write_text("#define NUMBER missing")
-            with pytest.raises(ascend_ops.BuildError, match=r"(?s)missing.*fill\.cpp:5"):
+            with pytest.raises(ascend_ops.BuildError, match=r"fill\.cpp:5:.*missing"):
                 fill()
     assert {"--npu-arch=dav-2201", "-std=c++17", "-fPIC", "asc"} <= set(compiling)
     assert not [word for word in compiling if "auto-sync" in word or "csrc/sim" in word]

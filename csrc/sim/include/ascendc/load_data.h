@@ -105,6 +105,18 @@ struct LoadDataRepeatParamWithStride : LoadDataRepeatParam {
 
 // LoadData3DParamsV2's window and filter in two words. SetFmatrix gives the rest.
 struct LoadData3DParamsV2Pro {
+  LoadData3DParamsV2Pro() {}
+  LoadData3DParamsV2Pro(uint16_t channelSize, bool enTranspose, bool enSmallK, bool filterSizeW,
+                        bool filterSizeH, bool fMatrixCtrl, uint64_t extConfig,
+                        uint64_t filterConfig)
+      : channelSize(channelSize),
+        enTranspose(enTranspose),
+        enSmallK(enSmallK),
+        filterSizeW(filterSizeW),
+        filterSizeH(filterSizeH),
+        fMatrixCtrl(fMatrixCtrl),
+        extConfig(extConfig),
+        filterConfig(filterConfig) {}
   uint16_t channelSize = 0;
   bool enTranspose = false;
   bool enSmallK = false;
