@@ -82,7 +82,9 @@ VARIANTS = [
     Variant(I8, F16, I32, NZ, ND),
     Variant(F16, I8, F32, ND, NZ),
 ]
-NORMAL, BSNGD, SBNGD, SPECIAL, FAULTY, SHARED, NIBBLES = (2 * len(VARIANTS) + i for i in range(7))
+NORMAL, BSNGD, SBNGD, SPECIAL, FAULTY, SHARED, NIBBLES, CONVOLVE = (
+    2 * len(VARIANTS) + i for i in range(8)
+)
 
 
 def run(inputs=(), soc=A2, **options):
@@ -93,7 +95,6 @@ def run(inputs=(), soc=A2, **options):
 
 
 def c_of(result, dtype=F32):
-
     assert result.findings == []
     return result.tensor()[TILING_BYTES:].view(dtype)
 
@@ -231,6 +232,21 @@ def test_four_bit_integers(m, pairs_n, pairs_k, transposes_b):
     options = dict(m=m, n=n, k=k, transposes_b=transposes_b, c_bytes=4 * m * n, most_base_k=128)
     result = run(packed, kernel=NIBBLES, dtype=29, **options)
     assert torch.equal(c_of(result, I32), (a @ b).int().flatten())
+
+
+@pytest.mark.parametrize("way", [Way.PARTIAL_SUMS, Way.ATOMIC], ids=["in L0C", "in GM"])
+@pytest.mark.parametrize(("channels", "width"), [(128, 16), (256, 224)])
+@pytest.mark.parametrize("dtype", [F16, F32])
+def test_a_convolution_of_shifted_products(dtype, channels, width, way):
+    """With the base blocks that a port of CS149's assignment 4 reports."""
+    base, rows = 256 // dtype.itemsize, 3
+    x, w = numbers(channels, rows + 2, width, dtype=dtype), numbers(base, channels, 3, 3)
+    expected = F.conv2d(x.float(), w.float()).transpose(0, 1).flatten()
+    options = dict(m=base, n=width - 2, k=channels, base_m=base, base_n=width, base_k=base)
+    options |= dict(way=way, batch_a=rows, c_bytes=expected.nbytes)
+    inputs = [w.permute(2, 3, 0, 1).to(dtype), x]
+    result = run(inputs, kernel=CONVOLVE + (dtype == F16), dtype=DATA_TYPES[dtype], **options)
+    assert torch.equal(c_of(result), expected)
 
 
 SQUARE = dict(m=64, n=64, k=64, base_m=16, base_n=16, most_base_k=16, c_bytes=4 * 64 * 64)
