@@ -26,10 +26,6 @@ def launchers(outline: Outline) -> Iterator[tuple[str, str, str]]:
             '#pragma once\n#include "acl/acl_base.h"\n'
             f"#define ACLRT_LAUNCH_KERNEL(name) {PREFIX}##name\n{', '.join([head, *declared])});\n"
         )
-        definition = kernel.on_own_line(
-            kernel.in_own_scope(
-                f"{', '.join([head, *defined])}) {{ "
-                f"{kernel.own_name}<<<blocks_, nullptr, stream_>>>({', '.join(values)}); return 0; }}"
-            )
-        )
-        yield f"{PREFIX}{kernel.own_name}.h", header, definition
+        launch = f"{kernel.own_name}<<<blocks_, nullptr, stream_>>>({', '.join(values)});"
+        definition = kernel.in_own_scope(f"{', '.join([head, *defined])}) {{ {launch} return 0; }}")
+        yield f"{PREFIX}{kernel.own_name}.h", header, kernel.on_own_line(definition)

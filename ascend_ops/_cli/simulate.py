@@ -123,7 +123,7 @@ def _is_source(path: Path) -> bool:
 
 
 def _split(words: list[str], is_module: bool) -> tuple[list[Path], list[str]]:
-    """The program's files, and its arguments. `--` sets off an argument that looks like a source."""
+    """The program's files and arguments. `--` sets off an argument that looks like a source."""
     first, *rest = words[words[0] == "--" :]
     files = [Path(first)]
     if not is_module and _is_source(files[0]):

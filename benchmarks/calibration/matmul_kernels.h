@@ -229,7 +229,7 @@ __aicore__ inline void Activate(GM_ADDR c, const Case& k, bool awaits_cube) {
   });
 }
 
-__global__ __cube__ void matmul(GM_ADDR a, GM_ADDR b, GM_ADDR c, Case k) {
+__global__ __cube__ void basic_matmul(GM_ADDR a, GM_ADDR b, GM_ADDR c, Case k) {
   InitSocState();
   Multiply(a, b, c, k);
   PipeBarrier<PIPE_ALL>();
