@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from .translate import blank_literals, closing, function_body, place
 
 _NAME = r"(?!\d)\w+"
-_DECORATION = re.compile(r"\b(?:__attribute__|__mix__|__schedmode__|alignas)\s*(?=\()|\[\[.*?\]\]")
+_WORKSPACE_MARK = "__kfc_workspace__"
+_DECORATION = re.compile(
+    rf"\b(?P<call>__attribute__|__mix__|__schedmode__|alignas)\s*(?=\()|\[\[.*?\]\]|{_WORKSPACE_MARK}"
+)
 _SCOPE = re.compile(r"\bnamespace\b([\w\s:]*)\{|[{}]|\b__global__\b")
 _TYPE_BODY = re.compile(rf"\b(?<!enum )(?:struct|class|union)\s*({_NAME})?[^;(){{}}]*\{{")
 _ALIAS = re.compile(rf"\busing\s+({_NAME})\s*=[^;]*|\btypedef\b[^;{{]*?({_NAME})\s*(?=[;\[])")
@@ -60,9 +63,21 @@ class Outline:
     def __init__(self, expanded: str) -> None:
         self._source = expanded
         self._code = _undecorated(blank_literals(expanded))
-        self.kernels = list(self._kernels())
+        self._ends = dict(self._kernels())  # of each one's parameters
+        self.kernels = list(self._ends)
 
-    def _kernels(self) -> Iterator[Declaration]:
+    def with_workspaces(self, index: int) -> str:
+        """The source, with that parameter of each kernel marked as the system's workspace."""
+        source = self._source
+        for kernel, end in reversed(self._ends.items()):
+            names = kernel.parameters[index:]
+            is_marked = _WORKSPACE_MARK in source[source.rfind("__global__", 0, end) : end]
+            if names and names[0].isidentifier() and not is_marked:
+                *_, name = re.compile(rf"\b{names[0]}\b").finditer(self._code, 0, end)
+                source = f"{source[: name.start()]} {_WORKSPACE_MARK} {source[name.start() :]}"
+        return source
+
+    def _kernels(self) -> Iterator[tuple[Declaration, int]]:
         code = self._code
         scopes: list[str | None] = []
         for mark in _SCOPE.finditer(code, 0, code.rfind("__global__") + len("__global__")):
@@ -76,15 +91,16 @@ class Outline:
                 # A specialisation ends in `>`, and is reached through its template.
                 if name := re.search(rf"((?:{_NAME}::)*{_NAME})\s*$", code[mark.end() : opening]):
                     template = re.search(r"\btemplate\s*<.*>", code[start : mark.start()], re.S)
-                    parameters = _parameters(code[opening + 1 : closing(code, opening)])
+                    end = closing(code, opening)
                     *qualifiers, own_name = name[1].split("::")
-                    yield Declaration(
+                    kernel = Declaration(
                         (*(scope for scope in scopes if scope is not None), *qualifiers),
                         own_name,
                         " ".join(template[0].split()) if template else "",
-                        tuple(parameters),
+                        tuple(_parameters(code[opening + 1 : end])),
                         place(self._source, opening),
                     )
+                    yield kernel, end
 
     def field_names(self, uses: Iterable[str]) -> list[str]:
         """Names among which are all the fields of the structs in `uses`, and of those in them."""
@@ -124,7 +140,7 @@ def _undecorated(code: str) -> str:
     pieces, position = [], 0
     for match in _DECORATION.finditer(code):
         if match.start() >= position:
-            end = match.end() if match[0].startswith("[") else closing(code, match.end()) + 1
+            end = closing(code, match.end()) + 1 if match["call"] else match.end()
             pieces += [code[position : match.start()], " " * (end - match.start())]
             position = end
     return "".join([*pieces, code[position:]])

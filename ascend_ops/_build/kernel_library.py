@@ -17,7 +17,7 @@ from typing import NamedTuple
 from . import cache, cann, host
 from .declarations import Declaration, Outline
 from .layout import CSRC
-from .program import Recipe, explaining_errors, line_directive, mended_text
+from .program import WORKSPACE_MACRO, Recipe, explaining_errors, line_directive, mended_text
 from .simulator import AS_CXX_FLAGS
 from .translate import decoded, encoded, translate
 
@@ -96,11 +96,18 @@ def build_for_simulator(units: Sequence[Unit], entries: Sequence[Entry], recipe:
     compiling = ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]
     # A launch enters the kernel once on its caller's stack, to learn its attributes.
     compiling.append(f"-Werror=frame-larger-than={_MOST_FRAME_BYTES}")
-    return recipe.build(_NAME, texts, compiling, ["-shared", "-Wl,--gc-sections,--no-undefined"])
+    # The linker's tables lie beside the kernel's variables, and are read-only against an overrun.
+    linking = ["-shared", "-Wl,--gc-sections,--no-undefined", "-Wl,-z,relro,-z,now"]
+    return recipe.build(_NAME, texts, compiling, linking)
 
 
 def build_for_device(units: Sequence[Unit], entries: Sequence[Entry], recipe: Recipe) -> Path:
     """With bisheng's defaults, as the vendor's rules assume: it inserts barriers itself."""
+    if recipe.defines_macro(WORKSPACE_MACRO):
+        raise host.BuildError(
+            f"{units[0].source}: bisheng alone gives {WORKSPACE_MACRO} no meaning. Leave it out, "
+            "and mark the kernel's workspace parameter __kfc_workspace__"
+        )
     toolkit = cann.find()
     device, libraries = cann.bisheng(toolkit, recipe.soc)
     compiling = [*device, "-std=c++17", "-fPIC", *recipe.user_flags, *toolkit.include_flags]

@@ -17,6 +17,9 @@ from .translate import encoded, translate
 
 GDB = ["gdb", "-x", str(Path(__file__).with_name("gdb_support.py"))]
 DEBUG_VARIABLE = "ASCEND_OPS_SIM_DEBUG"
+# With it CANN's CMake rules take a kernel's last parameter, or the one before its tiling, for the
+# system's workspace.
+WORKSPACE_MACRO = "HAVE_WORKSPACE"
 _LIBRARY = "ascend_ops_sim"
 # What a kernel could wreck the process with. The simulator wraps each.
 _WATCHED_FUNCTIONS = ("memcpy", "memmove", "memset", "printf", "exit", "_exit", "_Exit")
@@ -63,6 +66,9 @@ class Recipe:
             *(f"-I{path.absolute()}" for path in self.include_dirs),
         ]
 
+    def defines_macro(self, name: str) -> bool:
+        return any(define.partition("=")[0] == name for define in self.defines)
+
     @property
     def _language_flags(self) -> list[str]:
         return [*LANGUAGE_FLAGS, *(["-O0", "-g"] if self.debug else ["-O1", "-g1"])]
@@ -84,10 +90,10 @@ class Recipe:
         """The preprocessor's output."""
         flags = [*self.preprocessing_flags(source), "-Wcomment"]
         with explaining_errors(source):
-            return expanded_source(readable(source), flags)
-
-    def translated(self, source: Path) -> bytes:
-        return encoded(translate(self.expanded(source)))
+            text = expanded_source(readable(source), flags)
+        if self.defines_macro(WORKSPACE_MACRO):
+            return Outline(text).with_workspaces(-2 if self.defines_macro("HAVE_TILING") else -1)
+        return text
 
     def build(
         self,

@@ -157,16 +157,33 @@ def test_declarations_are_read_however_they_are_laid_out(parameters, scopes, pre
     assert kernel.parameters == names
 
 
+@pytest.mark.parametrize(
+    ("parameters", "index", "marked"),
+    [
+        ("char* a, char*b", -1, "char* a, char* MARK b"),
+        ("char* b_, char* b, Tiling t", -2, "char* b_, char*  MARK b, Tiling t"),
+        ("char* a", -2, "char*  MARK a"),
+        ("__kfc_workspace__ char* a, char* b", -1, "MARK char* a, char* b"),
+        ("", -1, ""),
+    ],
+)
+def test_the_workspace_is_found_by_its_position(parameters, index, marked):
+    both = "__global__ void j({0}) {{}} __global__ void k({0}) {{}}"
+    source = Outline(both.format(parameters)).with_workspaces(index)
+    assert source == both.format(marked.replace("MARK", "__kfc_workspace__"))
+
+
 KERNEL = """\
 #include "kernel_operator.h"
 #include "tiling.h"
-extern "C" __global__ __aicore__ void fill(GM_ADDR out, int64_t value, Tiling tiling) {
+extern "C" __global__ __aicore__ void fill(GM_ADDR out, int64_t value, GM_ADDR room, Tiling t) {
+  ascendc_assert(!room || room == AscendC::GetUserWorkspace(GetSysWorkSpacePtr()));
   AscendC::GlobalTensor<float> gm;
   gm.SetGlobalBuffer((__gm__ float*)out);
   AscendC::LocalTensor<float> ub(AscendC::TPosition::VECCALC, 0, 16);
   AscendC::Duplicate(ub, float(value), 16);
   AscendC::PipeBarrier<PIPE_ALL>();
-  AscendC::DataCopy(gm, ub, tiling.count);
+  AscendC::DataCopy(gm, ub, t.count);
 }
 """
 MAIN = """\
@@ -175,12 +192,13 @@ MAIN = """\
 #include "aclrtlaunch_fill.h"
 #include "tiling.h"
 int main(int, char** argv) {
-  void* out;
+  void *out, *workspace;
   float first;
   Tiling tiling{12};
   aclrtSetDevice(0);
   aclrtMalloc(&out, 64, ACL_MEM_MALLOC_HUGE_FIRST);
-  ACLRT_LAUNCH_KERNEL(fill)(1, nullptr, out, -3, &tiling);
+  aclrtMalloc(&workspace, 20 << 20, ACL_MEM_MALLOC_HUGE_FIRST);
+  ACLRT_LAUNCH_KERNEL(fill)(1, nullptr, out, -3, workspace, &tiling);
   aclrtSynchronizeStream(nullptr);
   aclrtMemcpy(&first, 4, out, 4, ACL_MEMCPY_DEVICE_TO_HOST);
   std::printf("%g %s\\n", first, argv[1]);
@@ -196,7 +214,8 @@ def test_a_program_of_two_files_warns_and_succeeds(tmp_path, monkeypatch, capfd)
         ("tiling.h", "struct Tiling { int count; };"),
     ]:
         write(tmp_path / name, text)
-    assert main(["simulate", "--report", "r.json", "main.cc", "k.cpp", "--", "data.cpp"]) == 0
+    options = ["--report", "r.json", "-DHAVE_WORKSPACE", "-DHAVE_TILING"]
+    assert main(["simulate", *options, "main.cc", "k.cpp", "--", "data.cpp"]) == 0
     report, printed = json.loads((tmp_path / "r.json").read_text()), capfd.readouterr()
     (warning,) = report["warnings"]
     assert (report["findings"], warning["kind"], printed.out) == ([], "misaligned", "-3 data.cpp\n")
@@ -219,9 +238,9 @@ def test_gdb_breaks_in_a_loaded_kernel(tmp_path):
     write(tmp_path / "k.cpp", KERNEL)
     script = (
         "import ascend_ops, torch\nwith ascend_ops.simulate():\n"
-        "    ascend_ops.load_kernel('k.cpp').fill[1](torch.empty(8), 5, {'count': 8})"
+        "    ascend_ops.load_kernel('k.cpp').fill[1](torch.empty(8), 5, None, {'count': 8})"
     )
-    commands = ["break k.cpp:9", "run", "print tiling", "tensor ub 2", "continue"]
+    commands = ["break k.cpp:10", "run", "print t", "tensor ub 2", "continue"]
     command = [*GDB, "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args"]
     done = subprocess.run(
         [*command, sys.executable, "-c", script],

@@ -89,12 +89,14 @@ def test_a_bad_call_is_refused_before_the_queue(device):
 def test_on_a_card_bisheng_builds_it(device):
     with tempfile.TemporaryDirectory(prefix="my 卡 ") as scratch:
         home, source = Path(scratch, "cann"), Path(scratch, "fill.cpp")
+        plain = source.with_name("plain.cpp")
         bisheng = home / "bin" / "bisheng"
         files = {
             bisheng: BISHENG.format(python=sys.executable, package=str(layout.LIB.parent)),
             home / "include/acl/acl.h": "",
             home / "include/only_in_cann.h": "#define CANN_NUMBER 100",
             source.with_name("number.h"): "#define NUMBER 20",
+            plain: '#include "kernel_operator.h"\n__global__ void k(GM_ADDR workspace) {}',
         }
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -115,6 +117,9 @@ def test_on_a_card_bisheng_builds_it(device):
 
             assert fill() == fill() == [123, 123, 0]
             compiling, linking = map(json.loads, Path(f"{bisheng}.calls").read_text().splitlines())
+            only_simulated = ascend_ops.load_kernel(plain, defines={"HAVE_WORKSPACE": None})
+            with pytest.raises(ascend_ops.BuildError, match=r"mark the .* __kfc_workspace__"):
+                only_simulated.k[1](torch.zeros(1, device=device))
             source.with_name("number.h").write_text("#define NUMBER missing")
             with pytest.raises(ascend_ops.BuildError, match=r"fill\.cpp:5:.*missing"):
                 fill()
