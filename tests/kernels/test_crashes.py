@@ -13,7 +13,7 @@ from .sources import line_of, loaded
 
 CRASHES = {
     "out-of-bounds": """null_store wild_load host_store host_memset host_memcpy past_the_tensor
-        past_an_array huge_array recursion throws""",
+        past_an_array huge_array recursion throws before_a_global past_halves""",
     "bad-parameter": "aborts traps",
     "unsupported": "exits",
 }

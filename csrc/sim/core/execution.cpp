@@ -46,6 +46,8 @@ void RunKernel() {
 std::string LastPlace(const Core& core) {
   const Instruction& last = core.instruction;
   if (!last.name) return Text(last.site, ": ", core.id, ", before its first API call,");
+  if (std::strncmp(last.name, "a ", 2) == 0)  // through a pointer
+    return Text(last.site, ": ", core.id, ", whose last access was ", last.name, " here,");
   return Text(last.site, ": ", core.id, ", whose last API call was this ", last.name, ",");
 }
 
@@ -290,7 +292,7 @@ void Execution::ReportSignal(const Core& core, int signal) {
   } else if (signal == SIGSEGV || signal == SIGBUS) {
     const std::optional<Site> site = PointerWatch::LastSite();
     StopWith(FindingKind::kOutOfBounds,
-             Text(LastPlace(core), " followed a bad pointer or overflowed its stack",
+             Text(LastPlace(core), " followed a bad or freed pointer, or overflowed its stack",
                   site ? Text(", at or after ", *site) : "",
                   ". Run it under gdb with --debug to see where"));
   } else {

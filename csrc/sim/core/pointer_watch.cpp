@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 namespace ascend_sim {
@@ -25,12 +26,17 @@ Line LookUp(const void* code) {
   // By its descriptor, so that no path reaches the shell.
   const int file = open(*program->l_name ? program->l_name : "/proc/self/exe", O_RDONLY);
   char text[8192];
-  std::snprintf(text, sizeof text, "addr2line -e /dev/fd/%d %lx 2>/dev/null", file,
+  std::snprintf(text, sizeof text, "addr2line -i -e /dev/fd/%d %lx 2>/dev/null", file,
                 reinterpret_cast<uintptr_t>(code) - 1 - program->l_addr);
   std::FILE* answer = popen(text, "r");
   close(file);
   if (!answer) return {};
-  const std::string place = std::fgets(text, sizeof text, answer) ? text : "";
+  // Inlined code comes before its caller. A library's line would tell the author nothing.
+  std::string place;
+  while (std::fgets(text, sizeof text, answer)) {
+    place = text;
+    if (!std::strstr(text, "/sim/include/") && !std::strstr(text, "/include/c++/")) break;
+  }
   pclose(answer);
   const size_t colon = place.rfind(':');
   if (colon == std::string::npos) return {};

@@ -25,5 +25,7 @@ KERNEL(traps) { __builtin_trap(); }
 KERNEL(endless) { for (volatile int i = 0; i >= 0;) {} }
 KERNEL(endless_printing) { for (;;) std::printf("%s", ""); }
 int counter;
+KERNEL(before_a_global) { int* volatile at = &counter; for (;;) *(at = at - 1) = -1; }
+KERNEL(past_halves) { reinterpret_cast<__gm__ half*>(out)[32] = float(reinterpret_cast<__gm__ half*>(out)[33]); }
 KERNEL(own_global) { *out = ++counter; }
 // clang-format on
