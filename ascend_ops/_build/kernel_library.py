@@ -17,7 +17,16 @@ from typing import NamedTuple
 from . import cache, cann, host
 from .declarations import Declaration, Outline
 from .layout import CSRC
-from .program import WORKSPACE_MACRO, Recipe, explaining_errors, line_directive, mended_text
+from .program import (
+    WORKSPACE_MACRO,
+    Recipe,
+    explaining_errors,
+    line_directive,
+    mended_text,
+    mended_tree,
+    users_files,
+    within,
+)
 from .simulator import AS_CXX_FLAGS
 from .translate import decoded, encoded, translate
 
@@ -124,7 +133,10 @@ def build_for_device(units: Sequence[Unit], entries: Sequence[Entry], recipe: Re
             for unit, text, compiled in zip(units, texts, objects, strict=True):
                 whole = Path(compiled).with_suffix(".asc")
                 whole.write_bytes(encoded(text.replace("#pragma once", "")))
-                beside = [f"-I{path.absolute().parent}" for path in (unit.source, *recipe.preludes)]
+                folders = [path.absolute().parent for path in (unit.source, *recipe.preludes)]
+                if tree := mended_tree(unit.expanded, unit.source):
+                    folders[:0] = [within(tree, path) for path in (*folders, *recipe.include_dirs)]
+                beside = [f"-I{path}" for path in folders]
                 command = [compiling[0], *beside, *compiling[1:], "-c", "-x", "asc", str(whole)]
                 with explaining_errors(unit.source, with_notes=False):
                     host.run([*command, "-o", compiled])
@@ -140,10 +152,7 @@ def build_for_device(units: Sequence[Unit], entries: Sequence[Entry], recipe: Re
                 host.run([*link, "-o", str(directory / _NAME)])
 
     # The files' whole texts count, as bisheng may take branches that the preprocessor did not.
-    named = {
-        name for unit in units for name in re.findall(r'^# \d+ "(.*)" 1$', unit.expanded, re.M)
-    }
-    files = [path for path in map(Path, sorted(named)) if path.is_file()]
+    files = [path for unit in units for path in users_files(unit.expanded)]
     expanded = [re.sub(r"^#.*", "", unit.expanded, flags=re.M) for unit in units]
     key: list[str | bytes | Path] = [
         *compiling,

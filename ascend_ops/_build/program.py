@@ -39,6 +39,11 @@ _NOTES = {
         "write `if ASCEND_IS_AIC` or `if ASCEND_IS_AIV`"
     ),
 }
+_PRIVATE_NAMES = {
+    r"ascend_sim::Float16<ascend_sim::HalfFormat<> ?> ?": "half",
+    r"ascend_sim::Float16<ascend_sim::BFloat16Format(?:<> ?)?> ?": "bfloat16_t",
+    r", ascend_sim::Site(?=\))": "",
+}
 # GNU ld's words. It knows the line from the debugging information.
 _LINKER_PLACE = r"^(?:\S*ld[.\w]*: )?(?:(?P<place>.*?:\d+):)?.*?"
 _UNDEFINED = re.compile(rf"{_LINKER_PLACE}undefined reference to [`'](?P<name>.*)'", re.M)
@@ -91,6 +96,14 @@ class Recipe:
         flags = [*self.preprocessing_flags(source), "-Wcomment"]
         with explaining_errors(source):
             text = expanded_source(readable(source), flags)
+            if tree := mended_tree(text, source):
+                own = [path.absolute() for path in (source, *self.preludes)]
+                copy, *preludes = (within(tree, path) for path in own)
+                folders = [within(tree, path) for path in self.include_dirs]
+                # The originals serve what a swallowed line would have included.
+                folders += [*(path.parent for path in own), *self.include_dirs]
+                recipe = replace(self, include_dirs=folders, preludes=preludes)
+                text = expanded_source(copy, recipe.preprocessing_flags(copy))
         if self.defines_macro(WORKSPACE_MACRO):
             return Outline(text).with_workspaces(-2 if self.defines_macro("HAVE_TILING") else -1)
         return text
@@ -189,6 +202,30 @@ def readable(source: Path) -> Path:
     return generated(source.name, text)
 
 
+def users_files(expanded: str) -> list[Path]:
+    """Those that the preprocessor read, without the system's headers."""
+    names = set(re.findall(r'^# 1 "(.*)"(?: 1)?$', expanded, re.M))
+    return sorted(path for path in map(Path, names) if path.is_file())
+
+
+def within(tree: Path, path: Path) -> Path:
+    return tree / os.path.abspath(path).lstrip("/")
+
+
+def mended_tree(expanded: str, source: Path) -> Path | None:
+    """If a header of `source` needs mending: a folder with all its files, at their whole paths."""
+    texts = {path: mended_text(path) for path in users_files(expanded)}
+    if not any(is_mended and path != source.absolute() for path, (_, is_mended) in texts.items()):
+        return None
+
+    def write(directory: Path) -> None:
+        for path, (text, _) in texts.items():
+            within(directory, path).parent.mkdir(parents=True, exist_ok=True)
+            within(directory, path).write_bytes(encoded(text))
+
+    return cache.cached("source", [encoded(text) for text, _ in texts.values()], write)
+
+
 @contextmanager
 def explaining_errors(*sources: Path, with_notes: bool = True) -> Iterator[None]:
     """Leaves the compiler's words without its command, which names temporary files."""
@@ -198,12 +235,20 @@ def explaining_errors(*sources: Path, with_notes: bool = True) -> Iterator[None]
         if not str(error).startswith("this command failed"):
             raise
         output = str(error).split("\n", 2)[-1].rstrip()
-        output = "\n".join(_linker_errors(output, sources[0])) or output
+        output = "\n".join(_linker_errors(output, sources[0])) or _in_users_words(output)
         notes = [f"note: {note}" for words, note in _NOTES.items() if re.search(words, output)]
         failure = f"{', '.join(map(str, sources))} do{'' if sources[1:] else 'es'} not compile:"
         raise host.BuildError(
             "\n".join([failure, output, *(notes if with_notes else ())])
         ) from None
+
+
+def _in_users_words(output: str) -> str:
+    """The compiler's errors, without what only the simulator's headers put into them."""
+    output = re.sub(r"^(.*/sim/include/.*\n)(?:[ \d]+\|.*\n?)+", r"\1", output, flags=re.M)
+    for pattern, words in _PRIVATE_NAMES.items():
+        output = re.sub(pattern, words, output)
+    return output.rstrip()
 
 
 def _linker_errors(output: str, source: Path) -> list[str]:
@@ -222,6 +267,8 @@ def _linker_errors(output: str, source: Path) -> list[str]:
         errors.setdefault(
             match["name"],
             f"{match['place'] or source}: error: {match['name']} is also defined in "
-            f"{match['first'] or 'another of the files'}. Make it inline, or keep one of the two",
+            f"{match['first'] or 'another of the files'}. Keep one of the two"
+            + ", or make it inline"
+            * (match["name"] != "main"),
         )
     return list(errors.values())

@@ -48,7 +48,8 @@ def filled(kernel, *arguments):
 )
 def test_files_as_people_save_them(tmp_path, encoding, newline, comment):
     folder = tmp_path / "我的 it's $(a)"
-    write(folder / "number.h", "// 数字\n#define NUMBER 40", encoding, newline)
+    write(folder / "number.h", f'// {comment}\n#include "../digits/ten.h"', encoding, newline)
+    write(tmp_path / "digits" / "ten.h", "#define NUMBER 4 * 10", encoding, newline)
     text = FILL.replace("{comment}", comment)
     source = write(folder / "-核 函数.cpp", text, encoding, newline)
     with ascend_ops.simulate(profile=folder / "概 况"):
@@ -98,6 +99,11 @@ def test_several_files(tmp_path, run):
         ("int F(); __global__ void k() { F(); }", r"bad.cpp:2: error: F\(\) is declared, but"),
         ("__global__ void k() { GET_TILING_DATA(a, b); }", "(?s)bad.cpp:2.*load_project"),
         ("__global__ void k(int n) { volatile char a[64 << 20]; a[n] = 1; }", "bad.cpp:2.*frame"),
+        (
+            '#include "ascendc/elementwise.h"\nvoid k(AscendC::LocalTensor<half> a, bfloat16_t b) '
+            "{ AscendC::Add(a, a, b, 1); }",
+            r"bad.cpp:3:.*Add\(.*LocalTensor<half>&, bfloat16_t&.*(?![\s\S]*(Float16|ASCEND_SIM_))",
+        ),
         ("void k() {}", "bad.cpp: no __global__ function"),
     ],
 )

@@ -95,12 +95,12 @@ def test_on_a_card_bisheng_builds_it(device):
             bisheng: BISHENG.format(python=sys.executable, package=str(layout.LIB.parent)),
             home / "include/acl/acl.h": "",
             home / "include/only_in_cann.h": "#define CANN_NUMBER 100",
-            source.with_name("number.h"): "#define NUMBER 20",
+            source.with_name("number.h"): "// 診\n#define NUMBER 20",
             plain: '#include "kernel_operator.h"\n__global__ void k(GM_ADDR workspace) {}',
         }
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
+            path.write_text(text, "utf-8" if path == bisheng else "gbk")
         bisheng.chmod(0o755)
         source.write_text(SOURCE, "gbk", newline="\r\n")
         card = targets.Target("Ascend910B4", torch.device("npu:0"), is_simulated=False)
