@@ -180,6 +180,8 @@ void Execution::Issue(const Instruction& instruction) {
   if (instruction.sync.waits_first || !core.held.IsEmpty()) {
     if (auto fault = core.held.Follow(core.instruction, findings_))
       Stop(core, fault->kind, std::move(fault->message));
+    // The package's own kernels must not count on the depth of a pipe's queue.
+    if (launch_.kernel.is_strict) Stop(core, FindingKind::kDeadlock, core.held.Deadlock().message);
   }
   if (!launch_.kernel.is_strict) FollowPolling(core);
   for (const auto& observer : observers_) observer->OnInstruction(instruction);
