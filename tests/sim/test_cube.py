@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from .harness import assert_same, run, whole_numbers
@@ -102,10 +102,11 @@ def test_fill():
 QUANTISATIONS = [(I8, F16, 3), (F16, I8, 5), (I8, I8, 7)]
 
 
-@given(st.sampled_from(QUANTISATIONS), st.tuples(*[st.booleans()] * 6), st.integers(-256, 255))
+@example(QUANTISATIONS[1], (True, True, False, False, True, False, True), 0)
+@given(st.sampled_from(QUANTISATIONS), st.tuples(*[st.booleans()] * 7), st.integers(-256, 255))
 def test_quantisation(types, switches, offset):
     dtype, out_dtype, mode = types
-    has_vector, nz, by_copy, relu, is_signed, shifts = switches
+    has_vector, nz, by_copy, relu, is_signed, shifts, overwrites_scales = switches
     a, b = whole_numbers(16, 64, dtype=dtype), whole_numbers(64, 48, dtype=dtype)
     scales = torch.randint(1, 2048, (48 if has_vector else 1,)).expand(48) / 2**12
     words = scales.view(torch.int32).long() | 0x1FFF | 1 << 32 | shifts << 36
@@ -119,7 +120,7 @@ def test_quantisation(types, switches, offset):
         expected = (expected.round().clamp(-256, 255) + offset).clamp(least, least + 255).short()
     strips = expected.to(out_dtype).split(32 // out_dtype.itemsize if nz else 48, 1)
     expected = torch.cat([strip.flatten() for strip in strips])
-    args = dtype, out_dtype, mode + has_vector, nz, by_copy, relu, words[0]
+    args = dtype, out_dtype, mode + has_vector, nz, by_copy, relu, words[0], overwrites_scales
     result = run("cube", "quantise", *args, inputs=[a, b.T, words], out_bytes=expected.nbytes)
     assert torch.equal(result.tensor(out_dtype), expected)
 

@@ -1,5 +1,6 @@
 // Fixpipe from L0C, where each row of 16 columns is 64 B, to GM, L1 or the vector cores' UB.
 #include <algorithm>
+#include <utility>
 
 #include "sim/api/unit_flags.h"
 #include "sim/include/ascendc/fixpipe.h"
@@ -331,6 +332,10 @@ void CopyOutProduct(const TensorRef& tensor, const TensorRef& src, const Fixpipe
                 whole.src_matrices});
   if (!call.Issue(InstructionKind::kFixpipe, PIPE_FIX)) return;
 
+  if (scales.data) {  // They go to the Fixpipe buffer first, so the result may overwrite them.
+    const Memory buffered = call.Scratch(3, whole.n * sizeof(uint64_t));
+    CopyBytes(buffered, std::exchange(scales, buffered), whole.n * sizeof(uint64_t));
+  }
   Move(call, part, dst, src, params, scales, to[0], from);
   if (split == kWhole) return;
   const uint64_t second_half = split == kByRows
