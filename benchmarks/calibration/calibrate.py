@@ -146,9 +146,9 @@ def plot(results: list[Result], path: Path) -> None:
         errors.scatter(published, [100 * result.error for result in group], **style)
     times.axline((1, 1), (10, 10), color="grey", linewidth=0.7, zorder=0)
     times.set(xscale="log", yscale="log", xlabel="published (µs)", ylabel="modelled (µs)")
-    times.legend()
+    times.legend(fontsize="small")
     errors.axhspan(-10, 10, color="grey", alpha=0.15, linewidth=0, zorder=0)
-    errors.set(xscale="log", xlabel="published (µs)", ylabel="error (%)", ylim=(-40, 40))
+    errors.set(xscale="log", xlabel="published (µs)", ylabel="error (%)")
     figure.savefig(path, dpi=90)
 
 
