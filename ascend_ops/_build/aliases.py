@@ -5,14 +5,13 @@ from pathlib import Path
 
 from . import cache
 
-_BASIC = """basic_intf common cube_intf event log macros tensor tpipe type utils vec_intf
-    operator_intf operator_atomic_intf operator_block_sync_intf operator_cache_intf
-    operator_common_intf operator_data_copy_intf operator_dump_tensor_intf operator_fixpipe_intf
-    operator_list_tensor_intf operator_mm_intf operator_proposal_intf operator_scalar_intf
-    operator_sys_var_intf operator_vec_binary_intf operator_vec_binary_scalar_intf
-    operator_vec_brcb_intf operator_vec_cmpsel_intf operator_vec_duplicate_intf
-    operator_vec_gather_intf operator_vec_reduce_intf operator_vec_transpose_intf
-    operator_vec_unary_intf operator_vec_vconv_intf"""
+_BASIC = """base_types basic_intf common cube_intf event log macros tensor tpipe type utils vec_intf
+    operator_intf struct_binary struct_brcb struct_data_copy struct_fixpipe struct_gather struct_mm
+    struct_proposal struct_transpose struct_unary"""
+_CALLS = """atomic block_sync cache common data_copy determine_compute_sync dump_tensor fixpipe
+    list_tensor mm proposal scalar set_atomic sys_var utils vec_binary vec_binary_scalar vec_brcb
+    vec_cmpsel vec_createvecindex vec_duplicate vec_gather vec_gather_mask vec_mulcast vec_reduce
+    vec_ternary_scalar vec_transpose vec_unary vec_vconv"""
 _HIGH_LEVEL = {
     "activation": "geglu gelu logsoftmax reglu sigmoid silu softmax swiglu swish",
     "filter": "dropout",
@@ -29,12 +28,22 @@ _HIGH_LEVEL = {
 _OTHERS = """adv_api/kernel_api adv_api/activation/simplesoftmax adv_api/activation/softmaxflashv2
     adv_api/activation/softmaxgrad adv_api/utils/init_global_memory lib/utils/init_global_memory
     lib/pad/kernel_operator_pad_intf utils/debug/asc_assert utils/debug/asc_dump utils/std/algorithm
-    utils/std/cmath utils/std/tuple utils/std/type_traits utils/std/utility"""
+    utils/std/cmath utils/std/tuple utils/std/type_traits utils/std/utility
+    impl/dav_c220/kernel_operator_reg_others_impl"""
+_MORE = {
+    "lib/matmul_intf.h": """adv_api/matmul/matmul adv_api/matmul/matmul_intf adv_api/matmul/tiling
+        lib/matmul/matmul lib/matmul/tiling lib/matrix/matmul/matmul lib/matrix/matmul/tiling""",
+    "tiling/tiling_api.h": "adv_api/tiling_api tiling/broadcast/broadcast_tiling",
+    "tiling/platform/platform_ascendc.h": "platform/platform_ascendc",
+    "base/alog_pub.h": "base/dlog_pub dlog_pub slog toolchain/slog",
+    "op_common/log/log.h": "log/error_code op_common/log/error_code",
+    "register/op_impl_registry.h": "register/op_impl_kernel_registry",
+}
 _KERNEL, _HOST = "kernel_operator.h", "tiling/tiling_api.h"
 
 
 def _aliases() -> Iterator[tuple[str, str]]:
-    for name in _BASIC.split():
+    for name in [*_BASIC.split(), *(f"operator_{each}_intf" for each in _CALLS.split())]:
         yield from ((f"{root}kernel_{name}.h", _KERNEL) for root in ("", "basic_api/"))
     for group, names in _HIGH_LEVEL.items():
         for name in names.split():
@@ -42,7 +51,8 @@ def _aliases() -> Iterator[tuple[str, str]]:
             for root in ("adv_api", "lib", "tiling"):
                 yield f"{root}/{group}/{name}_tiling.h", _HOST
     yield from ((f"{name}.h", _KERNEL) for name in _OTHERS.split())
-    yield "adv_api/tiling_api.h", _HOST
+    for header, names in _MORE.items():
+        yield from ((f"{name}.h", header) for name in names.split())
 
 
 def flags() -> list[str]:

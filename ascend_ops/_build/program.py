@@ -131,7 +131,7 @@ class Recipe:
                     translated = Path(compiled).with_suffix(".ii")
                     translated.write_bytes(text)
                     with explaining_errors(source):
-                        warnings = host.run([*compiling, str(translated), "-o", compiled])
+                        warnings = _compile([*compiling, str(translated), "-o", compiled])
                     print(warnings, end="", file=sys.stderr)
                 # In English, which is what _linker_errors reads.
                 linker = ["env", "LC_ALL=C", *host.compiler(), *objects, *linking]
@@ -140,6 +140,17 @@ class Recipe:
 
         texts = [text for _, text in units]
         return cache.cached("program", [*texts, *compiling, *linking], build) / name
+
+
+def _compile(command: Sequence[str]) -> str:
+    """bisheng's C++17 takes some of C++20, such as `Add<T>(x, ...)` without its namespace."""
+    errors = []
+    for standard in ([], ["-std=c++20"]):
+        try:
+            return host.run([*command, *standard])
+        except host.BuildError as error:
+            errors.append(error)
+    raise min(errors, key=lambda error: str(error).count(" error: "))
 
 
 def build_program(

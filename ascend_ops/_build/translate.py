@@ -26,6 +26,10 @@ _CUBE_CODE = re.compile(r"\b(?:Mmad|Fixpipe|LoadData|MatmulImpl|matmul::InitAll)
 _VECTOR_CODE = re.compile(r"\b(?:VECIN|VECOUT|VECCALC|matmul::Session)\b")
 # The mark goes anywhere before the parameter's name.
 _SYSTEM_WORKSPACE = re.compile(r"\b(__kfc_workspace__)\b[^,()]*?(\w*)\s*[,)]")
+# Only the C API's header leaves this word to be seen. An array is a statement of its own.
+_UB = re.compile(
+    r"\b__ubuf__\b(?:\s+(?P<type>\w[\w:\s]*?)\s+(?P<name>\w+)\s*(?P<extents>\[[^;=]*\])\s*;)?"
+)
 _CROSS_CORE_CODE = re.compile(r"\b(?:SyncAll|CrossCoreSetFlag)\b")
 _LAUNCH_END = re.compile(r">>>(?=\s*\()|<<<|;")
 _BEFORE_AN_EXPRESSION = ("", "return", "else", "do")
@@ -48,7 +52,7 @@ def translate(source: str, *, strict: bool = False) -> str:
     """Takes the preprocessor's output. With `strict`, its kernels always get the strict checker."""
     code = blank_literals(source)
     edits = [*_kernel_edits(source, code, strict), *_launch_edits(source, code)]
-    edits += _workspace_edits(code)
+    edits += [*_workspace_edits(code), *_ub_edits(code)]
     # One compilation serves both kinds of core, so the kind is known only at run time.
     edits += [(*match.span(1), "") for match in _CORE_TEST.finditer(code)]
     pieces, position = [], 0
@@ -142,6 +146,13 @@ def _workspace_edits(code: str) -> Iterator[Edit]:
             setting = f"::AscendC::SetSysWorkspaceForce((uint8_t*){name});"
             moving = f"{name} = (decltype({name}))::AscendC::GetUserWorkspace(nullptr);"
             yield body[0] + 1, body[0] + 1, f" {setting} {moving}"
+
+
+def _ub_edits(code: str) -> Iterator[Edit]:
+    for match in _UB.finditer(code) if "__ubuf__" in code else ():
+        name, array = match["name"], " ".join(f"{match['type']}{match['extents']}".split())
+        text = f"::ascend_sim::UbArray<{array}> {name}_in_ub_; auto& {name} = *{name}_in_ub_;"
+        yield *match.span(), text if name else ""
 
 
 def _inferred_type(source: str, code: str) -> str:

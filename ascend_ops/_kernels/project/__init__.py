@@ -33,8 +33,8 @@ class _Host(NamedTuple):
 class _Project:
     """Builds the host's program for each architecture, and each variant of a kernel, on demand."""
 
-    def __init__(self, root: Path, recipe: Recipe) -> None:
-        self.root, self._recipe = root, recipe
+    def __init__(self, root: Path, recipe: Recipe, shared: Sequence[Path] = ()) -> None:
+        self.root, self._recipe, self._shared = root, recipe, shared
         self._hosts: dict[tuple[Path, ...], _Host] = {}
         self._definitions: dict[tuple[str, str], tuple[Definition, _Host]] = {}
         self._libraries: dict[tuple[Variant, str], Library] = {}
@@ -42,7 +42,7 @@ class _Project:
 
     def host(self, soc: str) -> _Host:
         folder = self.root / "op_host"
-        sources = tuple(host_sources(folder, soc))
+        sources = tuple(dict.fromkeys([*host_sources(folder, soc), *self._shared]))
         with self._lock:
             if sources not in self._hosts:
                 program = HostProgram(folder, sources, self._recipe.user_flags)
@@ -173,6 +173,7 @@ def load_project(
     *,
     include_dirs: Sequence[PathLike] = (),
     defines: Mapping[str, object] | None = None,
+    extra_sources: Sequence[PathLike] = (),
 ) -> Operators:
     """Builds an msopgen project's host side, or finds it in the cache, and returns its operators.
 
@@ -183,6 +184,7 @@ def load_project(
         path: the folder that holds op_host/ and op_kernel/.
         include_dirs: where else to look for headers.
         defines: macros and their values, for both sides. None defines one without a value.
+        extra_sources: host code outside op_host/, such as a library's operators share.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"load_project: path must be a path, got {path!r}")
@@ -195,8 +197,11 @@ def load_project(
                 f"there is no folder {folder}{hint}"
             )
     folders = [x.absolute() for x in checked_paths("load_project", "include_dirs", include_dirs)]
+    shared = [x.absolute() for x in checked_paths("load_project", "extra_sources", extra_sources)]
+    if missing := [str(x) for x in shared if not x.is_file()]:
+        raise FileNotFoundError(f"load_project: extra_sources must be files, got {missing[0]}")
     soc = target.soc if (target := current_target()) else chips.DEFAULT
-    project = _Project(root, Recipe(soc, checked_macros("load_project", defines), folders))
+    project = _Project(root, Recipe(soc, checked_macros("load_project", defines), folders), shared)
     described = project.host(soc).described["operators"]
     if not described:
         raise BuildError(f"{root / 'op_host'}: error: no file here adds an operator with OP_ADD")

@@ -16,14 +16,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._build import cache, chips, host, layout
+from ..._build import aliases, cache, chips, host, layout
 from ..._build.program import explaining_errors, generated, readable
 
 INCLUDE = layout.CSRC / "sim" / "include"
 # CANN puts these on the path too, so that one header has several names.
 _INCLUDE_DIRS = [INCLUDE / name for name in ("", "op_common", "op_common/op_host", "tiling")]
 _INCLUDE_DIRS += [INCLUDE / "exe_graph"]
-_FLAGS = ["-std=c++17", "-O0", "-g1", "-fno-strict-aliasing"]
+_FLAGS = ["-std=c++17", "-O0", "-g1", "-fno-strict-aliasing", "-DASCEND_SIM_OP_HOST"]
 # Folders of op_host/ that hold the code of one architecture.
 _ARCHITECTURE_FOLDERS = {"dav-2201": ("arch22", "arch32"), "dav-3510": ("arch35",)}
 _MAIN = """\
@@ -106,6 +106,7 @@ class HostProgram:
         self._folder = folder
         layout.built_library("ascend_ops_sim")
         flags = [*user_flags, f"-I{folder}", *(f"-isystem{path}" for path in _INCLUDE_DIRS)]
+        flags += aliases.flags()
         sources = [*sources, generated("main.cpp", _MAIN)]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             objects = list(pool.map(lambda source: str(_object(source, flags)), sources))

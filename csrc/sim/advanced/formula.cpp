@@ -48,13 +48,15 @@ int Formula::AssignSlots(const TensorRef& dst, int result) {
     const uint64_t bytes = BytesPerElement(step.dtype);
     // A step may write over its operand if their elements are of one size.
     const int free_by = bytes == BytesPerElement(step.from) ? i : i - 1;
-    if (i == result || (bytes == BytesPerElement(dst.dtype) && dst_busy_until <= free_by &&
-                        (step.last_use < result || BytesPerElement(steps_[result].from) == bytes))) {
+    if (i == result ||
+        (bytes == BytesPerElement(dst.dtype) && dst_busy_until <= free_by &&
+         (step.last_use < result || BytesPerElement(steps_[result].from) == bytes))) {
       step.tensor = dst;
       dst_busy_until = step.last_use;
       continue;
     }
-    const auto slot = std::find_if(busy_until.begin(), busy_until.end(), [&](int until) { return until <= free_by; });
+    const auto slot = std::find_if(busy_until.begin(), busy_until.end(),
+                                   [&](int until) { return until <= free_by; });
     step.slot = slot - busy_until.begin();
     busy_until.resize(std::max<size_t>(busy_until.size(), step.slot + 1));
     busy_until[step.slot] = step.last_use;
@@ -68,10 +70,13 @@ void Formula::Run(VectorUnit& unit, const TensorRef& dst, Value result, uint64_t
   uint64_t granule = 1, slot_elem_bytes = 1;
   for (const Step& step : steps_) {
     granule = std::max(granule, ElemsPerBlock(step.dtype));
-    if (step.slot != kNone) slot_elem_bytes = std::max(slot_elem_bytes, BytesPerElement(step.dtype));
+    if (step.slot != kNone)
+      slot_elem_bytes = std::max(slot_elem_bytes, BytesPerElement(step.dtype));
   }
   uint64_t chunk = RoundUp(count, granule);
-  if (slots > 0) chunk = std::clamp(unit.WorkLeft() / slots / slot_elem_bytes / granule * granule, granule, chunk);
+  if (slots > 0)
+    chunk =
+        std::clamp(unit.WorkLeft() / slots / slot_elem_bytes / granule * granule, granule, chunk);
   // Chunks of one size, so that the last is no tiny one.
   chunk = RoundUp(CeilDiv(count, CeilDiv(count, chunk)), granule);
   VectorUnit::Lease lease(unit);
@@ -82,18 +87,23 @@ void Formula::Run(VectorUnit& unit, const TensorRef& dst, Value result, uint64_t
       const Step& step = steps_[i];
       if (step.op == VectorOp::kCopy && step.a == kNone) continue;
       // dav-2201 has these for 16 bits only.
-      const bool is_bitwise = step.op == VectorOp::kAnd || step.op == VectorOp::kOr || step.op == VectorOp::kNot;
+      const bool is_bitwise =
+          step.op == VectorOp::kAnd || step.op == VectorOp::kOr || step.op == VectorOp::kNot;
       const auto place = [&](int index, DType dtype) {
         if (index == kNone) return TensorRef{};
         const Step& owner = steps_[index];
         return As(is_bitwise ? DType::kUInt16 : dtype,
-                  owner.tensor ? Advanced(*owner.tensor, first) : Advanced(work, owner.slot * chunk * slot_elem_bytes));
+                  owner.tensor ? Advanced(*owner.tensor, first)
+                               : Advanced(work, owner.slot * chunk * slot_elem_bytes));
       };
-      const TensorRef to = place(i, step.dtype), a = place(step.a, step.from), b = place(step.b, step.from);
-      const uint64_t elems = std::min(chunk, count - first) * BytesPerElement(step.dtype) / BytesPerElement(to.dtype);
-      Elementwise({Name(step.op, step.b == kNone), step.op, &to, step.a == kNone ? nullptr : &a,
-                   step.b == kNone ? nullptr : &b, ScalarBits(step.from, step.scalar), step.rounding},
-                  Lanes::Count(elems), unit.site());
+      const TensorRef to = place(i, step.dtype), a = place(step.a, step.from),
+                      b = place(step.b, step.from);
+      const uint64_t elems =
+          std::min(chunk, count - first) * BytesPerElement(step.dtype) / BytesPerElement(to.dtype);
+      Elementwise(
+          {Name(step.op, step.b == kNone), step.op, &to, step.a == kNone ? nullptr : &a,
+           step.b == kNone ? nullptr : &b, ScalarBits(step.from, step.scalar), step.rounding},
+          Lanes::Count(elems), unit.site());
       unit.Barrier();
     }
   }

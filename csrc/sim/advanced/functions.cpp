@@ -40,7 +40,9 @@ std::vector<double> Series(int terms, Term term) {
 // sin(n π + rest), for a whole n and a rest within π / 2.
 Value SinOfParts(Value n, Value rest) {
   const Value half_n = n * 0.5, sign = (half_n - Floor(half_n)) * -4 + 1, x = rest * sign;
-  return Polynomial(x * x, Series(7, [](int i) { return (i % 2 ? -1 : 1) / std::tgamma(2 * i + 2); })) * x;
+  return Polynomial(x * x,
+                    Series(7, [](int i) { return (i % 2 ? -1 : 1) / std::tgamma(2 * i + 2); })) *
+         x;
 }
 
 // π is taken in pieces of 8 bits, whose products with `turns` are exact.
@@ -111,7 +113,8 @@ Value Atan(Value x) {
   const Value size = Abs(x);
   Value t = size.Apply(VectorOp::kMin, 1 / size);
   for (int halving = 0; halving < 2; ++halving) t = t / (Sqrt(t * t + 1) + 1);
-  const Value angle = Polynomial(t * t, Series(5, [](int i) { return (i % 2 ? -4. : 4.) / (2 * i + 1); })) * t;
+  const Value angle =
+      Polynomial(t * t, Series(5, [](int i) { return (i % 2 ? -4. : 4.) / (2 * i + 1); })) * t;
   return Where(IsBelow(size, 1), angle, M_PI_2 - angle) | SignBit(x);
 }
 
@@ -131,14 +134,19 @@ Value Acosh(Value x) { return Ln(Sqrt((x - 1) * (x + 1)) + x); }
 // A rational fit of erf(x) / x up to 4, with a relative error of 3e-8.
 Value Erf(Value x) {
   const Value near = Clip(x, 4), square = near * near;
-  const Value above = Polynomial(square, {1.12837916, 0.191673184, 0.0528525913, 0.00380341868, 0.000282831462, 2.00145303e-06}) * near;
-  return above / Polynomial(square, {1, 0.503198832, 0.114574992, 0.0150461472, 0.00116637079, 3.74827024e-05});
+  const Value above = Polynomial(square, {1.12837916, 0.191673184, 0.0528525913, 0.00380341868,
+                                          0.000282831462, 2.00145303e-06}) *
+                      near;
+  return above / Polynomial(square, {1, 0.503198832, 0.114574992, 0.0150461472, 0.00116637079,
+                                     3.74827024e-05});
 }
 
 // A fit of ln(erfc(x) / t) + x² in t = 2 / (2 + x), with an error of 1.4e-7.
 Value Erfc(Value x) {
   const Value t = 2 / (Abs(x) + 2);
-  const Value fit = Polynomial(t, {-1.26544051, 0.998503784, 0.387516556, 0.0316641279, 0.00589062426, -0.0808980118, -0.705770227, 1.17187617, -0.6907443, 0.147401924});
+  const Value fit =
+      Polynomial(t, {-1.26544051, 0.998503784, 0.387516556, 0.0316641279, 0.00589062426,
+                     -0.0808980118, -0.705770227, 1.17187617, -0.6907443, 0.147401924});
   const Value tail = Exp(fit - x * x) * t;
   return Where(HasSign(x), 2 - tail, tail);
 }
@@ -147,7 +155,8 @@ Value Erfc(Value x) {
 Value Lgamma(Value x) {
   const Value y = Abs(x), is_small = IsBelow(y, 4);
   const Value z = y + (x.Constant(4) & is_small), inverse = 1 / z;
-  const Value series = Polynomial(inverse * inverse, {1. / 12, -1. / 360, 1. / 1260, -1. / 1680}) * inverse;
+  const Value series =
+      Polynomial(inverse * inverse, {1. / 12, -1. / 360, 1. / 1260, -1. / 1680}) * inverse;
   const Value stirling = (z - 0.5) * (Ln(z) - 1) + (std::log(2 * M_PI) - 1) / 2 + series;
   const Value positive = stirling - (Ln(y * (y + 1) * (y + 2) * (y + 3)) & is_small);
   const Value mirrored = std::log(M_PI) - (Ln(Abs(SinPi(y))) + Ln(y) + positive);

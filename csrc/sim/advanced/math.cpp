@@ -42,7 +42,8 @@ Value Rounded(Inputs in) {
   return in.x.Convert(DType::kFloat, mode);
 }
 
-constexpr Sharing kApart = Sharing::kForbidden, kTolerated = Sharing::kTolerated, kShares = Sharing::kAllowed;
+constexpr Sharing kApart = Sharing::kForbidden, kTolerated = Sharing::kTolerated,
+                  kShares = Sharing::kAllowed;
 
 const Function kFunctions[] = {
     {"Sin", Of<Sin>, {8, 3, 2}},
@@ -68,16 +69,35 @@ const Function kFunctions[] = {
     {"Frac", [](Inputs in) { return in.x - Trunc(in.x); }, {4, 0}},
     {"Fmod", [](Inputs in) { return in.x - Trunc(in.x / in.y) * in.y; }, {8, 1}},
     {"Sign", Of<Sign>, {3, 3}},
-    {"Exp", [](Inputs in) { return in.scalar ? TaylorExp(in.x, in.scalar) : Exp(in.x); }, {8, 3, 2}},
+    {"Exp",
+     [](Inputs in) { return in.scalar ? TaylorExp(in.x, in.scalar) : Exp(in.x); },
+     {8, 3, 2}},
     {"Log", Of<Ln>, {0, 0}, kTolerated, false},
     {"Log2", [](Inputs in) { return Ln(in.x) * M_LOG2E; }, {2, 0}, kTolerated},
     {"Log10", [](Inputs in) { return Ln(in.x) * M_LOG10E; }, {0, 0}, kTolerated, false},
-    {"Power", [](Inputs in) { return IsFloat(in.x.dtype) ? Power(in.x, in.y) : IntegerPower(in.x, in.y); },
-     {}, kApart, true, {DType::kHalf, DType::kInt32, DType::kFloat}},
-    {"ClampMax", [](Inputs in) { return in.x.Apply(VectorOp::kMin, in.scalar); }, {}, kTolerated, false},
-    {"ClampMin", [](Inputs in) { return in.x.Apply(VectorOp::kMax, in.scalar); }, {}, kTolerated, false},
+    {"Power",
+     [](Inputs in) { return IsFloat(in.x.dtype) ? Power(in.x, in.y) : IntegerPower(in.x, in.y); },
+     {},
+     kApart,
+     true,
+     {DType::kHalf, DType::kInt32, DType::kFloat}},
+    {"ClampMax",
+     [](Inputs in) { return in.x.Apply(VectorOp::kMin, in.scalar); },
+     {},
+     kTolerated,
+     false},
+    {"ClampMin",
+     [](Inputs in) { return in.x.Apply(VectorOp::kMax, in.scalar); },
+     {},
+     kTolerated,
+     false},
     {"Axpy", [](Inputs in) { return in.x * in.scalar + in.y; }, {4, 0}},
-    {"Xor", [](Inputs in) { return (in.x | in.y) & ~(in.x & in.y); }, {1, 1}, kApart, false, {DType::kInt16, DType::kUInt16}},
+    {"Xor",
+     [](Inputs in) { return (in.x | in.y) & ~(in.x & in.y); },
+     {1, 1},
+     kApart,
+     false,
+     {DType::kInt16, DType::kUInt16}},
     {"Sigmoid", [](Inputs in) { return 1 / (Exp(-in.x) + 1); }, {1, 1}, kTolerated, false},
     {"Silu", [](Inputs in) { return Swish(in.x, 1); }, {0, 0}, kApart, false},
     {"Swish", [](Inputs in) { return Swish(in.x, in.scalar); }, {0, 0}, kApart, false},
@@ -86,12 +106,17 @@ const Function kFunctions[] = {
     {"FasterGeluV2", Of<FasterGeluV2>, {3, 3}, kShares, false},
     {"GeGLU", [](Inputs in) { return Gelu(in.y) * in.x; }, {4, 0}},
     {"SwiGLU", [](Inputs in) { return Swish(in.y, in.scalar) * in.x; }, {6, 0}},
-    {"ReGlu", [](Inputs in) { return in.y.Apply(VectorOp::kRelu) * in.x; }, {6, 1}, kApart, true,
+    {"ReGlu",
+     [](Inputs in) { return in.y.Apply(VectorOp::kRelu) * in.x; },
+     {6, 1},
+     kApart,
+     true,
      {DType::kHalf, DType::kBFloat16, DType::kFloat}},
 };
 
 const Function& Find(std::string_view name) {
-  return *std::find_if(std::begin(kFunctions), std::end(kFunctions), [&](const Function& each) { return each.name == name; });
+  return *std::find_if(std::begin(kFunctions), std::end(kFunctions),
+                       [&](const Function& each) { return each.name == name; });
 }
 
 }  // namespace
@@ -100,7 +125,9 @@ WorkRule MathWork(std::string_view name, uint64_t elem_bytes, bool reuses_source
   const bool is_float = elem_bytes == sizeof(float);
   if (name.substr(0, 5) == "Clamp") return {is_float ? 64u : 128u, 1};
   const Factors factors = Find(name).factors;
-  const uint64_t factor = !is_float ? factors.for_half : reuses_source ? factors.for_reused_float : factors.for_float;
+  const uint64_t factor = !is_float       ? factors.for_half
+                          : reuses_source ? factors.for_reused_float
+                                          : factors.for_float;
   WorkRule rule{factor * kRepeatBytes, factor * elem_bytes};
   if (!is_float && (name == "Exp" || name == "Log2")) rule.least_bytes /= 2;
   if (name.find("Gelu") != name.npos) rule.bytes_per_elem = factor * sizeof(float);
@@ -109,7 +136,9 @@ WorkRule MathWork(std::string_view name, uint64_t elem_bytes, bool reuses_source
 }
 
 WorkRule PowerWork(bool has_two_tensors, bool is_integer, uint64_t elem_bytes) {
-  const uint64_t floats = is_integer ? 7 - has_two_tensors : elem_bytes == sizeof(float) ? 5 - has_two_tensors : 7;
+  const uint64_t floats = is_integer                    ? 7 - has_two_tensors
+                          : elem_bytes == sizeof(float) ? 5 - has_two_tensors
+                                                        : 7;
   const uint64_t extra_bytes = is_integer ? 0 : kRepeatBytes;
   return {floats * kRepeatBytes + extra_bytes, floats * sizeof(float), extra_bytes};
 }
@@ -118,7 +147,8 @@ void Math(const MathCall& op, const TensorRef* work, uint32_t count, Site site) 
   const Function& function = Find(op.name);
   const std::string_view name = op.name;
   VectorUnit unit(op.name, site);
-  const bool differs_on_3510 = name == "Round" || name == "Power" || name == "Lgamma" || name == "Digamma";
+  const bool differs_on_3510 =
+      name == "Round" || name == "Power" || name == "Lgamma" || name == "Digamma";
   if (!(differs_on_3510 ? unit.RunsOn2201() : unit.Runs())) return;
   const DType dtype = op.dst.dtype;
   unit.call().RequireDType(dtype, function.dtypes);
@@ -127,7 +157,8 @@ void Math(const MathCall& op, const TensorRef* work, uint32_t count, Site site) 
   unit.Declare("dst", op.dst, count);
   for (int i = 0; i < 2; ++i) {
     if (!sources[i]) continue;
-    unit.call().RequireDType(sources[i]->dtype, DTypes{dtype} | DTypes{DType::kHalf}.If(name == "Axpy"));
+    unit.call().RequireDType(sources[i]->dtype,
+                             DTypes{dtype} | DTypes{DType::kHalf}.If(name == "Axpy"));
     unit.Declare(names[i], *sources[i], count);
     unit.Share("dst", names[i], function.sharing);
   }
@@ -138,7 +169,9 @@ void Math(const MathCall& op, const TensorRef* work, uint32_t count, Site site) 
   if (name == "Axpy") {
     const uint64_t bits = ScalarBits(DType::kFloat, op.scalar);
     if (elem_bytes == sizeof(float))
-      return Elementwise({"Axpy", VectorOp::kMultiplyAdd, &op.dst, op.src0, nullptr, bits}, Lanes::Count(count), site), unit.Barrier();
+      return Elementwise({"Axpy", VectorOp::kMultiplyAdd, &op.dst, op.src0, nullptr, bits},
+                         Lanes::Count(count), site),
+             unit.Barrier();
     sources[1] = &op.dst;
   }
 
@@ -152,9 +185,11 @@ void Math(const MathCall& op, const TensorRef* work, uint32_t count, Site site) 
     if (sources[1]) std::swap(in.x, in.y);
   }
   const Value result = function.formula(in);
-  formula.Run(unit, op.dst, wide == dtype ? result : result.Convert(dtype, RoundMode::CAST_RINT), count);
+  formula.Run(unit, op.dst, wide == dtype ? result : result.Convert(dtype, RoundMode::CAST_RINT),
+              count);
   // The vendor's code then uses the source as its own.
-  if (op.reuses_source && dtype == DType::kFloat && function.factors.for_reused_float != function.factors.for_float)
+  if (op.reuses_source && dtype == DType::kFloat &&
+      function.factors.for_reused_float != function.factors.for_float)
     unit.Spoil(*op.src0, count);
 }
 

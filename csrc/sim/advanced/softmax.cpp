@@ -19,13 +19,15 @@ constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
 SoftMaxShapeInfo CheckedShape(Call& call, SoftMaxShapeInfo shape, const TensorRef& src) {
   if (shape.srcM == 0 || shape.srcK == 0) {
     const AscendC::ShapeInfo& info = ShapeOf(src);
-    call.Require(info.shapeDim > 0 && info.originalShapeDim > 0, "there is no shape. Pass softmaxShapeInfo, or call SetShapeInfo on src");
+    call.Require(info.shapeDim > 0 && info.originalShapeDim > 0,
+                 "there is no shape. Pass softmaxShapeInfo, or call SetShapeInfo on src");
     shape = {1, info.shape[info.shapeDim - 1], 1, info.originalShape[info.originalShapeDim - 1]};
     for (int i = 0; i + 1 < info.shapeDim; ++i) shape.srcM *= info.shape[i];
     shape.oriSrcM = shape.srcM;
   }
   call.RequireRange("oriSrcK", shape.oriSrcK, 1, shape.srcK);
-  call.Require(shape.srcK % ElemsPerBlock(src.dtype) == 0, "srcK is ", shape.srcK, ", and a row must be a multiple of 32 B");
+  call.Require(shape.srcK % ElemsPerBlock(src.dtype) == 0, "srcK is ", shape.srcK,
+               ", and a row must be a multiple of 32 B");
   return shape;
 }
 
@@ -33,11 +35,13 @@ SoftMaxShapeInfo CheckedShape(Call& call, SoftMaxShapeInfo shape, const TensorRe
 // computed like the rest.
 class Batches {
  public:
-  Batches(VectorUnit& unit, const SoftMaxCall& op, SoftMaxShapeInfo shape, bool is_packed, uint64_t most_rows)
+  Batches(VectorUnit& unit, const SoftMaxCall& op, SoftMaxShapeInfo shape, bool is_packed,
+          uint64_t most_rows)
       : unit_(unit), op_(op), shape_(shape), is_packed_(is_packed), most_rows_(most_rows) {
     fold_ = unit.Take(DType::kFloat, most_rows * kFoldFloats);
     packed_ = unit.Take(DType::kFloat, most_rows * kBlockFloats);
-    const int copies = op.src.dtype == DType::kHalf ? (op.kind >= Kind::kGrad ? 3 : 1) : op.kind >= Kind::kGrad;
+    const int copies =
+        op.src.dtype == DType::kHalf ? (op.kind >= Kind::kGrad ? 3 : 1) : op.kind >= Kind::kGrad;
     wide_ = unit.Take(DType::kFloat, copies * most_rows * shape.srcK);
   }
 
@@ -45,12 +49,15 @@ class Batches {
     first_ = first, rows_ = rows;
     if (op_.kind >= Kind::kGrad) return Gradient();
     const Matrix x = Widened(op_.src, 0), y = op_.dst.dtype == DType::kHalf ? x : Own(op_.dst);
-    unit_.Apply(Op::kSub, y, x, op_.kind == Kind::kSimple ? Load(*op_.in_max, 0) : AsBlocks(Maximum(x)));
+    unit_.Apply(Op::kSub, y, x,
+                op_.kind == Kind::kSimple ? Load(*op_.in_max, 0) : AsBlocks(Maximum(x)));
     unit_.Apply(Op::kExp, y, y);
-    const Matrix sum = op_.kind == Kind::kSimple ? Load(*op_.in_sum, 0) : Reduce(ReduceType::SUM, y);
+    const Matrix sum =
+        op_.kind == Kind::kSimple ? Load(*op_.in_sum, 0) : Reduce(ReduceType::SUM, y);
     if (op_.kind == Kind::kFlashUpdate) unit_.Apply(Op::kAdd, sum, sum, Load(*op_.sum, 1));
     if (op_.sum) Store(*op_.sum, sum);
-    if (op_.kind != Kind::kFlash && op_.kind != Kind::kFlashUpdate) unit_.Apply(Op::kDiv, y, y, sum);
+    if (op_.kind != Kind::kFlash && op_.kind != Kind::kFlashUpdate)
+      unit_.Apply(Op::kDiv, y, y, sum);
     if (op_.kind == Kind::kLog) {
       unit_.Apply(Op::kLn, y, y);
       unit_.Apply(Op::kMul, y, y, M_LOG10E);
@@ -59,8 +66,12 @@ class Batches {
   }
 
  private:
-  Matrix Own(const TensorRef& tensor) const { return Dense(tensor, shape_.srcM, shape_.srcK).Rows(first_, rows_); }
-  Matrix Wide(int copy) const { return Dense(Advanced(wide_, copy * most_rows_ * shape_.srcK), rows_, shape_.srcK); }
+  Matrix Own(const TensorRef& tensor) const {
+    return Dense(tensor, shape_.srcM, shape_.srcK).Rows(first_, rows_);
+  }
+  Matrix Wide(int copy) const {
+    return Dense(Advanced(wide_, copy * most_rows_ * shape_.srcK), rows_, shape_.srcK);
+  }
   Matrix Widened(const TensorRef& tensor, int copy) {
     if (tensor.dtype == DType::kFloat) return Own(tensor);
     unit_.Move(Wide(copy), Own(tensor));
@@ -69,18 +80,24 @@ class Batches {
 
   // A statistic has a block for each row, or else one element.
   Matrix Statistic(const TensorRef& tensor, uint64_t first) const {
-    return is_packed_ ? Row(Advanced(tensor, first), rows_) : Blocks(tensor, first + rows_).Rows(first, rows_);
+    return is_packed_ ? Row(Advanced(tensor, first), rows_)
+                      : Blocks(tensor, first + rows_).Rows(first, rows_);
   }
   Matrix Load(const TensorRef& tensor, int slot) {
     const Matrix to = Statistic(Advanced(fold_, slot * most_rows_ * kBlockFloats), 0);
     unit_.Move(to, Statistic(tensor, first_));
     return to;
   }
-  void Store(const TensorRef& tensor, const Matrix& values) { unit_.Move(Statistic(tensor, first_), values); }
-  Matrix Spread() { return unit_.Spread(fold_, most_rows_ * kFoldFloats / kBlockFloats, packed_, rows_); }
+  void Store(const TensorRef& tensor, const Matrix& values) {
+    unit_.Move(Statistic(tensor, first_), values);
+  }
+  Matrix Spread() {
+    return unit_.Spread(fold_, most_rows_ * kFoldFloats / kBlockFloats, packed_, rows_);
+  }
   Matrix AsBlocks(const Matrix& statistic) { return is_packed_ ? Spread() : statistic; }
   Matrix Reduce(ReduceType type, const Matrix& values) {
-    unit_.ReduceRows(type, packed_, values.Columns(0, shape_.oriSrcK), Dense(fold_, rows_, kFoldFloats));
+    unit_.ReduceRows(type, packed_, values.Columns(0, shape_.oriSrcK),
+                     Dense(fold_, rows_, kFoldFloats));
     return is_packed_ ? Row(packed_, rows_) : Spread();
   }
 
@@ -123,7 +140,9 @@ class Batches {
 }  // namespace
 
 void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
-  static constexpr const char* kNames[] = {"SoftMax", "LogSoftMax", "SimpleSoftMax", "SoftmaxFlashV2", "SoftmaxFlashV2", "SoftmaxGrad", "SoftmaxGradFront"};
+  static constexpr const char* kNames[] = {"SoftMax",         "LogSoftMax",     "SimpleSoftMax",
+                                           "SoftmaxFlashV2",  "SoftmaxFlashV2", "SoftmaxGrad",
+                                           "SoftmaxGradFront"};
   VectorUnit unit(kNames[static_cast<int>(op.kind)], site);
   if (!unit.RunsOn2201()) return;
   Call& call = unit.call();
@@ -133,14 +152,19 @@ void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
   SoftMaxShapeInfo shape = CheckedShape(call, op.shape, op.src);
   const uint64_t m = shape.srcM, k = shape.srcK;
   if (op.config.oriSrcM && op.config.oriSrcK) {
-    call.Require(op.config.oriSrcK == shape.oriSrcK, "config's oriSrcK is ", op.config.oriSrcK, ", and the shape's is ", shape.oriSrcK);
+    call.Require(op.config.oriSrcK == shape.oriSrcK, "config's oriSrcK is ", op.config.oriSrcK,
+                 ", and the shape's is ", shape.oriSrcK);
   } else if (op.is_basic_block) {
-    call.Require(m % 8 == 0 && k % 64 == 0 && (op.kind != Kind::kPlain || (k < 2048 && k >= ElemsPerRepeat(dtype))),
-                 "isBasicBlock does not suit ", m, " rows of ", k, ". They come in eights, and hold a multiple of 64");
+    call.Require(m % 8 == 0 && k % 64 == 0 &&
+                     (op.kind != Kind::kPlain || (k < 2048 && k >= ElemsPerRepeat(dtype))),
+                 "isBasicBlock does not suit ", m, " rows of ", k,
+                 ". They come in eights, and hold a multiple of 64");
   }
   const bool is_flash = op.kind == Kind::kFlash || op.kind == Kind::kFlashUpdate;
-  const bool is_packed = is_flash && op.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
-  call.Require(!op.reduce_max || is_packed, "with outReduceMax the mode must be SOFTMAX_OUTPUT_WITHOUT_BRC");
+  const bool is_packed =
+      is_flash && op.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
+  call.Require(!op.reduce_max || is_packed,
+               "with outReduceMax the mode must be SOFTMAX_OUTPUT_WITHOUT_BRC");
 
   unit.Declare("src", op.src, m * k);
   unit.Declare("dst", op.dst, m * (op.kind == Kind::kGradFront ? ElemsPerBlock(dtype) : k));
@@ -150,7 +174,10 @@ void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
     if (!tensor) return;
     call.RequireDType(tensor->dtype, {dtype, DType::kFloat});
     if (tensor->dtype != dtype) statistic_type = tensor->dtype;
-    unit.Declare(name, *tensor, m * (op.kind >= Kind::kGrad ? k : is_packed ? 1 : ElemsPerBlock(tensor->dtype)));
+    unit.Declare(name, *tensor,
+                 m * (op.kind >= Kind::kGrad ? k
+                      : is_packed            ? 1
+                                             : ElemsPerBlock(tensor->dtype)));
   };
   declare("sumTensor", op.sum);
   declare("maxTensor", op.max);
@@ -161,7 +188,8 @@ void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
     declare("outReduceMax", op.reduce_max);
   }
 
-  const uint64_t row_bytes = SoftMaxRowBytes(op.kind, k, BytesPerElement(dtype), BytesPerElement(is_flash ? statistic_type : dtype));
+  const uint64_t row_bytes = SoftMaxRowBytes(op.kind, k, BytesPerElement(dtype),
+                                             BytesPerElement(is_flash ? statistic_type : dtype));
   // Packed statistics start on a block.
   const uint64_t granule = is_packed ? std::min(m, ElemsPerBlock(dtype)) : 1;
   unit.OpenWork(work, {granule * row_bytes, m * row_bytes});
@@ -171,8 +199,8 @@ void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
   for (uint64_t first = 0; first < m; first += step) batches.Run(first, std::min(step, m - first));
 }
 
-bool ReplaceRows(const TensorRef& rows, const TensorRef& max, uint32_t from_bits, double to, bool is_nz, bool is_packed,
-                 SoftMaxShapeInfo shape, Site site) {
+bool ReplaceRows(const TensorRef& rows, const TensorRef& max, uint32_t from_bits, double to,
+                 bool is_nz, bool is_packed, SoftMaxShapeInfo shape, Site site) {
   VectorUnit unit("AdjustSoftMaxRes", site);
   if (!unit.RunsOn2201()) return false;
   unit.call().RequireDType(rows.dtype, kFloats);

@@ -272,7 +272,8 @@ class RaceChecker final : public Observer {
     Region region = operand.region;
     has_read_input_ |= operand.access == Access::kRead;
     uint32_t timeline = now.pipe;
-    if (now.pipe == PIPE_S && operand.access != Access::kRead) {
+    const bool is_cached = now.pipe == PIPE_S && !now.sync.bypasses_cache;
+    if (is_cached && operand.access != Access::kRead) {
       timeline = kDataCacheTimeline;
       ++clocks.issued[timeline];
       const uint64_t end = std::min(RoundUp(region.End(), kCacheLineBytes), allocation.bytes);
@@ -306,7 +307,7 @@ class RaceChecker final : public Observer {
       ReportIfChanged(allocation.At(0).data, shared, report);
     };
     region.ForEachSpan([&](Span span) { allocation.history.Add(access, span, on_conflict); });
-    if (now.pipe == PIPE_S) caches_[now.core.slot].Check(now, operand, findings_);
+    if (is_cached) caches_[now.core.slot].Check(now, operand, findings_);
   }
 
   bool IsOrdered(const GlobalAccess& earlier, const Instruction& now,

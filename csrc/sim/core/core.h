@@ -158,6 +158,7 @@ struct CoreState {
                           Site site) = nullptr;
   uint64_t work = 0;  // how many of its instructions had operands
   bool has_static_tensors = false;
+  uint64_t ub_array_bytes = 0;    // of the C API's `__ubuf__` arrays
   std::optional<int> awaited_id;  // the counter in `signals` that it is blocked on
   bool owes_a_turn = false;
   bool has_waited_across_cores = false;

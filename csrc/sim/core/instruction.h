@@ -90,9 +90,10 @@ struct SyncDetail {
   // A cross-core wait needs every set with the same signal, and `receivers` cores wait for it.
   uint64_t signal = 0;
   int receivers = 0;
-  bool waits_first = false;    // in a wait that comes before its set, and in that set
-  uint8_t released_pipes = 0;  // by such a set, a bit for each
-  bool is_poll = false;        // in a load of GM that the core keeps repeating
+  bool waits_first = false;     // in a wait that comes before its set, and in that set
+  uint8_t released_pipes = 0;   // by such a set, a bit for each
+  bool bypasses_cache = false;  // in a scalar access to GM
+  bool is_poll = false;         // in a load of GM that the core keeps repeating
 };
 
 struct Instruction {

@@ -17,7 +17,7 @@ constexpr size_t kMostPlaces = 1024;
 void Execution::FollowPolling(Core& core) {
   Instruction& now = core.instruction;
   Polling& polling = core.polling;
-  polling.cleans += now.kind == InstructionKind::kCleanDataCache;
+  polling.cleans += now.kind == InstructionKind::kCleanDataCache || now.sync.bypasses_cache;
   for (const Operand& operand : now.operands) {
     const uint64_t bytes = operand.region.End() - operand.region.offset;
     if (operand.buffer != Buffer::GM) {

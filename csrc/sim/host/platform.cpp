@@ -1,4 +1,5 @@
 #include "sim/device/run.h"
+#include "sim/include/platform/platform_info.h"
 #include "sim/include/tiling/platform/platform_ascendc.h"
 
 using ascend_sim::CurrentSettings;
@@ -13,6 +14,22 @@ void PlatFormInfos::GetLocalMemSize(const LocalMemType& mem_type, uint64_t& size
   const uint64_t by_type[] = {arch.l0a_bytes, arch.l0b_bytes, arch.l0c_bytes,
                               arch.l1_bytes,  chip.l2_bytes,  arch.ub_bytes};
   size = by_type[static_cast<int>(mem_type)];
+}
+
+PlatformInfoManager& PlatformInfoManager::Instance() {
+  static PlatformInfoManager manager;
+  return manager;
+}
+
+uint32_t PlatformInfoManager::GetPlatformInfoWithOutSocVersion(PlatformInfo& platform_info,
+                                                               OptionalInfo&) {
+  const ascend_ops::Chip& chip = *CurrentSettings().chip;
+  for (const char* name : {"Ascend910B", "Ascend910_93", "Ascend950", "Ascend350"}) {
+    if (std::string_view(chip.name).rfind(name, 0) == 0)
+      platform_info.str_info.short_soc_version = name;
+  }
+  platform_info.soc_info.ai_core_cnt = chip.cube_cores;
+  return 0;
 }
 
 }  // namespace fe

@@ -14,6 +14,7 @@
 #include "ascendc/debug.h"
 #include "ascendc/elementwise.h"
 #include "ascendc/fixpipe.h"
+#include "ascendc/gm_sync.h"
 #include "ascendc/helpers.h"
 #include "ascendc/layout_copy.h"
 #include "ascendc/load_data.h"

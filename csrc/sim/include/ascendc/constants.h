@@ -1,10 +1,15 @@
 // Those of the vendor's constants that programs use.
 #pragma once
 
+#include <cstdint>
+
+#ifndef ASCEND_SIM_OP_HOST
 #include "ascend_sim/language.h"
+#endif
 
 namespace AscendC {
 
+inline constexpr int32_t K_MAX_DIM = 8;
 inline constexpr int32_t BLOCK_CUBE = 16;
 inline constexpr int32_t CUBE_MAX_SIZE = 256;
 inline constexpr int32_t BYTE_PER_FRACTAL = 512;

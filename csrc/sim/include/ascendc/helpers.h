@@ -2,7 +2,9 @@
 #pragma once
 
 #include "ascend_sim/tensor_ref.h"
+#include "ascendc/scalar.h"
 #include "ascendc/sync.h"
+#include "ascendc/system.h"
 
 // Device builds compile these out.
 #ifndef ASSERT
@@ -11,6 +13,8 @@
 #define ASCENDC_ASSERT(...)
 #define ASCENDC_DEBUG_ASSERT(...)
 #define KERNEL_LOG(...)
+#define TRACE_START(...)
+#define TRACE_STOP(...)
 
 #ifndef likely
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -61,3 +65,19 @@ inline void wait_flag(pipe_t src, pipe_t dst, event_t id,
 }
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
+inline int64_t get_subblockid() { return AscendC::GetSubBlockIdx(); }
+inline int64_t get_subblockdim() { return AscendC::GetSubBlockNum(); }
+inline int64_t clz(uint64_t value) { return AscendC::CountLeadingZero(value); }
+inline void set_mask_count(ascend_sim::Site site = ascend_sim::Site()) {
+  AscendC::SetMaskCount(site);
+}
+inline void set_mask_norm(ascend_sim::Site site = ascend_sim::Site()) {
+  AscendC::SetMaskNorm(site);
+}
+inline void set_vector_mask(uint64_t high, uint64_t low,
+                            ascend_sim::Site site = ascend_sim::Site()) {
+  AscendC::SetVectorMask<uint16_t>(high, low, site);
+}
+inline void set_atomic_none(ascend_sim::Site site = ascend_sim::Site()) {
+  AscendC::DisableDmaAtomic(site);
+}

@@ -42,6 +42,16 @@ struct AscendCUtils {
   static void SetOverflow(uint64_t ctrlValue, ascend_sim::Site site = ascend_sim::Site()) {
     ascend_sim::SetSaturation(ctrlValue != 1, site);
   }
+  template <typename T, bool isSetMask = true>
+  static void SetMask(int32_t len, ascend_sim::Site site = ascend_sim::Site()) {
+    if (isSetMask) SetVectorMask<T>(len, site);
+  }
+  template <typename T, bool isSetMask = true>
+  static void SetMask(uint64_t maskHigh, uint64_t maskLow,
+                      ascend_sim::Site site = ascend_sim::Site()) {
+    if (isSetMask) SetVectorMask<T>(maskHigh, maskLow, site);
+  }
+  static void ResetMask(ascend_sim::Site site = ascend_sim::Site()) { AscendC::ResetMask(site); }
 };
 
 #define ASCEND_SIM_SET_ATOMIC(Name, operation)                         \

@@ -52,6 +52,8 @@ uint32_t NumberOfShape(const AscendC::ShapeInfo& shape, Site site);
 const AscendC::ShapeInfo& ShapeOf(const TensorRef& tensor);
 
 void DeclareStaticTensor(const TensorRef& tensor, Site site);
+uint64_t PushUbArray(uint64_t bytes, Site site);
+void PopUbArray(uint64_t address);
 uint64_t LoadScalar(const TensorRef& tensor, Site site);
 void StoreScalar(const TensorRef& tensor, uint64_t bits, Site site);
 void CleanDataCache(Site site);
@@ -90,6 +92,9 @@ struct Expression {
   void (*call)(const Tensor&, const Tensor&, const Tensor&, const int32_t&);
   Tensor a, b;
 };
+
+template <typename T>
+struct Comparison;
 
 // How the API's own templates make a LocalTensor.
 struct TensorAccess {
@@ -133,6 +138,10 @@ class LocalTensor {
 
   void operator=(const ascend_sim::Expression<T>& value) {
     value.call(*this, value.a, value.b, GetSize());
+  }
+  template <typename U>
+  void operator=(const ascend_sim::Comparison<U>& value) {
+    value.WriteTo(*this);
   }
 
   LocalTensor operator[](const uint32_t offset) const {

@@ -12,3 +12,6 @@ int32_t ReportUserDefinedErrMsg(const char* error_code, const char* format, ...)
     ASCEND_SIM_SYMBOL(ReportUserDefinedErrMsg) __attribute__((format(printf, 2, 3), weak));
 
 }  // namespace error_message
+
+// Its callers also log the message, which is where load_project finds it.
+#define REPORT_INNER_ERR_MSG(error_code, ...) ((void)0)

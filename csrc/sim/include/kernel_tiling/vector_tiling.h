@@ -22,6 +22,10 @@
   TILING(BatchNormTiling, F(originalBLength) F(meanVarSize))       \
   TILING(PadTiling, F(srcHeight) F(srcWidth) F(srcOriWidth))       \
   TILING(UnPadTiling, F(srcHeight) F(srcWidth))                    \
+  TILING(ConfusionTransposeTiling, F(param0) F(param1) F(param2)   \
+         F(param3) F(param4) F(param5) F(param6) F(param7) F(param8) \
+         F(param9) F(param10) F(param11) F(param12) F(param13)     \
+         F(param14) F(param15) F(param16) F(param17))              \
   TILING(TopkTiling, F(allDataSize))
 // clang-format on
 
@@ -40,6 +44,6 @@ ASCEND_SIM_VECTOR_TILINGS(ASCEND_SIM_TILING, ASCEND_SIM_FIELD)
 namespace AscendC {
 
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
-enum class ReducePattern : uint32_t { AR, RA };
+enum class ReducePattern : uint32_t { AR, RA, R, ARA, ARAR, RAR = 10, RARA };
 
 }  // namespace AscendC

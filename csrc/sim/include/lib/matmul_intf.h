@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ascendc/matmul/classes.h"
+#include "ascendc/rounding.h"
 #include "kernel_operator.h"
 
 namespace ascend_sim::matmul {

@@ -94,21 +94,16 @@ ASCEND_SIM_FACTOR(SwiGLU)
     ascend_sim::ReduceSizes(#Name, srcShape, dataType, pattern, isReuseSource, maxValue,      \
                             minValue);                                                        \
   }
-                                        ASCEND_SIM_REDUCE_SIZES(ReduceSum)
-                                            ASCEND_SIM_REDUCE_SIZES(ReduceMean)
-                                                ASCEND_SIM_REDUCE_SIZES(ReduceMax)
-                                                    ASCEND_SIM_REDUCE_SIZES(ReduceMin)
-                                                        ASCEND_SIM_REDUCE_SIZES(ReduceProd)
-                                                            ASCEND_SIM_REDUCE_SIZES(ReduceAny)
-                                                                ASCEND_SIM_REDUCE_SIZES(ReduceAll)
+    // clang-format off
+ASCEND_SIM_REDUCE_SIZES(ReduceSum) ASCEND_SIM_REDUCE_SIZES(ReduceMean)
+ASCEND_SIM_REDUCE_SIZES(ReduceMax) ASCEND_SIM_REDUCE_SIZES(ReduceMin)
+ASCEND_SIM_REDUCE_SIZES(ReduceProd) ASCEND_SIM_REDUCE_SIZES(ReduceAny)
+ASCEND_SIM_REDUCE_SIZES(ReduceAll)
 #undef ASCEND_SIM_REDUCE_SIZES
 
-                                                                    bool GetExpMaxMinTmpSize(
-                                                                        const ge::Shape& srcShape,
-                                                                        uint32_t typeSize,
-                                                                        bool isReuseSource,
-                                                                        uint32_t& maxValue,
-                                                                        uint32_t& minValue);
+bool GetExpMaxMinTmpSize(const ge::Shape& srcShape, uint32_t typeSize, bool isReuseSource,
+                         uint32_t& maxValue, uint32_t& minValue);
+// clang-format on
 void GetRoundMaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape& srcShape,
                            uint32_t typeSize, bool isReuseSource, uint32_t& maxValue,
                            uint32_t& minValue);

@@ -6,9 +6,12 @@
 #include <sstream>
 #include <string>
 
+#include "base/alog_pub.h"
+#include "base/err_msg.h"
 #include "exe_graph/runtime/shape.h"
 #include "graph/error_codes.h"
 #include "graph/types.h"
+#include "op_common/op_host/util/opbase_export.h"
 
 namespace Ops::Base {
 
@@ -36,9 +39,12 @@ void LogInvalid(const char* file, int line, const char* what, const Details&... 
 
 #define OP_LOGE(opName, ...) ::ascend_sim::LogError(__FILE__, __LINE__, __VA_ARGS__)
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
-#define OP_LOGD(opName, ...) (true ? void() : OP_LOGE(opName, __VA_ARGS__))
+#define OP_LOGD(opName, ...) (true ? void() : ::ascend_sim::LogError("", 0, "" __VA_ARGS__))
 #define OP_LOGI OP_LOGD
 #define OP_LOGW OP_LOGD
+
+#define OpLogSub(moduleId, level, opInfo, ...) \
+  ((level) == DLOG_ERROR ? ::ascend_sim::LogError(__FILE__, __LINE__, __VA_ARGS__) : void())
 
 #define OP_CHECK_IF(condition, log, return_expr) \
   do {                                           \

@@ -6,6 +6,9 @@
 #include "platform/platform_infos_def.h"
 #include "platform/soc_spec.h"
 
+// Host code says `using namespace AscendC` with no header of that namespace.
+namespace AscendC {}
+
 namespace platform_ascendc {
 
 enum class CoreMemType { L0_A, L0_B, L0_C, L1, L2, UB, BT = 8 };

@@ -43,9 +43,16 @@ struct TemplateParameter {
 uint64_t EncodeTilingKey(const std::vector<TemplateParameter>& parameters,
                          const std::vector<uint64_t>& arguments);
 
-template <typename... Numbers>
-std::vector<uint64_t> Widened(Numbers... numbers) {
-  return {static_cast<uint64_t>(numbers)...};
+struct AnyNumber {
+  template <typename T>
+  AnyNumber(T number) : value(static_cast<uint64_t>(number)) {}
+  operator uint64_t() const { return value; }
+  uint64_t value;
+};
+
+// In braces, a list may end with a comma.
+inline std::vector<uint64_t> Widened(std::initializer_list<AnyNumber> numbers) {
+  return {numbers.begin(), numbers.end()};
 }
 
 }  // namespace ascend_sim
@@ -62,14 +69,14 @@ std::vector<uint64_t> Widened(Numbers... numbers) {
     #name, 1, false, {}                  \
   }
 #define ASCENDC_TPL_UINT_DECL(name, bits, ...) \
-  {#name, bits, true, ::ascend_sim::Widened(__VA_ARGS__)}
+  {#name, bits, true, ::ascend_sim::Widened({__VA_ARGS__})}
 
 #define ASCENDC_TPL_ARGS_DECL(op, ...) \
   static const std::vector<::ascend_sim::TemplateParameter> ascend_sim_template { __VA_ARGS__ }
 #define ASCENDC_TPL_SEL(...)
 
 #define GET_TPL_TILING_KEY(...) \
-  ::ascend_sim::EncodeTilingKey(ascend_sim_template, ::ascend_sim::Widened(__VA_ARGS__))
+  ::ascend_sim::EncodeTilingKey(ascend_sim_template, ::ascend_sim::Widened({__VA_ARGS__}))
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
 
 #elif defined(ASCEND_SIM_SCAN)
