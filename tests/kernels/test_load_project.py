@@ -26,7 +26,7 @@ def add():
 
 @pytest.fixture(scope="module")
 def ops():
-    return load_project(str(ASSORTED))
+    return load_project(str(ASSORTED), extra_sources=[ASSORTED / "shared" / "row_softmax.cpp"])
 
 
 def line_of(path, text):
@@ -144,6 +144,14 @@ def test_a_template_in_place_with_a_value_read_on_the_host(ops, dtype, factor, o
     assert torch.equal(x, wanted) and run.launches[0].cube_cores == (dtype == torch.int32)
 
 
+def test_the_high_level_apis_tiling_reaches_its_call(ops):
+    x = torch.randn(19, 40)
+    with simulate():
+        torch.testing.assert_close(ops.row_softmax(x), x.double().softmax(1).float())
+        with pytest.raises(ValueError, match=r"returned a failure(?s:.*)a row of 3 is no multiple"):
+            ops.row_softmax(torch.ones(2, 3))
+
+
 def test_the_kernel_may_give_an_outputs_shape(ops):
     x = torch.randn(3, 5)
     with simulate() as run:
@@ -243,6 +251,8 @@ def test_a_path_that_is_no_project_is_refused(tmp_path):
         load_project(3)
     with pytest.raises(NotADirectoryError, match="load_kernel takes a kernel's file"):
         load_project(EXAMPLE / "op_kernel" / "add_custom.cpp")
+    with pytest.raises(FileNotFoundError, match=r"extra_sources must be files, got .*absent"):
+        load_project(EXAMPLE, extra_sources=["absent"])
     (tmp_path / "op_host").mkdir()
     with pytest.raises(FileNotFoundError, match=r"there is no folder .*op_kernel"):
         load_project(tmp_path)

@@ -92,7 +92,8 @@ Value Power(Value x, Value y) {
 Value IntegerPower(Value x, Value y) {
   Value result = x.Constant(1), square = x;
   for (int bit = 0; bit < 31; ++bit) {
-    result = result * (((square - 1) & (y << (31 - bit) >> 31)) + 1);
+    // A signed shift to the left would keep the sign.
+    result = result * (((square - 1) & HasSign(y.As(DType::kUInt32) << (31 - bit))) + 1);
     if (bit < 30) square = square * square;
   }
   // With a negative exponent, only 1 and -1 do not vanish.

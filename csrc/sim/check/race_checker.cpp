@@ -280,6 +280,8 @@ class RaceChecker final : public Observer {
       region.offset -= region.offset % kCacheLineBytes;
       region.bytes = end - region.offset;
     }
+    // The scalar unit ends such an access before it goes on.
+    if (now.sync.bypasses_cache) clocks.known[PIPE_S][PIPE_S] = clocks.issued[PIPE_S];
     const GlobalAccess access{task_.stream.id,
                               task_.number,
                               clocks.issued[timeline],

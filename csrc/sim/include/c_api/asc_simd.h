@@ -30,15 +30,15 @@ TensorRef Pointee(const void* pointer, Buffer buffer = Buffer::UB) {
   return {buffer, DTypeOf<T>(), false, address, address};
 }
 
-// Under the mask register. With a count, that is left holding it.
+// A call that `counts` leaves its count in the mask register, under which the others run.
 template <typename T>
 void OnPointers(const char* name, VectorOp op, T* dst, const T* src0, const T* src1, int sources,
-                uint64_t scalar, const uint32_t* count, const Lanes& lanes, Site site) {
+                uint64_t scalar, bool counts, const Lanes& lanes, Site site) {
   const TensorRef to = Pointee<T>(dst), a = Pointee<T>(src0), b = Pointee<T>(src1);
-  if (count) SetMaskMode(true, site), SetMaskRegister(*count, true, site);
+  if (counts) SetMaskMode(true, site);
   Elementwise({name, op, &to, sources > 0 ? &a : nullptr, sources > 1 ? &b : nullptr, scalar},
               lanes, site);
-  if (count) SetMaskMode(false, site);
+  if (counts) SetMaskMode(false, site);
 }
 
 template <typename T>
@@ -77,6 +77,7 @@ inline void asc_set_vector_mask(uint64_t mask1, uint64_t mask0, ASCEND_SIM_SITE)
   }                                                                                              \
   inline void name(void* dst, void* src, uint32_t size, ASCEND_SIM_SITE) {                       \
     using namespace ascend_sim;                                                                  \
+    Assert(site, #name "'s size is a multiple of 32", size % 32 == 0, "size is %d", size);       \
     CopyElements(Pointee(dst, Buffer::to), Pointee(src, Buffer::from), size, site);              \
   }                                                                                              \
   inline void name##_sync(void* dst, void* src, uint32_t size, ASCEND_SIM_SITE) {                \
@@ -93,21 +94,21 @@ ASCEND_SIM_COPY(asc_copy_ub2ub, UB, UB)
   template <typename T>                                                                     \
   void name(T* dst, ASCEND_SIM_UNPACK parameters, uint32_t count, ASCEND_SIM_SITE) {        \
     using namespace ascend_sim;                                                             \
-    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, &count,             \
-                  Lanes::Repeats(false, 0, 1, {}), site);                                   \
+    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, true,               \
+                  Lanes::Repeats(true, count, 1, {}), site);                                \
   }                                                                                         \
   template <typename T>                                                                     \
   void name##_sync(T* dst, ASCEND_SIM_UNPACK parameters, uint32_t count, ASCEND_SIM_SITE) { \
     using namespace ascend_sim;                                                             \
-    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, &count,             \
-                  Lanes::Repeats(false, 0, 1, {}), site);                                   \
+    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, true,               \
+                  Lanes::Repeats(true, count, 1, {}), site);                                \
     asc_sync(site);                                                                         \
   }                                                                                         \
   template <typename T>                                                                     \
   void name(T* dst, ASCEND_SIM_UNPACK parameters, uint8_t repeat,                           \
             ASCEND_SIM_UNPACK stride_parameters, ASCEND_SIM_SITE) {                         \
     using namespace ascend_sim;                                                             \
-    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, nullptr,            \
+    OnPointers<T>(#name, VectorOp::op, dst, ASCEND_SIM_UNPACK operands, false,              \
                   Lanes::Repeats(false, 0, repeat, __VA_ARGS__), site);                     \
   }
 #define ASCEND_SIM_BINARY(name, op)                                                                \

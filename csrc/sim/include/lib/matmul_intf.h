@@ -13,8 +13,8 @@ inline void InitAll(Site) {}
 template <class Matmul>
 void InitAll(Site, Matmul&) {}
 template <class Matmul, class... Rest>
-void InitAll(Site site, Matmul& object, const TCubeTiling* tiling, Rest&&... rest) {
-  object.Init(tiling, nullptr, site);
+void InitAll(Site site, Matmul& object, const void* tiling, Rest&&... rest) {
+  object.Init(static_cast<const TCubeTiling*>(tiling), nullptr, site);
   InitAll(site, rest...);
 }
 

@@ -1,0 +1,325 @@
+"""The high-level vector API against float64, under the strict checker.
+
+Each call runs with a large temporary buffer, and with the smallest that the vendor allows.
+"""
+
+import re
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import ascend_ops
+
+from .sources import line_of, loaded
+
+SLOT_BYTES, LARGE_BYTES = 16 << 10, 48 << 10
+# Relative to a result's size, or to 1 if it is smaller. Some calls work in half throughout.
+TOLERANCES = {torch.float32: 4e-6, torch.float16: 4e-3}
+EPSILON = 2.0**-10
+
+# Rows, their pitch and their length.
+shapes = pytest.mark.parametrize(
+    ("m", "pitch", "k"), [(1, 16, 16), (3, 32, 21), (19, 144, 137), (2, 1040, 1029)]
+)
+
+
+@pytest.fixture(params=TOLERANCES, ids=["float", "half"])
+def dtype(request):
+    torch.manual_seed(0)
+    return request.param
+
+
+def launch(name, dtype, sources, n, real=0.0, work_bytes=LARGE_BYTES):
+    memory = torch.zeros(8, SLOT_BYTES, dtype=torch.uint8)
+    for slot, x in zip(memory[4:], sources, strict=False):
+        slot[: x.nbytes] = torch.from_numpy(x.numpy().flatten()).view(torch.uint8)
+    request = {
+        "name": list(name.encode().ljust(24, b"\0")),
+        "is_half": dtype == torch.float16,
+        "work_bytes": work_bytes,
+        "n": [*n, 0, 0, 0][:4],
+        "real": real,
+    }
+    with ascend_ops.simulate(strict=True) as run:
+        loaded("high_level").call[1](memory, request)
+    assert not run.warnings
+    return memory
+
+
+def results(name, *arguments):
+    yield launch(name, *arguments)
+    try:
+        # The vendor's least for Mean leaves no room for the sums of a long row: see the last test.
+        yield launch(name, *arguments, work_bytes=96 if name == "Mean" else 32)
+    except ascend_ops.KernelError as error:
+        if not (least := re.search(r"capacity: .* the call needs (\d+) B", str(error))):
+            raise
+        yield launch(name, *arguments, work_bytes=int(least[1]))
+
+
+def check(name, dtype, sources, n, *wanted, real=0.0, types=(), pitch=None):
+    """Each of `wanted` has `dtype`, or its own in `types`. The first one's rows may be padded."""
+    for memory in results(name, dtype, sources, n, real):
+        for index, each in enumerate(wanted):
+            got = memory[index].view(types[index] if types else dtype)
+            if index == 0 and pitch:
+                got = got[: each[..., 0].numel() * pitch].view(-1, pitch)[:, : each.shape[-1]]
+            got = got.flatten()[: each.numel()].view(each.shape)
+            tolerance = TOLERANCES[dtype] if each.dtype == torch.float64 else 0
+            torch.testing.assert_close(got.to(each.dtype), each, rtol=tolerance, atol=tolerance)
+
+
+def uniform(dtype, *shape, low=-3.0, high=3.0):
+    return (torch.rand(shape) * (high - low) + low).to(dtype)
+
+
+def padded(x, pitch):
+    """With what would spoil any statistic that took it in."""
+    return F.pad(x, (0, pitch - x.shape[-1]), value=9.0)
+
+
+def blocks(statistic, dtype):
+    return statistic.expand(-1, 32 // dtype.itemsize)
+
+
+def gelu(x):
+    return F.gelu(x, approximate="tanh")
+
+
+def faster_gelu_v2(x):
+    return x * (
+        x.sign() * (-0.1444 * ((0.7071 * x.abs()).clamp(max=1.769) - 1.769) ** 2 + 0.5) + 0.5
+    )
+
+
+# The reference, and the range of its argument. The scalar is 1.5.
+UNARY = {
+    "Sin": (torch.sin, -100, 100),
+    "Cos": (torch.cos, -100, 100),
+    "Tan": (torch.tan, -1.5, 1.5),
+    "Asin": (torch.asin, -1, 1),
+    "Acos": (torch.acos, -1, 1),
+    "Atan": (torch.atan, -20, 20),
+    "Sinh": (torch.sinh, -9, 9),
+    "Cosh": (torch.cosh, -9, 9),
+    "Tanh": (torch.tanh, -12, 12),
+    "TanhOnTheStack": (torch.tanh, -3, 3),
+    "Asinh": (torch.asinh, -50, 50),
+    "Acosh": (torch.acosh, 1, 50),
+    "Atanh": (torch.atanh, -0.99, 0.99),
+    "Erf": (torch.erf, -5, 5),
+    "Erfc": (torch.erfc, -5, 5),
+    "Lgamma": (torch.lgamma, 0.01, 30),
+    "Digamma": (torch.digamma, 0.01, 30),
+    "Floor": (torch.floor, -9, 9),
+    "Ceil": (torch.ceil, -9, 9),
+    "Round": (torch.round, -900, 900),
+    "Trunc": (torch.trunc, -9, 9),
+    "Frac": (torch.frac, -9, 9),
+    "Sign": (torch.sign, -1, 1),
+    "Exp": (torch.exp, -9, 9),
+    "Log": (torch.log, 0.01, 99),
+    "Log2": (torch.log2, 0.01, 99),
+    "Log10": (torch.log10, 0.01, 99),
+    "Sigmoid": (torch.sigmoid, -20, 20),
+    "Silu": (F.silu, -20, 20),
+    "Swish": (lambda x: x * (1.5 * x).sigmoid(), -9, 9),
+    "Gelu": (gelu, -9, 9),
+    "FasterGelu": (lambda x: x * (1.702 * x).sigmoid(), -9, 9),
+    "FasterGeluV2": (faster_gelu_v2, -9, 9),
+    "ClampMax": (lambda x: x.clamp(max=1.5), -3, 3),
+    "ClampMin": (lambda x: x.clamp(min=1.5), -3, 3),
+    "PowerOfScalar": (lambda x: 1.5**x, -9, 9),
+    "PowerByScalar": (lambda x: x**1.5, 0, 99),
+}
+BINARY = {
+    "Fmod": torch.fmod,
+    "Power": torch.pow,
+    "GeGLU": lambda x, y: x * gelu(y),
+    "ReGlu": lambda x, y: x * y.relu(),
+    "SwiGLU": lambda x, y: x * y * (1.5 * y).sigmoid(),
+}
+
+
+@pytest.mark.parametrize("name", UNARY)
+def test_functions_of_one_tensor(dtype, name):
+    reference, low, high = UNARY[name]
+    x = uniform(dtype, 333, low=low, high=high)
+    check(name, dtype, [x], [len(x)], torch.cat([reference(x.double()), torch.zeros(9)]), real=1.5)
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_functions_of_two_tensors(dtype, name):
+    x, y = uniform(dtype, 333, low=0.1, high=5), uniform(dtype, 333)
+    check(name, dtype, [x, y], [len(x)], BINARY[name](x.double(), y.double()), real=1.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "reference"), [("Lgamma", torch.lgamma), ("Digamma", torch.digamma)]
+)
+def test_gamma_functions_of_negative_numbers(dtype, name, reference):
+    x = (uniform(dtype, 64, low=0.1, high=0.9) - torch.arange(1, 9).repeat(8)).to(dtype)
+    check(name, dtype, [x], [64], reference(x.double()))
+
+
+def test_powers_of_negative_numbers_and_of_zero(dtype):
+    x, y = torch.cartesian_prod(torch.tensor([-2.0, -1, 0, 1]), torch.arange(-2.0, 4)).to(dtype).t()
+    check("Power", dtype, [x, y], [len(x)], x.double() ** y.double())
+
+
+def test_functions_of_integers():
+    x, y = torch.randint(-5, 6, (99,)).int(), torch.randint(9, (99,)).int()
+    check("IntegerPower", torch.float32, [x, y], [99], x**y, types=[torch.int32])
+    x, y = torch.randint(-30000, 30000, (2, 99)).short()
+    check("Xor", torch.float32, [x, y], [99], x ^ y, types=[torch.int16])
+
+
+@shapes
+def test_softmax(dtype, m, pitch, k):
+    x = uniform(dtype, m, k)
+    most = x.double().amax(1, keepdim=True)
+    total = (x - most).exp().sum(1, keepdim=True)
+    y, statistics = x.double().softmax(1), [blocks(total, dtype), blocks(most, dtype)]
+    x, n = padded(x, pitch), [m, pitch, k]
+    check("SoftMax", dtype, [x], n, y, *statistics, pitch=pitch)
+    check("LogSoftMax", dtype, [x], n, y.log10(), *statistics, pitch=pitch)
+    check("SimpleSoftMax", dtype, [x, *(each.to(dtype) for each in statistics)], n, y, pitch=pitch)
+    y, grad = y.to(dtype), uniform(dtype, m, k)
+    wanted = (grad - (grad.double() * y).sum(1, keepdim=True)) * y
+    check("SoftmaxGrad", dtype, [padded(y, pitch), padded(grad, pitch)], n, wanted, pitch=pitch)
+
+
+@shapes
+@pytest.mark.parametrize("name", ["Flash", "PackedFlash"])
+def test_softmax_with_the_statistics_of_earlier_columns(dtype, name, m, pitch, k):
+    x, old_sum, old_max = uniform(dtype, m, k), torch.rand(m, 1) + 1, torch.rand(m, 1) + 2.5
+    most = torch.cat([x.double(), old_max], 1).amax(1, keepdim=True)
+    y, scale = (x - most).exp(), (old_max - most).exp()
+    total = scale * old_sum + y.sum(1, keepdim=True)
+    spread = blocks if name == "Flash" else lambda x, _: x
+    sources = [padded(x, pitch), spread(old_sum, torch.float32), spread(old_max, torch.float32)]
+    wanted = [y, spread(total, torch.float32), spread(most, torch.float32), spread(scale, dtype)]
+    types = [dtype, torch.float32, torch.float32, dtype]
+    check(name, dtype, sources, [m, pitch, k], *wanted, types=types, pitch=pitch)
+
+
+@shapes
+def test_norms_of_rows(dtype, m, pitch, k):
+    tensors = [uniform(dtype, *shape) for shape in ((m, k), (k,), (k,), (m, k))]
+    x, gamma, beta, residual = (each.double() for each in tensors)
+
+    def norm(name, *wanted, types=()):
+        sources = [padded(each, pitch) for each in tensors]
+        check(name, dtype, sources, [m, pitch, k], *wanted, real=EPSILON, types=types, pitch=pitch)
+
+    y, variance = F.layer_norm(x, [k], gamma, beta, EPSILON), x.var(1, correction=0)
+    norm("LayerNorm", y, x.mean(1), variance)
+    types = [dtype, torch.float32, torch.float32]
+    norm("LayerNormRstd", y, x.mean(1), (variance + EPSILON).rsqrt(), types=types)
+    norm("RmsNorm", x * (x.square().mean(1, keepdim=True) + EPSILON).rsqrt() * gamma)
+    x = 2 * x + residual
+    norm("DeepNorm", F.layer_norm(x, [k], gamma, beta, EPSILON), x.mean(1), x.var(1, correction=0))
+
+
+@pytest.mark.parametrize(("m", "pitch", "k"), [(1, 16, 16), (5, 80, 70)])
+def test_norms_of_groups_and_of_batches(dtype, m, pitch, k):
+    x, gamma, beta = uniform(dtype, m, 6, k), uniform(dtype, 6), uniform(dtype, 6)
+    y = F.group_norm(x.double(), 2, gamma.double(), beta.double(), EPSILON)
+    variance, mean = torch.var_mean(x.double().view(2 * m, -1), 1, correction=0)
+    sources = [padded(x, pitch), gamma, beta]
+    check("GroupNorm", dtype, sources, [m, pitch, k], y, mean, variance, real=EPSILON, pitch=pitch)
+    x = uniform(dtype, 6, pitch)
+    variance, mean = torch.var_mean(x.double(), 0, correction=0)
+    y = (x - mean) * (variance + EPSILON).rsqrt() * gamma[:, None] + beta[:, None]
+    check("BatchNorm", dtype, [x, gamma, beta], [6, pitch], y, mean, variance, real=EPSILON)
+
+
+def test_welford(dtype):
+    x = uniform(dtype, 4, 152).double()
+    moments = [(rows.mean(0), rows.var(0, correction=0) * len(rows)) for rows in (x[:3], x)]
+    before, after = ([each.float() for each in pair] for pair in moments)
+    types = [torch.float32] * 2
+    sources = [x[3].to(dtype), *before]
+    check("WelfordUpdate", dtype, sources, [152], *moments[1], real=1 / 4, types=types)
+    wanted = x.mean(), x.var(correction=0)
+    check("WelfordFinalize", dtype, after, [152, 0, 4], *wanted, real=1 / x.numel(), types=types)
+
+
+@shapes
+def test_reductions(dtype, m, pitch, k):
+    x = uniform(dtype, m, k, low=0.95, high=1.05)
+    sources, x = [padded(x, pitch)], x.double()
+    check("Sum", dtype, sources, [m, pitch, k], x.sum(1))
+    check("Mean", dtype, sources, [m, pitch, k], x.mean(1))
+    references = {"Max": torch.amax, "Min": torch.amin}
+    if dtype == torch.float32:
+        references |= {"Sum": torch.sum, "Mean": torch.mean, "Prod": torch.prod}
+    sources = [padded(x.to(dtype), k + -k % (32 // dtype.itemsize))]
+    for name, reference in references.items():
+        check(f"Reduce{name}AR", dtype, sources, [m, k], reference(x, 1))
+        check(f"Reduce{name}RA", dtype, sources, [m, k], reference(x, 0))
+
+
+@pytest.mark.parametrize(("m", "k"), [(1, 16), (19, 48), (40, 32)])
+def test_running_sums(dtype, m, k):
+    x = uniform(dtype, m, k, low=0)
+    for name, axis in [("CumSum", 1), ("CumSumDown", 0)]:
+        sums = x.double().cumsum(axis)
+        check(name, dtype, [x], [m, k], sums, sums[-1])
+
+
+@pytest.mark.parametrize(("m", "k"), [(1, 32), (3, 32), (19, 160)])
+def test_calls_that_move_elements(dtype, m, k):
+    x, mask = uniform(dtype, m, k), torch.randint(2, (m, k), dtype=torch.uint8)
+    check("BroadcastRow", dtype, [x[0]], [m, k], x[0].expand(m, k))
+    for columns in (k, k - 3):
+        check("BroadcastColumn", dtype, [x[:, 0]], [m, columns], x[:, :1].expand(m, columns))
+    check("Pad", dtype, [x[:, 3:]], [m, k - 3], F.pad(x[:, 3:], (1, 2), value=7))
+    check("UnPad", dtype, [x], [m, k], x[:, :-3])
+    check("Select", dtype, [x, mask], [m, k], x.masked_fill(mask.bool(), 5), real=5)
+    check("DropOut", dtype, [x, mask], [m, k], x * mask * 2, real=0.5)
+    check("Arange", dtype, [], [k - 1], torch.arange(-5, 2 * k - 7, 2), real=-5)
+
+
+@pytest.mark.parametrize(("m", "pitch", "k"), [(1, 32, 32), (3, 160, 131), (2, 1024, 1000)])
+def test_sorting(dtype, m, pitch, k):
+    x = torch.stack([torch.randperm(k) - 500 for _ in range(m)]).to(dtype)
+    types = [dtype, torch.int32]
+    for sign in (1, -1):
+        wanted = x.topk(16, largest=sign > 0)
+        check("TopK", dtype, [padded(x, pitch)], [m, pitch, k, 16], *wanted, real=sign, types=types)
+    x = torch.randperm(pitch).to(dtype)
+    sources = [x, torch.arange(pitch).int()]
+    check("Sort", dtype, sources, [pitch], *x.sort(descending=True), types=types)
+
+
+def test_quantisation(dtype):
+    x = torch.arange(-160, 160).to(dtype) / 4
+    wanted = (x * 4 + 3).clamp(-128, 127).char()
+    check("Quant", dtype, [x], [len(x)], wanted, real=4, types=[torch.int8])
+    x, scales = torch.randint(-999, 999, (5, 48)).int(), torch.rand(48)
+    check("Dequant", dtype, [x, scales], [5, 48], x * scales.double())
+    x = torch.randint(-128, 128, (4, 64)).char()
+    check("AntiQuant", dtype, [x], [4, 64], (x.half() + 3) / 2, real=0.5, types=[torch.float16])
+
+
+@pytest.mark.parametrize(
+    ("name", "n", "work_bytes", "message"),
+    [
+        ("Sigmoid", [64], 32, "capacity: .* sharedTmpBuffer has 32 B, and the call needs 256 B"),
+        ("TanhOnTheStack", [64], 56 << 10, "capacity: .* the UB that the TPipe has left"),
+        ("SinInPlace", [64], 1024, "bad-parameter: .* dst overlaps src"),
+        ("SinOverWork", [64], 1024, "bad-parameter: .* sharedTmpBuffer overlaps dst"),
+        ("Log10", [4097], 1024, "out-of-bounds: "),
+        ("SoftMaxOfNz", [16, 16, 16], 1024, "unsupported: .* isDataFormatNZ"),
+        ("Mean", [2, 1040, 1029], 32, "unsupported: .* needs a larger sharedTmpBuffer"),
+        ("SoftMax", [2, 12, 12], 1024, "bad-parameter: .* a multiple of 32 B"),
+        ("RmsNorm", [0, 0, 0], 1024, "bad-parameter: .* the shape is empty"),
+    ],
+)
+def test_a_broken_rule_is_a_finding_at_the_call(name, n, work_bytes, message):
+    with pytest.raises(ascend_ops.KernelError, match=message) as caught:
+        launch(name, torch.float32, [], n, work_bytes=work_bytes)
+    line = line_of("high_level", "UNARY(Sigmoid)" if name == "Sigmoid" else f"CASE({name},")
+    assert line in str(caught.value)
