@@ -223,7 +223,10 @@ class LayerCall:
             copy = {"x": view(len(inputs) - 1, whole), "dim0": 0, "dim1": 0}
             filling = Step("transpose", copy, view(len(inputs), whole))
             steps = [filling, steps[0]._replace(out=view(len(inputs), out))]
-        Chain(steps, 0).run(inputs, [whole], self.native)
+        if self.native:
+            self.native.bind(Chain(steps, 0), inputs, [whole])([*inputs, whole])
+        else:
+            Chain(steps, 0).run(inputs, [whole])
         return out, whole
 
     def check(self):

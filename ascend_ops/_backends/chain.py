@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from . import cpu, diversion, npu
+from . import diversion, npu
 from .call import Kind, data_type, fields_of
 
 ARENA = -1
@@ -39,7 +39,7 @@ class Step(NamedTuple):
 
 
 class Stretch(NamedTuple):
-    """Steps through which the CPU takes one image at a time. csrc/bindings/cpu/library.h has more."""
+    """Steps through which the CPU takes one image at a time."""
 
     first_step: int
     end_step: int
@@ -56,17 +56,13 @@ class Chain:
         lines = (_step_text(step, arena_bytes) for step in steps)
         self.text = "\n".join([f"{arena_bytes} {len(steps)}", *lines])
 
-    def run(
-        self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], native: cpu.Chains | None = None, borrowed: Sequence[Tensor] = ()
-    ) -> None:
-        """Fills `outputs`, which must be dense: on an NPU, inside `simulate()`, or with `native`.
+    def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        """Fills `outputs`, which must be dense: on an NPU, or inside `simulate()`.
 
         Each tensor costs host time, so constants are best passed as one.
         """
         try:
-            if native:
-                native.run(self, inputs, outputs, borrowed)
-            elif not outputs[0].is_cpu:
+            if not outputs[0].is_cpu:
                 npu.load()
                 torch.ops.ascend_ops_private.chain.default(self.text, inputs, outputs)
             elif isinstance(simulator := diversion.current(), ChainRunner):
@@ -74,10 +70,15 @@ class Chain:
             else:
                 raise RuntimeError("chain: tensors must be on an NPU, or inside simulate()")
         except RuntimeError as error:
-            refused = re.match(r"chain: step (\d+)", str(error))
-            if refused and (label := self.steps[int(refused[1])].label):
-                error.args = (f"{label}: {error}",)
+            self.labelled(error)
             raise
+
+    def labelled(self, error: Exception) -> Exception:
+        """Has a step's refusal name its module."""
+        refused = re.match(r"chain: step (\d+)", str(error))
+        if refused and (label := self.steps[int(refused[1])].label):
+            error.args = (f"{label}: {error}",)
+        return error
 
 
 class ChainRunner(abc.ABC):

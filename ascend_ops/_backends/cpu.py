@@ -6,7 +6,7 @@ import itertools
 import os
 import struct
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from ctypes import POINTER, Structure, c_char_p, c_int32, c_int64, c_uint64
 from typing import Any
 
@@ -79,23 +79,32 @@ class Chains:
         # Not at exit, when another thread may still be in a call.
         weakref.finalize(self, load().ascend_cpu_delete_chains, self._handle).atexit = False
 
-    def run(
+    def bind(
         self,
         chain: Any,
         inputs: Sequence[Tensor],
         outputs: Sequence[Tensor],
-        borrowed: Sequence[Tensor],
-    ) -> None:
-        """`borrowed` are further inputs, which like the outputs are dense. It releases the GIL."""
-        slots = [word for x in inputs for word in (x.data_ptr(), span_elems(x) * x.itemsize)]
-        slots += [word for x in (*outputs, *borrowed) for word in (x.data_ptr(), x.nbytes)]
-        counts = (len(slots) // 2, len(inputs), len(outputs), len(chain.stretches))
-        structs = (slots, (*counts, chain.image_bytes), [*itertools.chain(*chain.stretches)])
-        packed = (struct.pack(f"{len(words)}Q", *words) for words in structs)
-        if status := load().ascend_cpu_run_chain(
-            self._handle, chain.text.encode(), *packed, torch.get_num_threads()
-        ):
-            raise failure(status, load().ascend_cpu_last_error())
+        borrowed: Sequence[Tensor] = (),
+    ) -> Callable[[Iterable[Tensor]], None]:
+        """Gives a function that runs the chain, without the GIL, on tensors laid out like these.
+
+        It takes them all in one list. `borrowed` are further inputs, and dense like the outputs.
+        """
+        sizes = [span_elems(x) * x.itemsize for x in inputs]
+        sizes += [x.nbytes for x in (*outputs, *borrowed)]
+        counts = (len(sizes), len(inputs), len(outputs), len(chain.stretches), chain.image_bytes)
+        structs = (counts, sizes, [*itertools.chain(*chain.stretches)])
+        fixed = chain.text.encode(), *(struct.pack(f"{len(words)}q", *words) for words in structs)
+        pack_addresses = struct.Struct(f"{len(sizes)}P").pack
+
+        def run(tensors: Iterable[Tensor]) -> None:
+            addresses, threads = map(Tensor.data_ptr, tensors), torch.get_num_threads()
+            if status := load().ascend_cpu_run_chain(
+                self._handle, *fixed, pack_addresses(*addresses), threads
+            ):
+                raise chain.labelled(failure(status, load().ascend_cpu_last_error()))
+
+        return run
 
 
 @functools.cache

@@ -4,10 +4,11 @@ import math
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from .._backends.call import span_elems
 from . import layers
-from .lowering import Lowering, as_filters
+from .lowering import Lowered, Lowering, as_filters
 from .program import Call
 from .steps import NO_EPILOGUE, UNIT_FILTER, Place
 from .stretches import CpuSteps
@@ -17,6 +18,19 @@ from .weights import Recipe
 class CpuLowering(Lowering):
     _STEPS = CpuSteps
 
+    def lowered(self, device: torch.device) -> Lowered:
+        # Weights that the kernels read where they lie. Their slots follow the outputs'.
+        self._borrowed: list[Tensor] = []
+        end = len(self._slots)
+        first = end - len(self._outputs)
+        lowered, borrowed = super().lowered(device), self._borrowed
+        pack = self._weights.copy_of(lowered.pack, device)
+        layouts = [pack, *self._slots[:first]], self._slots[first:end]
+        run = self._weights.native().bind(lowered.chain, *layouts, borrowed)
+        return lowered._replace(
+            run_on_cpu=lambda inputs, outputs: run([pack, *inputs, *outputs, *borrowed])
+        )
+
     def _frozen_filters(
         self, call: Call, given: dict[str, Any], names: tuple[Any, ...]
     ) -> dict[str, Any]:
@@ -25,7 +39,7 @@ class CpuLowering(Lowering):
             return frozen | {"packed": Recipe("groups", names)}
         weight, x = given["weight"], self._weights.tensors[names[0]]
         if span_elems(x) <= x.numel():
-            self._borrowed.append(names[0])
+            self._borrowed.append(x)
             weight = self._in_next_slot(x)
         return frozen | {"weight": as_filters(weight), "bias": given["bias"]}
 

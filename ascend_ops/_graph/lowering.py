@@ -3,7 +3,7 @@
 import abc
 import collections
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -42,7 +42,7 @@ class Lowered(NamedTuple):
     chain: Chain  # its inputs are the pack's bytes, and then the segment's tensors
     pack: Pack
     outputs: list[tuple[torch.Size, tuple[int, ...], torch.dtype]]  # sizes, strides and dtype
-    borrowed: list[str]  # weights that it reads where they lie, in slots after the outputs
+    run_on_cpu: Callable[[list[Tensor], list[Tensor]], None] | None = None  # inputs, outputs
 
 
 class Lowering(abc.ABC):
@@ -58,20 +58,15 @@ class Lowering(abc.ABC):
         weights: Weights,
     ) -> None:
         self._calls = {call.name: call for call in program.calls}
-        self._frozen, self._steps, self._label = (
-            set(program.constants),
-            self._STEPS(),
-            "",
-        )
+        self._frozen, self._steps, self._label = set(program.constants), self._STEPS(), ""
         self._weights = weights
-        self._borrowed: list[str] = []
         self._places: dict[str, Any] = {}
         self._shapes: dict[str, Any] = {}
         for name in program.constants:
             x = self._shapes[name] = weights.tensors[name].to("meta")
             order = CHANNELS_LAST if x.dim() == 4 else None
             self._places[name] = Place(Recipe("plain", (name,)), Place.new(x, order).layout)
-        self._slots = 1
+        self._slots: list[Tensor] = []  # the layouts of all but the first, which is the pack
         for name, x in zip(program.inputs, inputs, strict=True):
             self._shapes[name] = self._places[name] = x
             if isinstance(x, Tensor):
@@ -102,7 +97,7 @@ class Lowering(abc.ABC):
                 self._steps.copy(self._places[call.name], outputs[call.name], call.label)
         pack = self._weights.pack(self._steps.recipes(), device)
         layouts = [(x.shape, x.stride(), x.dtype) for _, x in outputs.values()]
-        return Lowered(self._steps.chain(pack, self._slots), pack, layouts, self._borrowed)
+        return Lowered(self._steps.chain(pack, 1 + len(self._slots)), pack, layouts)
 
     @abc.abstractmethod
     def _add_product(self, call: Call, given: dict[str, Any], out: Place, flops: int) -> bool:
@@ -116,8 +111,8 @@ class Lowering(abc.ABC):
 
     def _in_next_slot(self, x: Tensor) -> Place:
         layout = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
-        self._slots += 1
-        return Place(Buffer(x.nbytes, self._slots - 1), layout)
+        self._slots.append(layout)
+        return Place(Buffer(x.nbytes, len(self._slots)), layout)
 
     def _choose_place(self, call: Call, outputs: dict[str, Place]) -> None:
         """A layer writes where its result is wanted: in a whole, in an output, or flattened."""

@@ -17,13 +17,15 @@ from .report import OptimizationReport, report_on
 from .schedule import schedule
 from .weights import Weights
 
+_CPU = torch.device("cpu")
+
 
 def device_of(values: Any) -> torch.device:
     """Where a call runs. Beside an NPU's tensors, torch allows scalars and indices on the CPU."""
     for x in values:
-        if isinstance(x, Tensor) and x.device.type != "cpu":
+        if isinstance(x, Tensor) and not x.is_cpu:
             return x.device
-    return torch.device("cpu")
+    return _CPU
 
 
 def annotated(module: GraphModule, frozen: Mapping[str, Tensor]) -> tuple[Graph, torch.device]:

@@ -49,31 +49,29 @@ class Segment:
         if is_native and not _has_plain_memory(inputs, device):
             results = self.program.run(inputs, weights, device)
             return list(map(layers.laid_out, results, self.orders))
-        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+        if not is_native and (torch.jit.is_tracing() or torch.compiler.is_exporting()):
             raise RuntimeError(
                 "optimize: a chain of layers cannot be traced: trace the model itself"
             )
         inputs = [x.resolve_neg() if isinstance(x, Tensor) else x for x in inputs]
-        layouts = [(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in inputs]
-        key = (is_native and weights.version, is_native, *layouts)
-        if (lowered := self._lowered.get(key)) is None:
+        key = tuple([(x.shape, x.stride()) if isinstance(x, Tensor) else x for x in inputs])
+        known = weights.cpu_lowerings[self] if is_native else self._lowered
+        if (lowered := known.get(key)) is None:
             lowering = CpuLowering if is_native else AscendLowering
             lowered = lowering(self.program, self.orders, inputs, weights).lowered(device)
-            if len(self._lowered) >= MOST_SHAPES:
-                self._lowered.clear()
-            self._lowered[key] = lowered
+            if len(known) >= MOST_SHAPES:
+                known.clear()
+            known[key] = lowered
         outputs = [
             torch.empty_strided(sizes, strides, dtype=dtype, device=device)
             for sizes, strides, dtype in lowered.outputs
         ]
         if lowered.chain.steps:
             tensors = [x for x in inputs if isinstance(x, Tensor)]
-            lowered.chain.run(
-                [weights.copy_of(lowered.pack, device), *tensors],
-                outputs,
-                weights.native() if is_native else None,
-                [*map(weights.tensors.__getitem__, lowered.borrowed)],
-            )
+            if lowered.run_on_cpu:
+                lowered.run_on_cpu(tensors, outputs)
+            else:
+                lowered.chain.run([weights.copy_of(lowered.pack, device), *tensors], outputs)
         return outputs
 
 

@@ -62,7 +62,9 @@ class CpuSteps(Steps):
 
 def _image_tensors(draft: Draft) -> list[Place]:
     inputs = draft.inputs()
-    is_gate = draft.name == "channel_layer" and "weight" in inputs and len(inputs["weight"].layout) > 1
+    is_gate = (
+        draft.name == "channel_layer" and "weight" in inputs and len(inputs["weight"].layout) > 1
+    )
     names = ("x", "residual", "weight") if is_gate else ("x", "residual")
     return [draft.out, *(inputs[name] for name in names if name in inputs)]
 

@@ -1,5 +1,6 @@
 """Frozen tensors: plain on the CPU, which is what gets stored, and packed wherever chains run."""
 
+import collections
 import re
 import threading
 from collections.abc import Sequence
@@ -50,12 +51,16 @@ class Weights:
         self._packs: dict[tuple[Recipe, ...], Pack] = {}
         self._copies: dict[tuple[Any, torch.device], Tensor] = {}
         self._lock = threading.Lock()
-        self._native: cpu.Chains | None = None
         self._numbers: dict[Any, int] = {}
-        self.version = 0  # of the tensors, whose strides may change with it
+        self._drop_native()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Weights, (self.tensors,)
+
+    def _drop_native(self) -> None:
+        self._native: cpu.Chains | None = None
+        # For each segment. They hold the plain tensors and `native`.
+        self.cpu_lowerings: dict[Any, dict[Any, Any]] = collections.defaultdict(dict)
 
     def add(self, name: str, value: Tensor, taken: set[str]) -> str:
         """Keeps a copy, or shares that of another program. `taken` has this program's names."""
@@ -80,15 +85,15 @@ class Weights:
         with self._lock:
             self._copies = {key: x for key, x in self._copies.items() if key[1] != device}
             if device.type == "cpu":
-                self._native = None
+                self._drop_native()
 
     def update(self, tensors: dict[str, Tensor]) -> None:
         """Copies are rewritten in place, as a captured graph may hold their addresses."""
         with self._lock, torch.inference_mode():
-            self.tensors, self._native = tensors, None
-            self.version += 1
+            self.tensors = tensors
             for (source, _), x in self._copies.items():
                 x.copy_(self._on_cpu(source))
+            self._drop_native()
 
     def native(self) -> cpu.Chains:
         """It packs the CPU's weights itself, from the plain ones."""

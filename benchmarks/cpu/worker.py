@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+import torch._dynamo  # an optimised model imports it: that is code, as a peer's package is
 
 from . import machine, peers
 from .peers import Contestant, Work

@@ -30,17 +30,20 @@ bool MultipliesPairs() {
   return does;
 }
 
-bool HalvesWideVectors() {
-  constexpr unsigned kZen4Family = 0x19;
+int64_t DataPathBits() {
+  constexpr unsigned kZen1Family = 0x17, kFirstZen2Model = 0x30, kZen4Family = 0x19;
   unsigned version = 0, unused;
   __get_cpuid(1, &version, &unused, &unused, &unused);
-  return __builtin_cpu_is("amd") && (version >> 8 & 0xf) + (version >> 20 & 0xff) == kZen4Family;
+  const unsigned family = (version >> 8 & 0xf) + (version >> 20 & 0xff);
+  const unsigned model = (version >> 4 & 0xf) + (version >> 12 & 0xf0);
+  if (!__builtin_cpu_is("amd") || family > kZen4Family) return 512;
+  return family == kZen1Family && model < kFirstZen2Model ? 128 : 256;
 }
 
 #else
 
 bool MultipliesPairs() { return false; }
-bool HalvesWideVectors() { return false; }
+int64_t DataPathBits() { return 128; }
 
 #endif
 

@@ -11,7 +11,7 @@ int64_t L2Bytes();
 // Whether it has AVX-512's products of bfloat16 pairs, and they are quicker than those of floats.
 bool MultipliesPairs();
 
-// Whether it works on a 512-bit vector in two halves.
-bool HalvesWideVectors();
+// The most bits of a vector that it works on at a time.
+int64_t DataPathBits();
 
 }  // namespace ascend_ops::cpu

@@ -76,10 +76,10 @@ ASCEND_OPS_INLINE T* Opaque(T* pointer) {
   return pointer;
 }
 
-// Keeps a value that is used several times from being loaded for each.
+// Has a value made here and kept in a register, rather than at each use.
 ASCEND_OPS_INLINE Floats InRegister(Floats value) {
 #if defined(ASCEND_OPS_ISA_AVX512) || defined(ASCEND_OPS_ISA_AVX2)
-  asm("" : "+v"(value));
+  asm volatile("" : "+v"(value));
 #endif
   return value;
 }
@@ -92,12 +92,13 @@ ASCEND_OPS_INLINE Words LaneNumbers() {
   return LaneNumbers(std::make_integer_sequence<int, kLanes>());
 }
 
-// Lane i takes values[lanes[i]].
-ASCEND_OPS_INLINE Floats Permuted(Floats values, Words lanes) {
+// Lane i takes values[lanes[i]], which is in the same aligned group of kNearbyLanes.
+constexpr int kNearbyLanes = kLanes == 16 ? 16 : 4;
+ASCEND_OPS_INLINE Floats PermutedNearby(Floats values, Words lanes) {
 #if defined(ASCEND_OPS_ISA_AVX512)
   return _mm512_maskz_permutexvar_ps(0xffff, (__m512i)lanes, values);
 #elif defined(ASCEND_OPS_ISA_AVX2)
-  return _mm256_permutevar8x32_ps(values, (__m256i)lanes);
+  return _mm256_permutevar_ps(values, (__m256i)lanes);
 #elif defined(ASCEND_OPS_ISA_NEON)
   return (Floats)vqtbl1q_u8((uint8x16_t)values, (uint8x16_t)(lanes * 0x04040404 + 0x03020100));
 #else
@@ -335,6 +336,13 @@ ASCEND_OPS_INLINE V EveryOther(V a, V b, std::integer_sequence<int, kLane...>) {
 // The even (kFirst = 0) or odd lanes of a, and then of b.
 template <int kFirst, typename V>
 ASCEND_OPS_INLINE V EveryOther(V a, V b) {
+#if defined(ASCEND_OPS_ISA_AVX2)
+  // The compiler would take twice the shuffles across halves, which are slow on AMD's cores.
+  if constexpr (sizeof(V) == sizeof(Floats)) {
+    const __m256 mixed = _mm256_shuffle_ps((__m256)a, (__m256)b, kFirst ? 0xdd : 0x88);
+    return (V)_mm256_permute4x64_pd((__m256d)mixed, 0xd8);
+  }
+#endif
   return EveryOther<kFirst>(a, b, std::make_integer_sequence<int, kLanes>());
 }
 

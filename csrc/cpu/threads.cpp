@@ -5,9 +5,9 @@
 
 #include <cstdio>
 #include <cstring>
-#include <exception>
-#include <thread>
-#include <vector>
+#include <memory>
+
+#include "cpu/team.h"
 
 namespace ascend_ops::cpu {
 namespace {
@@ -49,17 +49,17 @@ bool ForkedWithoutExec() {
          (flags & kForkNoExec) != 0;
 }
 
+// Stands in for the pool. Each calling thread has its own, as in OpenMP.
+thread_local std::unique_ptr<Team> own_team;
+
 // A forked child inherits the pool's bookkeeping but not its threads, and would wait for ever.
 bool pool_usable = [] {
-  pthread_atfork(nullptr, nullptr, [] { pool_usable = false; });
+  pthread_atfork(nullptr, nullptr, [] {
+    pool_usable = false;
+    own_team.release();
+  });
   return openmp.parallel && openmp.thread_index && openmp.team_size && !ForkedWithoutExec();
 }();
-
-struct Job {
-  int workers;
-  void (*work)(const void*, int);
-  const void* context;
-};
 
 void RunShareOfTeam(void* argument) {
   const Job& job = *static_cast<Job*>(argument);
@@ -67,18 +67,6 @@ void RunShareOfTeam(void* argument) {
   for (int worker = openmp.thread_index(); worker < job.workers; worker += openmp.team_size()) {
     job.work(job.context, worker);
   }
-}
-
-void RunOnNewThreads(const Job& job) {
-  std::vector<std::thread> started;
-  int worker = 0;
-  try {
-    for (; worker < job.workers - 1; ++worker) started.emplace_back(job.work, job.context, worker);
-  } catch (const std::exception&) {
-    // Out of threads: the caller does the rest.
-  }
-  for (; worker < job.workers; ++worker) job.work(job.context, worker);
-  for (std::thread& thread : started) thread.join();
 }
 
 }  // namespace
@@ -91,7 +79,8 @@ void RunWorkers(int threads, int workers, void (*work)(const void*, int), const 
     // Always the whole team: libgomp ends the threads that a smaller one leaves out.
     openmp.parallel(RunShareOfTeam, &job, threads, 0);
   } else {
-    RunOnNewThreads(job);
+    if (!own_team) own_team = std::make_unique<Team>();
+    own_team->Run(job);
   }
 }
 

@@ -111,22 +111,22 @@ int32_t Run() {
 int32_t RunChain() {
   Chains* const chains = reinterpret_cast<Chains*>(ReceiveNumber());
   const std::string text = Receive();
-  std::string packed = Receive();
-  const std::string shape_bytes = Receive(), stretches = Receive();
+  const std::string shape_bytes = Receive(), sizes = Receive(), stretches = Receive(),
+                    addresses = Receive();
   const auto& shape = *reinterpret_cast<const ChainShape*>(shape_bytes.data());
+  const auto* const slot_bytes = reinterpret_cast<const int64_t*>(sizes.data());
+  const auto* const remote = reinterpret_cast<char* const*>(addresses.data());
   const int threads = ReceiveNumber();
-  const std::string remote = packed;
-  ChainSlot* const slots = reinterpret_cast<ChainSlot*>(packed.data());
   Mirror mirror;
-  for (ChainSlot* slot = slots; slot < slots + shape.slot_count; ++slot) {
-    const char* data = static_cast<char*>(slot->data);
-    slot->data = mirror.Fetch(data, slot->bytes);
+  std::vector<uint8_t*> slots;
+  for (int i = 0; i < shape.slot_count; ++i) {
+    slots.push_back(reinterpret_cast<uint8_t*>(mirror.Fetch(remote[i], slot_bytes[i])));
   }
-  const int32_t status =
-      ascend_cpu_run_chain(chains, text.c_str(), slots, &shape, reinterpret_cast<const Stretch*>(stretches.data()), threads);
+  const int32_t status = ascend_cpu_run_chain(chains, text.c_str(), &shape, slot_bytes,
+                                              reinterpret_cast<const Stretch*>(stretches.data()),
+                                              slots.data(), threads);
   for (int i = shape.input_count; i < shape.input_count + shape.output_count; ++i) {
-    Send('w', reinterpret_cast<const ChainSlot*>(remote.data())[i].data, slots[i].bytes,
-         static_cast<char*>(slots[i].data));
+    Send('w', remote[i], slot_bytes[i], reinterpret_cast<char*>(slots[i]));
   }
   return status;
 }

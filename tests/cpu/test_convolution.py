@@ -17,7 +17,7 @@ POOL_3 = {"pool": 3, "pool_stride": 2}
 PADDED_3 = {"pool_padding": 1, **POOL_3}
 SLIDING_4 = {"pool": 4, "pool_stride": 1, "pool_padding": 2}
 
-# Name: the method that every instruction set should choose for whole numbers, x, filters, filter size, options.
+# Name: every instruction set's method for whole numbers, x, filters, filter size, options.
 SHAPES = {
     "3x3": ("winograd2", (2, 67, 21, 27), 70, 3, {"padding": 1}),
     "3x3-overlapping-pool": ("winograd2", (1, 48, 45, 47), 40, 3, PADDED_3),
@@ -52,6 +52,18 @@ SHAPES = {
         {"stride": (2, 1), "dilation": 3, **SLIDING_4},
     ),
     "few-filters-grouped": ("planar", (2, 24, 23, 99), 6, 3, {"groups": 3, "ceil_mode": True}),
+    "unpooled-planes": ("planar", (2, 3, 19, 53), 5, 3, {"padding": 1, "pool": 1}),
+    "1x1-planes": ("planar", (2, 90, 9, 13), 3, 1, {"pool": 1}),
+    **{
+        f"depthwise-planes-{size}-{stride}-{pool}": (
+            "planar",
+            (2, 3, 47, 75),
+            3,
+            size,
+            {"groups": 3, "padding": size // 2, "stride": stride, "pool": pool},
+        )
+        for size, stride, pool in ((3, 1, 1), (3, 2, 2), (5, 1, 2), (5, 2, 1))
+    },
     "depthwise": ("depthwise", (9, 37, 11, 8), 37, 3, {"groups": 37, "padding": 1}),
     "narrow-groups": ("depthwise", (2, 36, 23, 29), 12, 5, {"groups": 12}),
     "whole-image-pool": ("direct", (2, 1, 75, 130), 5, 3, {"pool": (70, 128)}),

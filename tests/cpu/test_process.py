@@ -42,10 +42,12 @@ def test_shares_the_threads_of_torch_and_survives_fork():
             results = (conv, 288), (ascend_ops.vector_add(x, x), 2), (ascend_ops.transpose(x), 1)
             return all((y.numpy() == value).all() for y, value in results)
 
-        def right_in_a_child():
+        def right_in_a_child(forks=1):
             if (child := os.fork()) == 0:
                 signal.alarm(30)
-                os._exit(not right())
+                is_right, team = right(), set(os.listdir("/proc/self/task"))
+                is_right &= right() and set(os.listdir("/proc/self/task")) == team and len(team) > 1
+                os._exit(not (is_right and (forks == 0 or right_in_a_child(forks - 1))))
             return os.waitpid(child, 0)[1] == 0
 
         print(right_in_a_child())  # the child is the first to load the library

@@ -39,11 +39,13 @@ void RunSteps(const PlannedChain& chain, int64_t first, int64_t end, const Chain
 }
 
 // Each thread takes whole images, in a room of its own, and then all share those that are left.
-void RunStretch(const PlannedChain& chain, const Stretch& stretch, const std::vector<uint8_t*>& addresses, int64_t image_bytes, int threads) {
+void RunStretch(const PlannedChain& chain, const Stretch& stretch,
+                const std::vector<uint8_t*>& addresses, int64_t image_bytes, int threads) {
   const auto run = [&](Range images, int64_t room, int its_threads) {
     std::vector<uint8_t*> own = addresses;
     uint8_t*& rooms = own[own.size() - 2];
-    rooms = reinterpret_cast<uint8_t*>(reinterpret_cast<intptr_t>(rooms) + (room - images.begin) * image_bytes);
+    rooms = reinterpret_cast<uint8_t*>(reinterpret_cast<intptr_t>(rooms) +
+                                       (room - images.begin) * image_bytes);
     RunSteps(chain, stretch.first_step, stretch.end_step, {own.data(), its_threads, images});
   };
   const int64_t left = stretch.images % threads, whole = stretch.images - left;
@@ -65,21 +67,22 @@ void RunStretch(const PlannedChain& chain, const Stretch& stretch, const std::ve
 
 class Chains {
  public:
-  void Run(const char* text, const ChainSlot* slots, const ChainShape& shape, const Stretch* stretches, int threads) {
-    PlannedChain wanted{ascend_cpu_selected(), {}};
-    std::vector<uint8_t*> addresses;
+  void Run(const char* text, const ChainShape& shape, const int64_t* slot_bytes,
+           const Stretch* stretches, uint8_t* const* slots, int threads) {
+    PlannedChain wanted{ascend_cpu_selected(), Sizes(slot_bytes, slot_bytes + shape.slot_count)};
+    std::vector<uint8_t*> addresses(slots, slots + shape.slot_count);
     for (int64_t i = 0; i < shape.slot_count; ++i) {
-      const auto [data, bytes] = slots[i];
-      if (bytes > 0) NotNull(static_cast<uint8_t*>(data), "a tensor's data");
-      addresses.push_back(static_cast<uint8_t*>(data));
-      wanted.slot_bytes.push_back(bytes);
-      if (i >= shape.input_count && i < shape.input_count + shape.output_count) AdviseHugePages(data, bytes);
+      if (slot_bytes[i] > 0) NotNull(slots[i], "a tensor's data");
+      if (i >= shape.input_count && i < shape.input_count + shape.output_count)
+        AdviseHugePages(slots[i], slot_bytes[i]);
     }
     const Stretch* const last = stretches + shape.stretch_count;
     int64_t images = 0;
-    for (const Stretch* each = stretches; each < last; ++each) images = std::max(images, each->images);
+    for (const Stretch* each = stretches; each < last; ++each)
+      images = std::max(images, each->images);
     wanted.slot_bytes.push_back(images * shape.image_bytes);
-    const std::shared_ptr<const PlannedChain> chain = Planned(text, std::move(wanted), shape.input_count);
+    const std::shared_ptr<const PlannedChain> chain =
+        Planned(text, std::move(wanted), shape.input_count);
 
     const int64_t rooms_bytes = std::min<int64_t>(images, threads) * shape.image_bytes;
     const Scratch memory(rooms_bytes + chain->arena_bytes, arena_keeper_);
@@ -94,7 +97,8 @@ class Chains {
   }
 
  private:
-  std::shared_ptr<const PlannedChain> Planned(const char* text, PlannedChain chain, int64_t input_count) {
+  std::shared_ptr<const PlannedChain> Planned(const char* text, PlannedChain chain,
+                                              int64_t input_count) {
     const std::lock_guard lock(mutex_);
     const auto found = plans_.find(std::string_view(text));
     if (found != plans_.end() && found->second->instruction_set == chain.instruction_set &&
@@ -123,8 +127,11 @@ Chains* ascend_cpu_new_chains() { return new Chains; }
 
 void ascend_cpu_delete_chains(Chains* chains) { delete chains; }
 
-int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainSlot* slots, const ChainShape* shape, const Stretch* stretches, int threads) {
-  return Guarded("chain", [&] { chains->Run(text, slots, *shape, stretches, threads); });
+int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainShape* shape,
+                             const int64_t* slot_bytes, const Stretch* stretches,
+                             uint8_t* const* slots, int threads) {
+  return Guarded("chain",
+                 [&] { chains->Run(text, *shape, slot_bytes, stretches, slots, threads); });
 }
 
 }  // namespace ascend_ops::cpu

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/chain_reader.h"
+#include "ascend_ops_argument.h"
 
 #define ASCEND_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 
@@ -52,7 +52,10 @@ ASCEND_OPS_EXPORT Chains* ascend_cpu_new_chains();
 ASCEND_OPS_EXPORT void ascend_cpu_delete_chains(Chains* chains);
 // Returns a Status. The slots are inputs, outputs that overlap no other, and further inputs. One
 // more follows them, which the call supplies: `image_bytes` for each image of a stretch.
-ASCEND_OPS_EXPORT int32_t ascend_cpu_run_chain(Chains* chains, const char* text, const ChainSlot* slots, const ChainShape* shape, const Stretch* stretches, int threads);
+ASCEND_OPS_EXPORT int32_t ascend_cpu_run_chain(Chains* chains, const char* text,
+                                               const ChainShape* shape, const int64_t* slot_bytes,
+                                               const Stretch* stretches, uint8_t* const* slots,
+                                               int threads);
 
 ASCEND_OPS_EXPORT const char* ascend_cpu_last_error();
 

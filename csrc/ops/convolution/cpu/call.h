@@ -36,6 +36,11 @@ struct ConvProblem {
   bool pools() const {
     return rows.pool > 1 || columns.pool > 1 || rows.pool_stride > 1 || columns.pool_stride > 1;
   }
+  bool filters_are_dense() const {
+    return (columns.taps == 1 || weight.column == 1) &&
+           (rows.taps == 1 || weight.row == columns.taps) &&
+           (group_channels == 1 || weight.channel == taps());
+  }
   bool x_is_channels_last() const { return x.channel == 1 && x.column != 1; }
   bool out_is_channels_last() const {
     return out.column != 1 || rows.out_size * columns.out_size == 1;
@@ -49,6 +54,11 @@ struct Epilogue {
   const float *scale = nullptr, *shift = nullptr;  // may both be null
   Activation activation = Activation::kNone;
   float slope = 0;
+
+  // Whether a kernel can apply the activation while its sums are in registers.
+  bool Clamps() const {
+    return activation <= Activation::kRelu || activation == Activation::kRelu6;
+  }
 
   Epilogue From(int64_t filter) const {
     if (scale == nullptr) return {bias + filter, nullptr, nullptr, activation, slope};

@@ -147,8 +147,7 @@ LayerRun PlanChannels(const ops::ChannelLayer& layer, const TensorView& out, Fro
   planned.call.weight = layer.taps ? layer.taps->address.Resolve() : nullptr;
   const bool is_plain = !layer.taps && PassesAsItIs(problem.rows) && PassesAsItIs(problem.columns);
   const bool pools_first =
-      is_plain && !layer.bias && !layer.scale &&
-      (layer.activation <= Activation::kRelu || layer.activation == Activation::kRelu6);
+      is_plain && !layer.bias && !layer.scale && planned.call.epilogue.Clamps();
   return [=, taps = layer.taps, upsample = layer.upsample](const ChainRun& run) {
     planned.With(run, [&](const ConvCall& call) {
       if (is_plain) return RunLayer(call, {Windows::Kind::kMaximum}, pools_first, upsample);
@@ -159,7 +158,8 @@ LayerRun PlanChannels(const ops::ChannelLayer& layer, const TensorView& out, Fro
       if (taps && taps->dtype == DType::kFloat32 && taps->IsContiguous()) {
         windows.taps += run.images.begin * windows.image_pitch;
       } else {
-        const Range images = windows.image_pitch ? Range{run.images.begin, call.problem.images} : Range{0, 1};
+        const Range images =
+            windows.image_pitch ? Range{run.images.begin, call.problem.images} : Range{0, 1};
         if (taps) own = Widened(*taps, call.weight, images);
         windows.taps = own.data();
       }

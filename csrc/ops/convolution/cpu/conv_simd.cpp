@@ -35,6 +35,7 @@ Region InputOf(const ConvCall& call, const Plan& plan, const Unit& unit) {
 template <typename Convolver>
 struct alignas(kCacheLineBytes) Worker {
   Lookahead lookahead;
+  int64_t fetched_unit = 0;
   Convolver convolver;
   typename Convolver::Consumer pool;
 
@@ -45,10 +46,15 @@ struct alignas(kCacheLineBytes) Worker {
     const ConvProblem& problem = call.problem;
     const Unit unit = plan.UnitAt(problem, index);
     // Workers take units in order, so the next is most likely this one's too.
-    lookahead.Stop();
-    if (index + 1 < plan.units() && (plan.units() > plan.block_parts || problem.groups > 1)) {
-      lookahead.Start(InputOf(call, plan, plan.UnitAt(problem, index + 1)),
-                      plan.BlockWork(problem, unit.conv) * unit.blocks.size);
+    if (index >= fetched_unit) {
+      const bool takes_box = plan.boxes_first && problem.groups == 1;
+      fetched_unit = takes_box ? RoundUp(index + 1, plan.block_parts) : index + 1;
+      lookahead.Stop();
+      if (fetched_unit < plan.units() && (plan.boxes() > 1 || problem.groups > 1)) {
+        lookahead.Start(
+            InputOf(call, plan, plan.UnitAt(problem, fetched_unit)),
+            plan.BlockWork(problem, unit.conv) * unit.blocks.size * (fetched_unit - index));
+      }
     }
     const BoxGrid parts(unit.conv, plan.max_conv);
     for (int64_t part = 0; part < parts.count(); ++part) {
@@ -67,8 +73,9 @@ struct alignas(kCacheLineBytes) Worker {
 SharedWeights SharedWeightsOf(const ConvProblem& problem, const Plan& plan) {
   if (!plan.shares_weights) return {};
   const int64_t slab_rows = plan.method == Method::kWinograd ? plan.slots() : problem.taps();
-  const int64_t block_floats = plan.Words(problem.group_channels) * slab_rows * plan.max_width;
-  return {nullptr, plan.blocks() * block_floats, block_floats, slab_rows};
+  const FilterBlock last = plan.Block(plan.blocks() - 1);
+  const int64_t words = plan.Words(problem.group_channels);
+  return {nullptr, (last.first_lane + last.width) * words * slab_rows, words, slab_rows};
 }
 
 // All that the order of packed weights depends on.
@@ -109,7 +116,7 @@ auto Run(const ConvCall& call, const Plan& plan) {
                   const FilterBlock block = plan.Block(index);
                   workers[worker].convolver.PackSlab(
                       block, Intersect({first, plan.slab_channels}, {0, problem.group_channels}),
-                      shared.Slab(index, block.width, plan.Words(first)));
+                      shared.Slab(block, plan.Words(first)));
                 });
   };
   if (plan.shares_weights && call.frozen) {
@@ -141,7 +148,7 @@ void WithConvolver(const Plan& plan, const Body& body) {
 
 Plan PlanOf(const ConvCall& call) {
   static const Machine machine{kLanes, kBlockVectors, MaxRows(kBlockVectors), L2Bytes(),
-                               kLanes == 16 && HalvesWideVectors() ? 2 : 1};
+                               CeilDiv(32 * kLanes, DataPathBits())};
   return PlanFor(call.problem, machine);
 }
 
@@ -203,7 +210,7 @@ bool SuitsWindows(const ConvCall& call) {
   const ConvProblem& problem = call.problem;
   const Axis &down = problem.rows, &across = problem.columns;
   return problem.groups > 1 && problem.group_channels == problem.group_filters &&
-         kLanes % problem.group_channels == 0 && problem.x_is_channels_last() &&
+         kNearbyLanes % problem.group_channels == 0 && problem.x_is_channels_last() &&
          problem.out_is_channels_last() && !problem.pools() && !HasPlanarResidual(call) &&
          !call.scales && problem.taps() <= kMostTaps &&
          std::max({down.stride, down.dilation, across.stride, across.dilation}) <= kMostStep;

@@ -18,6 +18,10 @@ constexpr double kL1Bytes = 28 << 10, kL3Bytes = 8 << 20;
 constexpr double kCutRowStart = 60;
 // Beyond L2, from memory, and to memory and back.
 constexpr double kBytesPerCycle = 12, kReadBytesPerCycle = 4, kMemoryBytesPerCycle = 2;
+// The share of time that is worth keeping a layer's weights once more.
+constexpr double kGrowthCost = 0.04;
+// Weights that each chunk reads from beyond L2 also slow its products, in spite of prefetching.
+constexpr double kSpilledWeightsCost = 1.5;
 // What a unit can keep of L2 while weights, input and output stream through.
 constexpr double kUsableL2 = 0.75;
 
@@ -35,6 +39,18 @@ double PackedDepth(const ConvProblem& problem, const Plan& plan) {
          (plan.method == Method::kWinograd ? plan.slots() : problem.taps());
 }
 
+double WeightBytes(const ConvProblem& problem, const Plan& plan) {
+  return 4 * PackedDepth(problem, plan) * plan.block_groups *
+         RoundUp(plan.block_group_filters, plan.lanes);
+}
+
+double ActivationBytes(const ConvProblem& problem) {
+  const Axis &down = problem.rows, &across = problem.columns;
+  return 1.0 * problem.element_bytes() * problem.images * problem.groups *
+         (1.0 * problem.group_channels * down.in_size * across.in_size +
+          1.0 * problem.group_filters * down.out_size * across.out_size);
+}
+
 // To pack one vector of filters.
 double PackCycles(const ConvProblem& problem, const Plan& plan) {
   if (problem.frozen || plan.method == Method::kDots) return 0;
@@ -45,7 +61,7 @@ double PackCycles(const ConvProblem& problem, const Plan& plan) {
 
 // Per tile: a vector of channels on the way in, and a vector of filters on the way out.
 double InputTransformCycles(const Plan& plan) {
-  return kTransform * plan.positions() * plan.tile_rows.piece_count * plan.tile_columns.piece_count;
+  return kTransform * plan.positions() * plan.pieces();
 }
 double OutputTransformCycles(const Plan& plan) { return 1.5 * kTransform * plan.positions(); }
 
@@ -114,7 +130,7 @@ Work WinogradWork(const ConvProblem& problem, const Plan& plan, const Extent& ch
           4 * tiles * vectors * plan.lanes * plan.slots(),
           4 * tiles * (plan.positions() + outputs) * plan.max_width,
           tiles * OutputTransformCycles(plan),
-          1.0 * plan.slots() * CeilDiv(problem.group_channels, plan.slab_channels)};
+          1.0 * plan.positions() * CeilDiv(problem.group_channels, plan.slab_channels)};
 }
 
 // One chunk for `blocks` blocks of one group.
@@ -136,14 +152,21 @@ double ChunkCycles(const ConvProblem& problem, const Machine& machine, const Pla
   double streamed_bytes =
       spill * blocks * work.input_bytes +
       Spill(machine, work.block_bytes + slab_bytes) * blocks * slabs * work.block_bytes;
-  // A worker keeps the input of the only box from one unit to the next.
-  const bool keeps_input = plan.units() == plan.block_parts && plan.block_groups == 1 && (plan.method != Method::kWinograd || plan.single_chunk);
-  double cycles = work.input_cycles / (keeps_input ? CeilDiv(plan.units(), plan.workers) : 1) + vectors * work.vector_cycles +
-                  blocks * work.products * kProductStart +
+  // A worker keeps a box's input from one unit to the next.
+  const bool keeps_input = (plan.boxes_first || plan.boxes() == 1) && plan.block_groups == 1 &&
+                           (plan.method != Method::kWinograd || plan.single_chunk);
+  const double inputs = keeps_input
+                            ? plan.boxes() + (plan.boxes() % plan.workers ? plan.workers - 1 : 0)
+                            : plan.units();
+  double cycles = work.input_cycles * std::min(1.0, inputs / plan.units()) +
+                  vectors * work.vector_cycles + blocks * work.products * kProductStart +
                   spill * (work.input_bytes + blocks * work.block_bytes / 2) / kBytesPerCycle;
   if (plan.shares_weights) {
     streamed_bytes +=
-        Spill(machine, working_bytes + weight_bytes * plan.block_groups) * weight_bytes;
+        Spill(machine, working_bytes + (plan.boxes_first ? WeightBytes(problem, plan)
+                                                         : weight_bytes * plan.block_groups)) *
+        weight_bytes;
+    cycles += kSpilledWeightsCost * Spill(machine, weight_bytes) * weight_bytes / kBytesPerCycle;
   } else {
     cycles += vectors * PackCycles(problem, plan);
   }
@@ -160,21 +183,28 @@ double PlanarCycles(const ConvProblem& problem, const Machine& machine, const Pl
   const double pack =
       planes *
       (kPlaneStart + rows * (kRowStart + Vectors(plan, columns) * kCopy * problem.columns.stride));
-  const double vectors =
-      1.0 * conv.images * machine.block_vectors *
-      CeilDiv((conv.rows - 1) * columns + conv.columns, machine.block_vectors * plan.lanes);
+  const bool stores = PlanarMayStore(problem) && conv.columns >= plan.lanes;
+  const int64_t together = PlanarVectors(plan.max_width, machine.block_vectors);
+  const double vectors = 1.0 * conv.images *
+                         RoundUp(stores && columns > conv.columns
+                                     ? conv.rows * Vectors(plan, conv.columns)
+                                     : Vectors(plan, (conv.rows - 1) * columns + conv.columns),
+                                 together);
   const double filters = 1.0 * plan.block_group_filters / plan.blocks_per_group;
   const double depth = PackedDepth(problem, plan);
   // Most loads of inputs straddle two lines, which few filters cannot hide.
-  const double step = std::max(filters * kMulAdd * 1.05, 1.3);
+  const double step =
+      std::max(filters * kMulAdd * 1.05, PlanarSlides(problem, plan, conv) ? 0.7 : 1.3);
   const double spill = Spill(machine, 4 * planes * rows * columns) * 4 * plan.lanes /
                        kBytesPerCycle / problem.taps();
   const double beyond_l1 = vectors * filters * plan.lanes * 4 > kL1Bytes ? kCopy / 2 : 0;
   const double multiply = vectors * (depth * (step + spill) + filters * (1 + beyond_l1));
   const double window = problem.rows.pool * problem.columns.pool;
   const double store =
-      filters * out.images *
-      (kPlaneStart + out.rows * (kRowStart / 2 + Vectors(plan, out.columns) * (1 + 1.5 * window)));
+      stores ? 0
+             : filters * out.images *
+                   (kPlaneStart +
+                    out.rows * (kRowStart / 2 + Vectors(plan, out.columns) * (1 + 1.5 * window)));
   const double weights = filters * depth * kCopy / plan.lanes;
   // Rows that are cut short are runs of their own in memory.
   const double runs = out.columns == problem.columns.out_size
@@ -236,13 +266,17 @@ int64_t WinogradTileBytes(const ConvProblem& problem, const Plan& plan) {
               plan.positions() * plan.max_width);
 }
 
+bool PrefersBoxesFirst(const ConvProblem& problem, const Plan& plan) {
+  return WeightBytes(problem, plan) < ActivationBytes(problem);
+}
+
 double MethodCycles(const ConvProblem& problem, const Machine& machine, const Plan& plan) {
   const Range rows = ConvRange(problem.rows, {0, problem.rows.out_size});
   const Range columns = ConvRange(problem.columns, {0, problem.columns.out_size});
   if (plan.method == Method::kPlanar) {
     // In bands of a typical size.
     const int64_t band =
-        std::clamp<int64_t>(1024 / columns.size, 4, std::max<int64_t>(4, rows.size));
+        std::clamp<int64_t>(1024 / columns.size, 8, std::max<int64_t>(8, rows.size));
     const Extent conv{1, std::min(band, rows.size), columns.size};
     const Extent out{1, CeilDiv(conv.rows, problem.rows.pool_stride), problem.columns.out_size};
     return 1.0 * problem.images * rows.size / conv.rows *
@@ -273,10 +307,15 @@ double MethodCycles(const ConvProblem& problem, const Machine& machine, const Pl
   const double store =
       problem.images * vectors * (kCopy * rows.size * columns.size + outputs * kTranspose);
   const double packing = plan.block_groups * vectors * PackCycles(problem, plan);
-  const double bytes = 4 * plan.block_groups * vectors * plan.lanes * PackedDepth(problem, plan);
+  const double bytes = WeightBytes(problem, plan);
   const double cycles = plan.block_groups * (count * each + store) + packing;
   // Between two calls of a layer, the rest of a network pushes its weights out of the caches.
-  if (problem.frozen) return Overlapped(cycles, bytes / kReadBytesPerCycle / machine.passes);
+  // And tiles' weights, which are kept, must gain enough to be worth their size.
+  if (problem.frozen) {
+    const double growth = PackedDepth(problem, plan) / (problem.group_channels * problem.taps());
+    return Overlapped(cycles, bytes / kReadBytesPerCycle / machine.passes) *
+           (1 + kGrowthCost * growth);
+  }
   // The weights of large tiles are several times the filters' size. What the last cache cannot hold
   // goes out to memory and back.
   const double spill = plan.tile_rows.outputs > 2 ? std::max(0.0, bytes - kL3Bytes) : 0;
@@ -298,11 +337,16 @@ double SplitCycles(const ConvProblem& problem, const Machine& machine, const Pla
   double cycles = (rounds - 1) * (0.8 * mean + 0.2 * largest) + largest;
   if (plan.workers > 1) cycles += kForkJoin + 0.12 * largest;
   const double vectors = plan.block_groups * Vectors(plan, plan.block_group_filters);
-  const double bytes = 4 * PackedDepth(problem, plan) * vectors * plan.lanes;
+  const double bytes = WeightBytes(problem, plan);
+  // Workers that share a box fetch its input from each other's caches, and later its output.
+  if (plan.boxes_first && plan.boxes() < plan.workers) {
+    cycles += ActivationBytes(problem) / plan.workers / kBytesPerCycle / machine.passes;
+  }
   if (problem.frozen) {
     // Each weight comes from memory once, while the first box that needs it is multiplied.
     const double stream = bytes / plan.block_parts / kReadBytesPerCycle / machine.passes;
-    cycles += CeilDiv(plan.block_parts, plan.workers) * (Overlapped(largest, stream) - largest);
+    const int64_t sharers = plan.boxes_first ? CeilDiv(plan.workers, plan.boxes()) : plan.workers;
+    cycles += CeilDiv(plan.block_parts, sharers) * (Overlapped(largest, stream) - largest);
   } else if (plan.shares_weights) {
     const int64_t slabs = plan.blocks() * CeilDiv(problem.group_channels, plan.slab_channels);
     const double packers = std::min<int64_t>(plan.workers, slabs);

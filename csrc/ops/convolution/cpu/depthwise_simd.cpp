@@ -93,7 +93,7 @@ float* Depthwise::Convolve(int64_t index) {
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
     const int64_t depth = channels.size * problem.taps();
-    float* slab = shared_.data ? shared_.Slab(index, kLanes, first) : slab_;
+    float* slab = shared_.data ? shared_.Slab(block, first) : slab_;
     if (!shared_.data) PackSlab(block, channels, slab);
     for (int64_t image = 0; image < conv_.images.size; ++image) {
       patch_shape_.image = conv_.images.begin + image;

@@ -131,10 +131,9 @@ void Direct::Prepare(const Box& conv, Range run) {
   FillPixelOffsets(conv, pitches.pixels, pixel_offsets_);
   const int64_t grain_channels = plan_.Padded(1);
   pitches.taps.channel *= grain_channels;
-  const int64_t sizes[] = {plan_.slab_channels, (channels.size - 1) % plan_.slab_channels + 1};
-  for (const int last : {0, 1}) {
-    FillTapOffsets(problem, CeilDiv(sizes[last], grain_channels), pitches.taps,
-                   plan_.grain != Grain::kFloat, grain_offsets_[last]);
+  for (const bool last : {false, true}) {
+    FillTapOffsets(problem, CeilDiv(plan_.SlabChannels(problem, last), grain_channels),
+                   pitches.taps, plan_.grain != Grain::kFloat, grain_offsets_[last]);
   }
 }
 
@@ -145,7 +144,7 @@ float* Direct::Convolve(int64_t index) {
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
     const bool last = channels.end() == problem.group_channels;
-    float* slab = shared_.data ? shared_.Slab(index, block.width, plan_.Words(first)) : slab_;
+    float* slab = shared_.data ? shared_.Slab(block, plan_.Words(first)) : slab_;
     if (!shared_.data) PackSlab(block, channels, slab);
     const int64_t depth = plan_.Words(channels.size) * problem.taps();
     Product product{{data_ + first * channel_bytes_, pixel_offsets_, grain_offsets_[last],

@@ -20,11 +20,6 @@ struct Destination {
   int64_t out_pitch_bytes;
   const char* residual;  // may be null, or out itself
   int64_t residual_pitch_bytes;
-
-  // Whether a kernel can finish its sums while they are in registers.
-  bool Clamps() const {
-    return epilogue.activation <= Activation::kRelu || epilogue.activation == Activation::kRelu6;
-  }
 };
 
 // Finishes the destination's `pixels`. Their sums are `pitch` floats apart, and may be out itself.
@@ -62,6 +57,14 @@ void ForEachRun(const ConvCall& call, const Box& box, const Visit& visit) {
 // These keep NaN.
 ASCEND_OPS_INLINE Floats Relu(Floats z) { return AtLeast(z, Floats{}); }
 ASCEND_OPS_INLINE Floats Relu6(Floats z) { return AtMost(Relu(z), Splat(6)); }
+
+template <typename Strip>
+ASCEND_OPS_INLINE void Clamp(Strip& strip, Activation activation) {
+  if (activation == Activation::kNone) return;
+  strip.Each([](Floats& z, int, int) ASCEND_OPS_INLINE_LAMBDA { z = Relu(z); });
+  if (activation != Activation::kRelu6) return;
+  strip.Each([](Floats& z, int, int) ASCEND_OPS_INLINE_LAMBDA { z = AtMost(z, Splat(6)); });
+}
 
 // A LaneEpilogue applies ReLU and leaky ReLU itself. The others take a pass, of whole vectors.
 inline bool TakesAPass(Activation activation) { return activation > Activation::kLeakyRelu; }

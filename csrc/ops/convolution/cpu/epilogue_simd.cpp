@@ -7,53 +7,78 @@ namespace {
 
 ASCEND_OPS_INLINE Floats Hardsigmoid(Floats z) { return Relu6(z + 3.0f) * (1.0f / 6); }
 
-// Calls `body` with the activation as a function of a vector.
+// Calls `body` with the activation, as a function of an array of vectors, and that array's size.
 template <typename Body>
 void WithActivation(Activation activation, float slope, const Body& body) {
-  // As in torch, -inf times a gate of 0 is NaN.
+  const auto singly = [&](auto activate) {
+    body([activate](Floats(&z)[1]) ASCEND_OPS_INLINE_LAMBDA { z[0] = activate(z[0]); },
+         kConstant<1>);
+  };
   switch (activation) {
     case Activation::kNone:
-      return body([](Floats z) { return z; });
+      return singly([](Floats z) { return z; });
     case Activation::kRelu:
-      return body([](Floats z) { return Relu(z); });
+      return singly([](Floats z) { return Relu(z); });
     case Activation::kLeakyRelu:
-      return body([slope](Floats z) { return z > 0.0f ? z : z * slope; });
+      return singly([slope](Floats z) { return z > 0.0f ? z : z * slope; });
     case Activation::kRelu6:
-      return body([](Floats z) { return Relu6(z); });
-    case Activation::kSilu:
-      return body([](Floats z) ASCEND_OPS_INLINE_LAMBDA { return z * Sigmoid(z); });
-    case Activation::kGelu:
-      return body([](Floats z) { return z * NormalCdf(z); });
+      return singly([](Floats z) { return Relu6(z); });
     case Activation::kHardswish:
-      return body([](Floats z) { return z * Hardsigmoid(z); });
-    case Activation::kSigmoid:
-      return body([](Floats z) { return Sigmoid(z); });
+      return singly([](Floats z) { return z * Hardsigmoid(z); });
     case Activation::kHardsigmoid:
-      return body([](Floats z) { return Hardsigmoid(z); });
+      return singly([](Floats z) { return Hardsigmoid(z); });
+    case Activation::kGelu:  // As in torch, -inf times a gate of 0 is NaN.
+      return singly([](Floats z) { return z * NormalCdf(z); });
+    case Activation::kSilu:
+    case Activation::kSigmoid:
+      const auto weigh = [is_silu = activation == Activation::kSilu](Floats(&z)[kGateVectors])
+                             ASCEND_OPS_INLINE_LAMBDA {
+                               Floats divisors[kGateVectors];
+                               LogisticDivisors(z, divisors);
+                               ASCEND_OPS_UNROLL
+                               for (int i = 0; i < kGateVectors; ++i)
+                                 z[i] = (is_silu ? z[i] : Splat(1)) / divisors[i];
+                             };
+      return body(weigh, kConstant<kGateVectors>);
   }
 }
 
-template <typename T, typename Activate>
+// Takes kAbreast pixels at a time. The last may repeat, as all are read before any is written.
+template <typename T, int kAbreast, typename Activate>
 __attribute__((noinline)) void FinishAs(const Destination to, Range pixels, const float* sums,
                                         int64_t pitch, const Activate activate) {
   const Epilogue& epilogue = to.epilogue;
-  for (int64_t pixel = pixels.begin; pixel < pixels.end(); ++pixel, sums += pitch) {
-    T* const out = reinterpret_cast<T*>(to.out + pixel * to.out_pitch_bytes);
-    const T* const residual =
-        reinterpret_cast<const T*>(to.residual + pixel * to.residual_pitch_bytes);
-    const auto finished = [&](int64_t i, const auto& load) ASCEND_OPS_INLINE_LAMBDA {
-      Floats z = load(sums + i) + Load(epilogue.bias + i);
-      if (epilogue.scale) z = MulAdd(z, Load(epilogue.scale + i), Load(epilogue.shift + i));
-      if (to.residual) z += load(residual + i);
-      return activate(z);
+  for (int64_t first = 0; first < pixels.size; first += kAbreast) {
+    const auto pixel = [&](int k) { return k == 0 ? first : std::min(first + k, pixels.size - 1); };
+    const auto finish = [&](int64_t i, const auto& load,
+                            const auto& store) ASCEND_OPS_INLINE_LAMBDA {
+      Floats z[kAbreast];
+      ASCEND_OPS_UNROLL
+      for (int k = 0; k < kAbreast; ++k) {
+        z[k] = load(sums + pixel(k) * pitch + i) + Load(epilogue.bias + i);
+        if (epilogue.scale) z[k] = MulAdd(z[k], Load(epilogue.scale + i), Load(epilogue.shift + i));
+        if (to.residual) {
+          z[k] += load(reinterpret_cast<const T*>(to.residual + (pixels.begin + pixel(k)) *
+                                                                    to.residual_pitch_bytes) +
+                       i);
+        }
+      }
+      activate(z);
+      ASCEND_OPS_UNROLL
+      for (int k = 0; k < kAbreast; ++k) {
+        store(reinterpret_cast<T*>(to.out + (pixels.begin + pixel(k)) * to.out_pitch_bytes) + i,
+              z[k]);
+      }
     };
     int64_t i = 0;
     for (; i + kLanes <= to.filters; i += kLanes) {
-      Store(out + i, finished(i, [](const auto* from) { return Load(from); }));
+      finish(
+          i, [](const auto* from) { return Load(from); }, [](T* out, Floats z) { Store(out, z); });
     }
     if (const int64_t left = to.filters - i) {
-      StoreFirst(out + i, finished(i, [&](const auto* from) { return LoadFirst(from, left); }),
-                 left);
+      finish(
+          i, [&](const auto* from) { return LoadFirst(from, left); },
+          [&](T* out, Floats z) { StoreFirst(out, z, left); });
     }
   }
 }
@@ -62,15 +87,23 @@ __attribute__((noinline)) void FinishAs(const Destination to, Range pixels, cons
 
 void ActivateInPlace(Activation activation, float* values, int64_t count) {
   if (!TakesAPass(activation)) return;
-  WithActivation(activation, 0, [=](auto activate) {
-    for (int64_t i = 0; i < count; i += kLanes) Store(values + i, activate(Load(values + i)));
-  });
+  // Each vector is a pixel. Adding -0 changes nothing.
+  float no_bias[kLanes];
+  Store(no_bias, Splat(-0.0f));
+  FinishPixels({{no_bias, nullptr, nullptr, activation},
+                kLanes,
+                DType::kFloat32,
+                reinterpret_cast<char*>(values),
+                sizeof(Floats),
+                nullptr,
+                0},
+               {0, CeilDiv(count, kLanes)}, values, kLanes);
 }
 
 void FinishPixels(const Destination& to, Range pixels, const float* sums, int64_t pitch) {
   WithFloatType(to.dtype, [&](auto element) {
-    WithActivation(to.epilogue.activation, to.epilogue.slope, [&](auto activate) {
-      FinishAs<decltype(element)>(to, pixels, sums, pitch, activate);
+    WithActivation(to.epilogue.activation, to.epilogue.slope, [&](auto activate, auto abreast) {
+      FinishAs<decltype(element), abreast>(to, pixels, sums, pitch, activate);
     });
   });
 }

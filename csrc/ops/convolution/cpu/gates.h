@@ -1,6 +1,8 @@
 // The functions from 0 to 1 by which SiLU and GELU weigh their input. Each is within 8 ulp, except
-// that it is 0 where it would be below 2^-125.
+// that it may be 0 where it would be below 2^-125.
 #pragma once
+
+#include <iterator>
 
 #include "cpu/simd.h"
 
@@ -17,13 +19,16 @@ ASCEND_OPS_INLINE Floats Polynomial(const float (&coefficients)[kCount], Floats 
 
 ASCEND_OPS_INLINE Floats Magnitude(Floats x) { return (Floats)((Words)x & 0x7fffffff); }
 
-// exp(x + tail) for x <= 0 and a small tail, as 2^n exp(r) with |r| <= ln(2) / 2.
+// exp(x) is 2^n exp(r) with |r| <= ln(2) / 2.
+constexpr float kLog2E = 1.44269504f;
+constexpr float kLn2Head = 355.0f / 512, kLn2Tail = -2.12194440e-4f;  // n * head is exact
+constexpr float kRounder = 0x1.8p23f + 127;  // adding it leaves n + 127 in the lowest bits
+// A minimax fit of (exp(r) - 1 - r) / r^2, and then the first two terms.
+constexpr float kExp[] = {0.0013901287f, 0.008363145f, 0.041666854f, 0.16666578f, 0.5f, 1, 1};
+
+// exp(x + tail) for x <= 0 and a small tail.
 ASCEND_OPS_INLINE Floats ExpOfNegative(Floats x, Floats tail) {
-  constexpr float kLeast = -87, kLog2E = 1.44269504f;
-  constexpr float kLn2Head = 355.0f / 512, kLn2Tail = -2.12194440e-4f;  // n * head is exact
-  constexpr float kRounder = 0x1.8p23f + 127;  // adding it leaves n + 127 in the lowest bits
-  // A minimax fit of (exp(r) - 1 - r) / r^2, and then the first two terms.
-  constexpr float kExp[] = {0.0013901287f, 0.008363145f, 0.041666854f, 0.16666578f, 0.5f, 1, 1};
+  constexpr float kLeast = -87;
   const auto vanishes = x < kLeast;
   x = vanishes ? Splat(kLeast) : x;
   const Floats rounded = MulAdd(x + tail, Splat(kLog2E), Splat(kRounder)), n = rounded - kRounder;
@@ -31,9 +36,32 @@ ASCEND_OPS_INLINE Floats ExpOfNegative(Floats x, Floats tail) {
   return Polynomial(kExp, r) * (vanishes ? Floats{} : (Floats)((Words)rounded << 23));
 }
 
-ASCEND_OPS_INLINE Floats Sigmoid(Floats z) {
-  const Floats decay = ExpOfNegative(-Magnitude(z), Floats{});
-  return (z < 0.0f ? decay : Splat(1)) / (decay + 1.0f);
+constexpr int kGateVectors = 4;
+
+// 1 + exp(-z), the sigmoid's divisor. Each step waits for the last, so several vectors go abreast.
+ASCEND_OPS_INLINE void LogisticDivisors(const Floats (&z)[kGateVectors],
+                                        Floats (&sum)[kGateVectors]) {
+  constexpr float kVanishing = 30, kOverflowing = -88.7f;  // where 2^n becomes inf
+  const auto each = [](const auto& step) ASCEND_OPS_INLINE_LAMBDA {
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kGateVectors; ++i) step(i);
+  };
+  Floats r[kGateVectors], rounded[kGateVectors];  // r is negated
+  each([&](int i) {
+    r[i] = AtMost(AtLeast(z[i], Splat(kOverflowing)), Splat(kVanishing));
+    rounded[i] = InRegister(MulAdd(r[i], Splat(-kLog2E), Splat(kRounder)));
+  });
+  each([&](int i) {
+    const Floats n = rounded[i] - kRounder;
+    r[i] = InRegister(MulAdd(n, Splat(kLn2Tail), MulAdd(n, Splat(kLn2Head), r[i])));
+    sum[i] = Splat(kExp[0]);
+  });
+  ASCEND_OPS_UNROLL
+  for (size_t k = 1; k < std::size(kExp); ++k) {
+    const Floats term = Splat(k % 2 ? -kExp[k] : kExp[k]);
+    each([&](int i) { sum[i] = InRegister(MulAdd(sum[i], r[i], term)); });
+  }
+  each([&](int i) { sum[i] = MulAdd(sum[i], (Floats)((Words)rounded[i] << 23), Splat(1)); });
 }
 
 // The standard normal distribution's. Its tail beyond a is exp(-a^2 / 2) t P(t), where

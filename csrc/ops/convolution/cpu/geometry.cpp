@@ -35,14 +35,13 @@ bool MakeWinogradAxis(const Axis& axis, int outputs, WinogradAxis& result) {
   // The first position multiplies a piece's first tap alone, and the last its last.
   for (int position = 0; position < outputs + 2; ++position) {
     const int64_t least_taps = position == 0 ? 2 : position == outputs + 1 ? 3 : 1;
-    bool opens = true;
+    Range& slots = result.position_slots[position];
+    slots.begin = result.slot_count;
     for (int piece = 0; piece < result.piece_count; ++piece) {
       const bool needed = piece_taps[piece] >= least_taps;
-      result.pieces[piece].slots[position] = needed ? result.slot_count : -1;
-      if (!needed) continue;
-      result.slots[result.slot_count++] = {position, opens};
-      opens = false;
+      result.pieces[piece].slots[position] = needed ? result.slot_count++ : -1;
     }
+    slots.size = result.slot_count - slots.begin;
   }
   return true;
 }

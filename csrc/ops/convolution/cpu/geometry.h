@@ -122,10 +122,6 @@ struct WinogradAxis {
     int64_t first_tap;         // may be negative: a lone tap is the middle one of three
     int slots[kMaxPositions];  // -1 where the product is zero
   };
-  struct Slot {
-    int position;
-    bool opens_position;  // no earlier slot has this position
-  };
 
   int outputs;                          // m
   int64_t out_step, tap_step, in_step;  // between a tile's outputs, a piece's taps, their inputs
@@ -133,7 +129,7 @@ struct WinogradAxis {
       input_span;  // of a tile over all pieces, from its first output's first input
   int piece_count, slot_count;
   Piece pieces[kMaxPieces];
-  Slot slots[kMaxPieces * kMaxPositions];
+  Range position_slots[kMaxPositions];
 
   // Tiles lie on a grid fixed to the image, so no way of splitting work changes a result. With
   // dilation, `out_step` neighbouring tiles interleave to cover one period.

@@ -1,5 +1,7 @@
 #include "ops/convolution/cpu/lookahead.h"
 
+#include <utility>
+
 namespace ascend_ops::cpu {
 namespace {
 
@@ -37,6 +39,16 @@ void Lookahead::Start(const Region& region, double work) {
   const double lines = 1.0 * runs_left_ * (run_bytes_ / kCacheLineBytes + 1) + 1;
   work_per_line_ = std::clamp(0.9 * work / lines, kLeastWorkPerLine, 1e9);
   work_done_ = 0;
+}
+
+Stream Lookahead::Take(int64_t work) {
+  if (runs_left_ == 0) return {};
+  const int64_t left_bytes = run_ + run_bytes_ - line_;
+  const int64_t bytes = CeilDiv(work, work_per_line_) * kCacheLineBytes;
+  if (bytes >= left_bytes && runs_left_ > 1) return {};
+  if (bytes >= left_bytes) Stop();
+  return {reinterpret_cast<const void*>(std::exchange(line_, line_ + bytes)),
+          std::min(bytes, left_bytes)};
 }
 
 void Lookahead::Fetch() {

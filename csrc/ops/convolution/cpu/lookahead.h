@@ -16,6 +16,12 @@ struct Region {
   Range channels;
 };
 
+// Memory to bring into L2 while a product runs.
+struct Stream {
+  const void* start = nullptr;
+  int64_t bytes = 0;
+};
+
 // Brings a region into L2 at an even pace. Work is counted in multiply-adds of vectors.
 class Lookahead {
  public:
@@ -25,6 +31,10 @@ class Lookahead {
   void Advance(int64_t work) {
     if (runs_left_ > 0 && (work_done_ += work) >= work_per_line_) Fetch();
   }
+
+  // Leaves the lines for this much work to the caller, who can spread them more evenly. Gives
+  // nothing, and stays where it is, unless they are all in one run.
+  Stream Take(int64_t work);
 
  private:
   struct Level {

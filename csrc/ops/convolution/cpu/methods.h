@@ -21,11 +21,11 @@ namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 // Every block's packed slabs, or nothing if each unit packs its own.
 struct SharedWeights {
   float* data = nullptr;
-  int64_t floats = 0, block_floats = 0;
-  int64_t slab_rows = 0;  // for each word of channels
+  int64_t floats = 0, words = 0;  // of a filter's channels
+  int64_t slab_rows = 0;          // for each word
 
-  float* Slab(int64_t block, int64_t width, int64_t first_word) const {
-    return data + block * block_floats + first_word * slab_rows * width;
+  float* Slab(const FilterBlock& block, int64_t first_word) const {
+    return data + (block.first_lane * words + first_word * block.width) * slab_rows;
   }
 
   // What most likely follows a panel of this size.
@@ -133,7 +133,7 @@ class Planar {
   int64_t* tap_offsets_;
 };
 
-// F(m x m, 3 x 3), with m = 2, 4 or 6: one matrix product per slot, over a chunk of tiles.
+// F(m x m, 3 x 3), with m = 2, 4 or 6: one matrix product per position, over a chunk of tiles.
 class Winograd {
  public:
   using Consumer = Pool;
@@ -162,7 +162,7 @@ class Winograd {
   Range run_{};
   int64_t tile_pitch_, slot_pitch_, position_pitch_;
   float *patch_, *zeros_, *inputs_, *products_, *filters_, *slab_, *tiles_;
-  int64_t *tile_offsets_, *grain_offsets_;
+  int64_t *tile_offsets_, *grain_offsets_[2];  // of a whole slab, and of the last
 };
 
 // The two tables through which pixels are read as a matrix. Its columns are in the order (channel,

@@ -7,7 +7,7 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
-constexpr int kBlockVectors = kRegisters == 32 ? 4 : 2;
+constexpr int kBlockVectors = kRegisters == 32 ? 4 : 3;
 
 // A matrix that is never laid out as one. A row is grains of words, and its grain i starts at
 // data + row_offsets[row] + grain_offsets[i]. A word is a float, or a pair of bfloat16.
@@ -16,12 +16,6 @@ struct GatheredMatrix {
   const int64_t *row_offsets, *grain_offsets;  // in bytes
   int64_t rows, grains;
   Grain grain;
-};
-
-// Memory to bring into L2 while a product runs.
-struct Stream {
-  const void* start = nullptr;
-  int64_t bytes = 0;
 };
 
 struct Product {

@@ -31,7 +31,7 @@ struct Fetcher {
 
 // A product in progress.
 struct Pass {
-  Lookahead& lookahead;
+  Lookahead* lookahead;  // null if `rows` fetches for it
   Fetcher panel, rows;
   bool finishes_in_registers;
   int64_t row = 0;
@@ -40,7 +40,7 @@ struct Pass {
 template <typename T>
 bool FinishesInRegisters(const Destination& to) {
   constexpr bool kIsPairs = std::is_same_v<T, BFloat16>;
-  return to.dtype == (kIsPairs ? DType::kBFloat16 : DType::kFloat32) && to.Clamps() &&
+  return to.dtype == (kIsPairs ? DType::kBFloat16 : DType::kFloat32) && to.epilogue.Clamps() &&
          (kIsPairs || !to.epilogue.scale) && (kHasMasks || to.filters % kLanes == 0);
 }
 
@@ -65,12 +65,7 @@ ASCEND_OPS_INLINE void FinishInRegisters(Sums<kVectors, kRows>& strip, const Des
       z += is_cut(v) ? LoadFirst(from, last_lanes) : Load(from);
     });
   }
-  if (epilogue.activation != Activation::kNone) {
-    strip.Each([](Floats& z, int, int) ASCEND_OPS_INLINE_LAMBDA { z = Relu(z); });
-  }
-  if (epilogue.activation == Activation::kRelu6) {
-    strip.Each([](Floats& z, int, int) ASCEND_OPS_INLINE_LAMBDA { z = AtMost(z, Splat(6)); });
-  }
+  Clamp(strip, epilogue.activation);
   const int64_t pitch = to.out_pitch_bytes;
   char* const out = to.out + first_row * pitch;
   strip.Each([&](Floats& z, int row, int v) ASCEND_OPS_INLINE_LAMBDA {
@@ -104,7 +99,7 @@ void MultiplyStrips(const Product& product, Pass& pass, int64_t count) {
   const Destination* const to = product.destination;
   uintptr_t next_panel = pass.panel.next, next_rows = pass.rows.next;
   for (; count > 0; --count, pass.row += kRows) {
-    pass.lookahead.Advance(a.grains * kWords * kRows * kVectors);
+    if (pass.lookahead) pass.lookahead->Advance(a.grains * kWords * kRows * kVectors);
     // Sums that are finished at once all pass through the same lines.
     float* const totals = product.sums + (to && !product.accumulate ? 0 : pass.row * kWidth);
     if (to) {
@@ -131,9 +126,9 @@ void MultiplyStrips(const Product& product, Pass& pass, int64_t count) {
         const int64_t offset = *grain;
         ASCEND_OPS_UNROLL
         for (int word = 0; word < kWords; ++word, weights += kWidth) {
-          strip.template Step<kGrain == Grain::kPairs>(weights, [&](int row) {
-            return LoadBits<float>(rows[row] + offset + word * sizeof(float));
-          });
+          strip.template Step<kGrain == Grain::kPairs>(
+              [&](int v) { return weights + v * kLanes; },
+              [&](int row) { return LoadBits<float>(rows[row] + offset + word * sizeof(float)); });
         }
       } while (++grain != end);
       if (accumulate) strip.Add(totals, kWidth);
@@ -170,9 +165,13 @@ void MultiplyAtWidth(const Product& product, Lookahead& lookahead) {
   const int64_t strips = CeilDiv(product.a.rows, MaxRows(kVectors));
   const int64_t short_rows = product.a.rows / strips, long_strips = product.a.rows % strips;
   const int64_t grains = strips * product.a.grains;
-  Pass pass{lookahead,
+  const Stream taken =
+      kGrain == Grain::kFloats && product.next_rows.bytes == 0
+          ? lookahead.Take(product.a.rows * product.a.grains * kGrainChannels * kVectors)
+          : Stream{};
+  Pass pass{taken.bytes > 0 ? nullptr : &lookahead,
             {product.next_panel, grains},
-            {product.next_rows, grains},
+            {taken.bytes > 0 ? taken : product.next_rows, grains},
             product.destination && FinishesInRegisters<T>(*product.destination)};
   if (long_strips > 0) kKernels[short_rows](product, pass, long_strips);
   kKernels[short_rows - 1](product, pass, strips - long_strips);

@@ -82,14 +82,25 @@ void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t
 
 template <typename T>
 ASCEND_OPS_INLINE void CopyRun(const T* from, int64_t stride, int64_t count, float* to) {
-  int64_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) {
-    Store(to + i, LoadStrided(from + i * stride, stride, kLanes));
+  if (count < kLanes) {
+    if (count > 0) StoreFirst(to, LoadStrided(from, stride, count), count);
+    return;
   }
-  if (i < count) StoreFirst(to + i, LoadStrided(from + i * stride, stride, count - i), count - i);
+  const auto copy = [&](int64_t i) ASCEND_OPS_INLINE_LAMBDA {
+    Store(to + i, LoadStrided(from + i * stride, stride, kLanes));
+  };
+  for (int64_t i = 0; i + kLanes < count; i += kLanes) {
+    if (stride != 2) {
+      copy(i);
+    } else {
+      Store(to + i, EveryOther<0>(Load(from + 2 * i), Load(from + 2 * i + kLanes)));
+    }
+  }
+  copy(count - kLanes);
 }
 
 ASCEND_OPS_INLINE void ZeroRun(float* to, int64_t count) {
+  if (count == 1) return void(*to = 0);
   for (int64_t i = 0; i < count; i += kLanes) {
     StoreFirst(to + i, Floats{}, std::min<int64_t>(kLanes, count - i));
   }
@@ -192,13 +203,6 @@ void CopyPlanes(const T* from, int64_t planes, int64_t plane_stride, const Rows 
   }
 }
 
-bool FiltersAreDense(const ConvProblem& problem) {
-  const Strides& strides = problem.weight;
-  return (problem.columns.taps == 1 || strides.column == 1) &&
-         (problem.rows.taps == 1 || strides.row == problem.columns.taps) &&
-         (problem.group_channels == 1 || strides.channel == problem.taps());
-}
-
 template <typename T>
 void PackFilterVector(const ConvCall& call, Range filters, Range channels, float* to,
                       int64_t channel_pitch, int64_t tap_pitch) {
@@ -208,7 +212,7 @@ void PackFilterVector(const ConvCall& call, Range filters, Range channels, float
   const LaneOffsets lanes(filters.size,
                           [&](int64_t lane) { return (filters.begin + lane) * strides.image; });
   const T* from = static_cast<const T*>(call.weight) + channels.begin * strides.channel;
-  if (FiltersAreDense(problem)) {
+  if (problem.filters_are_dense()) {
     const int64_t pitch = taps == 1 ? channel_pitch : tap_pitch, gap = channel_pitch - taps * pitch;
     return Interleave(from, lanes, 1, channels.size * taps,
                       {to, pitch, gap ? taps : INT64_MAX, gap});
@@ -227,7 +231,9 @@ void PackPlanes(const ConvCall& call, const Patch& patch, Range channels, float*
   ForEachBand(call.problem, patch, [&](const Rows& rows) {
     WithFloatType(call.problem.dtype, [&](auto element) {
       using T = decltype(element);
-      const auto copy = rows.column_stride == 1 ? CopyPlanes<1, T> : CopyPlanes<0, T>;
+      const auto copy = rows.column_stride == 1   ? CopyPlanes<1, T>
+                        : rows.column_stride == 2 ? CopyPlanes<2, T>
+                                                  : CopyPlanes<0, T>;
       copy(static_cast<const T*>(call.x) + channels.begin * plane_stride, channels.size,
            plane_stride, rows, to, plane_pitch);
     });
@@ -334,7 +340,7 @@ void PackFilters(const ConvCall& call, Range filters, Range channels, float* to,
 void PackFilterRows(const ConvCall& call, Range filters, Range channels, float* to, int64_t pitch) {
   const ConvProblem& problem = call.problem;
   const Strides& strides = problem.weight;
-  const bool dense = FiltersAreDense(problem);
+  const bool dense = problem.filters_are_dense();
   const int64_t runs = dense ? 1 : channels.size * problem.rows.taps;
   const int64_t length = dense ? channels.size * problem.taps() : problem.columns.taps;
   WithFloatType(problem.dtype, [&](auto element) {

@@ -12,13 +12,14 @@ std::ostream& operator<<(std::ostream& stream, const Extent& extent) {
 }  // namespace
 
 Unit Plan::UnitAt(const ConvProblem& problem, int64_t index) const {
-  const int64_t boxes = units() / block_parts, box = index % boxes, band = box / columns.parts;
+  const int64_t box = boxes_first ? index / block_parts : index % boxes(),
+                band = box / columns.parts;
   const Box out{images.Part(problem.images, band / rows.parts),
                 rows.Part(problem.rows.out_size, band % rows.parts),
                 columns.Part(problem.columns.out_size, box % columns.parts)};
   return {out,
           {out.images, ConvRange(problem.rows, out.rows), ConvRange(problem.columns, out.columns)},
-          EvenPart(blocks(), block_parts, index / boxes)};
+          EvenPart(blocks(), block_parts, boxes_first ? index % block_parts : index / boxes())};
 }
 
 double Plan::BlockWork(const ConvProblem& problem, const Box& conv) const {
@@ -41,6 +42,14 @@ bool ReadsInPlace(const ConvProblem& problem, const Plan& plan) {
   return is_unpadded(problem.rows) && is_unpadded(problem.columns) &&
          (problem.dtype == DType::kFloat32 || plan.grain == Grain::kPairs) &&
          (plan.grain == Grain::kFloat || has_grains);
+}
+
+bool PlanarSlides(const ConvProblem& problem, const Plan& plan, const Extent& conv) {
+  const Axis &down = problem.rows, &across = problem.columns;
+  return problem.group_channels == 1 && plan.max_width == 1 && (down.taps == 3 || down.taps == 5) &&
+         across.taps == down.taps && across.stride == down.stride && down.dilation == 1 &&
+         plan.chain_terms >= problem.taps() && conv.rows >= kSlideRows &&
+         conv.columns >= plan.lanes;
 }
 
 std::string Describe(const Plan& plan, int64_t scratch_bytes) {

@@ -33,7 +33,7 @@ struct Machine {
 struct FilterBlock {
   int64_t group;
   Range filters;
-  int64_t width;
+  int64_t width, first_lane;  // the widths of the blocks before it add up to the latter
 };
 
 // Cuts an output axis into boxes of whole grains.
@@ -66,6 +66,7 @@ struct Plan {
 
   AxisSplit images, rows, columns;
   int64_t block_parts;
+  bool boxes_first;  // a box's units follow each other, rather than a block's
   int workers;
   Extent max_out, max_conv;
   bool splits_windows;          // one pool window is larger than max_conv
@@ -75,14 +76,19 @@ struct Plan {
   double cycles;                // the estimate that chose this plan
 
   int64_t blocks() const { return block_groups * blocks_per_group; }
-  int64_t units() const { return images.parts * rows.parts * columns.parts * block_parts; }
+  int64_t boxes() const { return images.parts * rows.parts * columns.parts; }
+  int64_t units() const { return boxes() * block_parts; }
   int64_t slots() const { return tile_rows.slot_count * tile_columns.slot_count; }
+  int64_t pieces() const { return tile_rows.piece_count * tile_columns.piece_count; }
   int64_t positions() const { return (tile_rows.outputs + 2) * (tile_columns.outputs + 2); }
   int64_t Padded(int64_t channels) const {
     return grain == Grain::kFloat ? channels : RoundUp(channels, kGrainChannels);
   }
   int64_t Words(int64_t channels) const {
     return Padded(channels) / (grain == Grain::kPairs ? 2 : 1);
+  }
+  int64_t SlabChannels(const ConvProblem& problem, bool last) const {
+    return last ? (problem.group_channels - 1) % slab_channels + 1 : slab_channels;
   }
   // The most blocks of one group in a unit.
   int64_t max_run() const { return std::min(blocks_per_group, CeilDiv(blocks(), block_parts)); }
@@ -93,13 +99,14 @@ struct Plan {
 
   FilterBlock Block(int64_t index) const {
     const int64_t group = index / blocks_per_group;
-    const Range vectors = EvenPart(CeilDiv(block_group_filters, vector_filters), blocks_per_group,
-                                   index % blocks_per_group);
+    const int64_t group_vectors = CeilDiv(block_group_filters, vector_filters);
+    const Range vectors = EvenPart(group_vectors, blocks_per_group, index % blocks_per_group);
     const Range filters = Intersect({vectors.begin * vector_filters, vectors.size * vector_filters},
                                     {0, block_group_filters});
     return {group,
             {group * block_group_filters + filters.begin, filters.size},
-            vectors.size * vector_filters};
+            vectors.size * vector_filters,
+            (group * group_vectors + vectors.begin) * vector_filters};
   }
 };
 
@@ -110,6 +117,20 @@ bool ReadsInPlace(const ConvProblem& problem, const Plan& plan);
 inline bool StoresItself(const ConvProblem& problem) {
   return !problem.pools() && problem.out_is_channels_last();
 }
+
+// Whether the planar method needs none, for a simple epilogue.
+inline bool PlanarMayStore(const ConvProblem& problem) {
+  return !problem.pools() && problem.dtype == DType::kFloat32;
+}
+
+// The vectors of pixels that it multiplies at a time: enough to hide the multiplier's latency.
+constexpr int PlanarVectors(int filters, int block_vectors) {
+  return std::max(block_vectors, filters == 1 ? 8 : filters == 2 ? 4 : 1);
+}
+
+// Whether it has a kernel of its own for this box of a depthwise layer.
+constexpr int kSlideRows = 7;
+bool PlanarSlides(const ConvProblem& problem, const Plan& plan, const Extent& conv);
 
 // As JSON, for tests and benchmarks.
 std::string Describe(const Plan& plan, int64_t scratch_bytes);

@@ -114,6 +114,7 @@ void PoolPlane(const ConvProblem& problem, const TilePlace& place, float* plane,
 }  // namespace
 
 void PlanePool::Consume(const TilePlace& place, int64_t block, const PlaneTile& tile) {
+  if (tile.data == nullptr) return;
   const ConvProblem& problem = call_.problem;
   const Range filters = plan_.Block(block).filters, images = place.out.images;
   WithFloatType(problem.dtype, [&](auto element) {

@@ -52,7 +52,7 @@ class PlanePool {
  public:
   PlanePool(const ConvCall& call, const Plan& plan, Arena&) : call_(call), plan_(plan) {}
 
-  // May overwrite the tile.
+  // As that of Pool.
   void Consume(const TilePlace& place, int64_t block, const PlaneTile& tile);
 
  private:

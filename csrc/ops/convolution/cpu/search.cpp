@@ -16,12 +16,16 @@ constexpr int64_t kMaxTilePixels = 4096;
 constexpr int64_t kMaxChunkL2s = 4;
 
 // Rows of a panel of weights, which stays in L2 beside the input. Thin groups keep theirs in L1.
-constexpr int64_t kSlabDepth = 576, kThinSlabDepth = 96, kThinChannels = 16;
+constexpr int64_t kSlabDepth = 576, kLaneSlabDepth = 96;
+constexpr int64_t kThinChannels = 16, kThinSlabBytes = 24 << 10;
 
 constexpr double kMaxChainTerms = 160, kMaxTileChainTerms = 128;
 
 // With fewer, a tile's transforms cost more than it saves.
 constexpr int64_t kLeastTileChannels = 8;
+
+// Under a tighter bound, large tiles are too often refused even on tame data.
+constexpr double kLeastLargeTileRoundings = 22;
 
 // With more pixels, packed weights are quicker than dot products.
 constexpr int64_t kMostDotPixels = 16;
@@ -51,8 +55,10 @@ Plan StartPlan(const ConvProblem& problem, const Machine& machine, Method method
   plan.chain_terms = ChainTerms(problem);
   const int64_t channels = problem.group_channels;
   if (!pairs && (depthwise || channels < kThinChannels)) {
-    const int64_t depth = std::min(kThinSlabDepth, plan.chain_terms);
+    const int64_t depth = depthwise ? std::min(kLaneSlabDepth, plan.chain_terms)
+                                    : kThinSlabBytes / (4 * machine.block_vectors * machine.lanes);
     plan.slab_channels = EvenSlab(channels, depth / problem.taps(), 1);
+    plan.chain_terms = EvenSlab(plan.slab_channels * problem.taps(), plan.chain_terms, 1);
     return plan;
   }
   plan.grain = pairs ? Grain::kPairs : planar ? Grain::kFloat : Grain::kFloats;
@@ -124,6 +130,7 @@ Plan ChooseMethod(ConvProblem problem, const Machine& machine) {
       has_gaps(problem.columns))
     return best;
   for (int outputs = 2; outputs <= problem.largest_tile; outputs += 2) {
+    if (outputs > 2 && problem.allowed_roundings < kLeastLargeTileRoundings) break;
     Plan plan = StartPlan(problem, machine, Method::kWinograd);
     if (MakeWinogradAxis(problem.rows, outputs, plan.tile_rows) &&
         MakeWinogradAxis(problem.columns, outputs, plan.tile_columns)) {
@@ -188,6 +195,7 @@ class SplitSearch {
  public:
   SplitSearch(const ConvProblem& problem, const Machine& machine, const Plan& method)
       : problem_(problem), machine_(machine), plan_(method), best_(method) {
+    plan_.boxes_first = PrefersBoxesFirst(problem, method);
     best_.cycles = std::numeric_limits<double>::infinity();
   }
 

@@ -23,13 +23,13 @@ struct Sums {
     }
   }
 
-  // Adds input(row) * line to each row. With kPairs, each float of those is two bfloat16.
-  template <bool kPairs, typename Input>
-  ASCEND_OPS_INLINE void Step(const float* line, const Input& input) {
+  // Adds input(row) times the vectors at line(v) to each row. With kPairs, each float of those is
+  // two bfloat16.
+  template <bool kPairs, typename Line, typename Input>
+  ASCEND_OPS_INLINE void Step(const Line& line, const Input& input) {
     Floats vectors[kVectors], factor{};
-    ASCEND_OPS_UNROLL
-    for (int v = 0; v < kVectors; ++v) vectors[v] = Load(line + v * kLanes);
     Each([&](Floats& sum, int row, int v) ASCEND_OPS_INLINE_LAMBDA {
+      if (row == 0) vectors[v] = Load(line(v));
       if (v == 0) factor = Splat(input(row));
       if constexpr (kPairs) {
         sum = MulAddPairs(factor, vectors[v], sum);

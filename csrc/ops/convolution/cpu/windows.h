@@ -16,7 +16,7 @@ struct Windows {
   int64_t tap_pitch = 0, image_pitch = 0;
 };
 
-// A group has as many channels as filters, and their number divides a vector's lanes. The call has
+// A group has as many channels as filters, and their number divides kNearbyLanes. The call has
 // no pool, and its weight is not read.
 void RunWindows(const ConvCall& call, const Windows& windows);
 

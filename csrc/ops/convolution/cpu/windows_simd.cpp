@@ -10,7 +10,7 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-constexpr int kMostStripPixels = 8;
+constexpr int kMostStripPixels = 8, kMostAhead = 3;
 // The most of a row in one item of work, and the least vectors of work that repay a thread.
 constexpr int64_t kItemPixels = 504, kItemChannels = 2048, kVectorsPerWorker = 6000;
 
@@ -26,10 +26,22 @@ struct Strip {
   int64_t pixels;
   float* sums;            // pixels are a whole number of vectors apart
   const Destination* to;  // unless null, it is finished from registers
+  // What the strip below will read and write, to be fetched a little with each vector.
+  const char* ahead[kMostAhead] = {};
 };
 
+// The share of some dense pixels that falls to the vector from `channel`.
+template <int kPixels, typename T>
+ASCEND_OPS_INLINE void FetchShare(const char* pixels, int64_t channel) {
+  ASCEND_OPS_UNROLL
+  for (size_t bytes = 0; bytes < kPixels * kLanes * sizeof(T); bytes += kCacheLineBytes) {
+    PrefetchToL2(pixels, kPixels * channel * sizeof(T) + bytes);
+  }
+}
+
 // A line is a row of the filter. With a kTaps of 1 it is a single tap, and any window will do.
-template <Combine kCombine, int kTaps, int kStride, int kPixels, typename T>
+template <Combine kCombine, int kTaps, int kStride, int kPixels, typename T,
+          bool kWholeVectors = true>
 void Slide(const Strip& strip) {
   constexpr int kSpan = (kPixels - 1) * kStride + kTaps;
   const int64_t size = strip.channels.size, pitch = RoundUp(size, kLanes);
@@ -38,9 +50,14 @@ void Slide(const Strip& strip) {
   for (int64_t next = 0; next < size; next += kLanes) {
     // The last vector of a wide window overlaps the one before: out is not its input.
     const int64_t first = kTaps > 1 ? std::min(next, size - kLanes) : next;
-    const int64_t lanes = kTaps > 1 ? kLanes : std::min<int64_t>(kLanes, size - first);
+    const int64_t lanes = kWholeVectors ? kLanes : std::min<int64_t>(kLanes, size - first);
     const int64_t offset_bytes = (strip.channels.begin + first) * sizeof(T);
     const float* taps = strip.taps + first;
+    if (kWholeVectors && strip.ahead[0]) {
+      FetchShare<kPixels, T>(strip.ahead[0], next);
+      ASCEND_OPS_UNROLL
+      for (int i = 1; i <= kStride; ++i) FetchShare<kPixels * kStride, T>(strip.ahead[i], next);
+    }
     Floats sums[kPixels];
     ASCEND_OPS_UNROLL
     for (Floats& sum : sums) sum = Splat(kCombine == Combine::kMaxima ? -kInfinity : -0.0f);
@@ -62,12 +79,12 @@ void Slide(const Strip& strip) {
         Floats weights[kTaps] = {};
         ASCEND_OPS_UNROLL
         for (int k = 0; k < kTaps && kCombine != Combine::kMaxima; ++k, taps += strip.tap_pitch) {
-          weights[k] = kTaps > 1 ? Load(taps) : LoadFirst(taps, lanes);
+          weights[k] = kWholeVectors ? Load(taps) : LoadFirst(taps, lanes);
         }
         _Pragma("GCC unroll 32") for (int j = 0; j < kSpan; ++j) {
           const T* const from = reinterpret_cast<const T*>(table[j] + offset_bytes);
-          Floats x = kTaps > 1 ? InRegister(Load(from)) : LoadFirst(from, lanes);
-          if constexpr (kCombine == Combine::kGroups) x = Permuted(x, group_starts + mix);
+          Floats x = kWholeVectors ? InRegister(Load(from)) : LoadFirst(from, lanes);
+          if constexpr (kCombine == Combine::kGroups) x = PermutedNearby(x, group_starts + mix);
           ASCEND_OPS_UNROLL
           for (int k = 0; k < kTaps; ++k) {
             if (j < k || (j - k) % kStride != 0 || (j - k) / kStride >= kPixels) continue;
@@ -101,8 +118,8 @@ void Slide(const Strip& strip) {
     for (int i = 0; i < kPixels; ++i, out += out_pitch) {
       const Floats z = AtMost(AtLeast(sums[i] + bias, least), most);
       if (i >= pixels) break;
-      kTaps > 1 ? Store(reinterpret_cast<T*>(out), z)
-                : StoreFirst(reinterpret_cast<T*>(out), z, lanes);
+      kWholeVectors ? Store(reinterpret_cast<T*>(out), z)
+                    : StoreFirst(reinterpret_cast<T*>(out), z, lanes);
     }
   }
 }
@@ -117,7 +134,7 @@ struct Slider {
 template <Combine kCombine, typename T>
 Slider ChooseSlider(const ConvProblem& problem) {
   const Axis& across = problem.columns;
-  Slider chosen{Slide<kCombine, 1, 1, kMostStripPixels, T>, 1, 1, kMostStripPixels};
+  Slider chosen{Slide<kCombine, 1, 1, kMostStripPixels, T, false>, 1, 1, kMostStripPixels};
   const auto offer = [&](auto taps, auto stride) {
     if (across.taps != taps || across.stride != stride) return;
     constexpr int kLong = kMostStripPixels, kShort = kLong - 1;
@@ -127,11 +144,13 @@ Slider ChooseSlider(const ConvProblem& problem) {
   };
   // float16 is rare on a CPU, and each kernel takes time to compile.
   if constexpr (!std::is_same_v<T, Half>) {
+    if (problem.filters() % kLanes == 0) chosen.run = Slide<kCombine, 1, 1, kMostStripPixels, T>;
     if (across.dilation != 1 || problem.filters() < kLanes) return chosen;
     offer(kConstant<3>, kConstant<1>);
     offer(kConstant<3>, kConstant<2>);
+    if constexpr (kCombine == Combine::kMaxima) offer(kConstant<2>, kConstant<2>);
+    if constexpr (kCombine != Combine::kGroups) offer(kConstant<5>, kConstant<1>);
     if constexpr (kCombine == Combine::kProducts) {
-      offer(kConstant<5>, kConstant<1>);
       offer(kConstant<5>, kConstant<2>);
       offer(kConstant<7>, kConstant<1>);
     }
@@ -161,7 +180,8 @@ class WindowWorker {
     const ConvProblem& problem = call_.problem;
     const bool averages = windows_.kind >= Windows::Kind::kMean;
     Destination to = DestinationAt(call_, channels, image, row, columns.begin);
-    const bool in_registers = to.Clamps() && !to.residual && !to.epilogue.scale && !averages;
+    const bool in_registers =
+        to.epilogue.Clamps() && !to.residual && !to.epilogue.scale && !averages;
     Strip strip{
         table_,
         lines_,
@@ -174,9 +194,12 @@ class WindowWorker {
         sums_,
         in_registers ? &to : nullptr};
     const int64_t pitch = RoundUp(channels.size, kLanes);
+    const bool fetches =
+        problem.columns.stride == slider_.stride && channels.size == problem.x.column;
     for (int64_t column = columns.begin; column < columns.end(); column += slider_.pixels) {
       strip.pixels = std::min(slider_.pixels, columns.end() - column);
       FillTable(image, row, column);
+      if (fetches) LookBelow(to, strip);
       slider_.run(strip);
       for (int64_t i = 0; averages && i < strip.pixels; ++i) {
         const bool with_padding = windows_.kind == Windows::Kind::kMeanWithPadding;
@@ -193,6 +216,19 @@ class WindowWorker {
   }
 
  private:
+  void LookBelow(const Destination& to, Strip& strip) const {
+    const ConvProblem& problem = call_.problem;
+    const auto below = [&](const char* pixel, int64_t elems) {
+      return reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(pixel) +
+                                           elems * problem.element_bytes());
+    };
+    strip.ahead[0] = below(to.out, problem.out.row);
+    const char* const last_line = table_[(lines_ - 1) * slider_.span() + (slider_.taps - 1) / 2];
+    for (int64_t i = 1; i <= slider_.stride; ++i) {
+      strip.ahead[i] = below(last_line, i * problem.x.row);
+    }
+  }
+
   void FillTable(int64_t image, int64_t row, int64_t column) const {
     const ConvProblem& problem = call_.problem;
     const Axis &down = problem.rows, &across = problem.columns;
@@ -229,8 +265,8 @@ class WindowWorker {
 // The mean of each image, summed in short runs so that roundings do not add up.
 template <typename T>
 void AverageImages(const ConvCall& call, int workers) {
-  constexpr int kVectors = 4;
-  constexpr int64_t kWidth = kVectors * kLanes, kRunPixels = 64;
+  constexpr int kVectors = 8;
+  constexpr int64_t kWidth = kVectors * kLanes, kRunPixels = 64, kAheadPixels = 4;
   const ConvProblem& problem = call.problem;
   const int64_t rows = problem.rows.in_size, columns = problem.columns.in_size;
   const int64_t parts = CeilDiv(problem.filters(), kWidth);
@@ -246,7 +282,11 @@ void AverageImages(const ConvCall& call, int workers) {
         ASCEND_OPS_UNROLL
         for (int v = 0; v < kVectors; ++v) {
           const int64_t lanes = std::min<int64_t>(kLanes, channels.size - v * kLanes);
-          if (lanes > 0) sums[v] += LoadFirst(pixel + v * kLanes, lanes);
+          PrefetchToL1(pixel + v * kLanes, kAheadPixels * problem.x.column * sizeof(T));
+          if (lanes == kLanes)
+            sums[v] += Load(pixel + v * kLanes);
+          else if (lanes > 0)
+            sums[v] += LoadFirst(pixel + v * kLanes, lanes);
         }
         if (++run % kRunPixels != 0 && run != rows * columns) continue;
         ASCEND_OPS_UNROLL
@@ -289,7 +329,7 @@ void RunWindows(const ConvCall& call, const Windows& given) {
     // Few rows are shared by channels, as the layers around them are.
     const int64_t parts =
         std::max(CeilDiv(channels, kItemChannels),
-                 rows < 8 * workers ? std::clamp<int64_t>(vectors / 4, 1, workers) : 1);
+                 rows < 4 * workers ? std::clamp<int64_t>(vectors / 4, 1, workers) : 1);
     const int64_t part_channels = CeilDiv(vectors, parts) * kLanes;
     const int64_t pieces = CeilDiv(columns, kItemPixels);
 

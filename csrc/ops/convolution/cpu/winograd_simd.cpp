@@ -56,7 +56,11 @@ struct SlotOffsets {
       for (int column = 0; column < kSize; ++column) {
         const int64_t row_slot = plan.tile_rows.pieces[row_piece].slots[row];
         const int64_t column_slot = plan.tile_columns.pieces[column_piece].slots[column];
-        const int64_t slot = row_slot * plan.tile_columns.slot_count + column_slot;
+        // The slots of one position follow each other, as one product takes them all.
+        const Range down = plan.tile_rows.position_slots[row];
+        const Range across = plan.tile_columns.position_slots[column];
+        const int64_t slot = down.begin * plan.tile_columns.slot_count + down.size * across.begin +
+                             (row_slot - down.begin) * across.size + column_slot - across.begin;
         offsets[row][column] = row_slot < 0 || column_slot < 0 ? -1 : slot * slot_pitch;
       }
     }
@@ -258,7 +262,9 @@ Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& 
   filters_ = arena.Take<float>(slab_depth * problem.taps() * kLanes);
   slab_ = arena.Take<float>(plan.shares_weights ? 0 : plan.slots() * slab_depth * plan.max_width);
   tile_offsets_ = arena.Take<int64_t>(chunk.count());
-  grain_offsets_ = arena.Take<int64_t>(slab_depth / kGrainChannels);
+  for (int64_t*& offsets : grain_offsets_) {
+    offsets = arena.Take<int64_t>(plan.pieces() * slab_depth / kGrainChannels);
+  }
 }
 
 void Winograd::PackSlab(const FilterBlock& block, Range channels, float* to) {
@@ -277,8 +283,13 @@ void Winograd::Prepare(const Box& conv, Range run) {
   if (conv_.count() == 0) {
     std::fill_n(zeros_, call_.problem.group_channels, 0.0f);
     for (int64_t i = 0; i < plan_.max_chunk.count(); ++i) tile_offsets_[i] = 4 * i * tile_pitch_;
-    for (int64_t i = 0; i < plan_.slab_channels; i += kGrainChannels) {
-      grain_offsets_[i / kGrainChannels] = 4 * i;
+    for (const bool last : {false, true}) {
+      int64_t* offset = grain_offsets_[last];
+      for (int64_t slot = 0; slot < plan_.pieces(); ++slot) {
+        for (int64_t i = 0; i < plan_.SlabChannels(call_.problem, last); i += kGrainChannels) {
+          *offset++ = 4 * (slot * slot_pitch_ + i);
+        }
+      }
     }
   }
   const bool is_held =
@@ -377,48 +388,43 @@ void Winograd::MultiplySlots(int64_t index) {
   const int64_t slot_bytes = inputs_spill ? tiles * tile_pitch_ * sizeof(float) : 0;
   for (int64_t first = 0; first < problem.group_channels; first += plan_.slab_channels) {
     const Range channels = Intersect({first, plan_.slab_channels}, {0, problem.group_channels});
-    float* panel = shared_.data ? shared_.Slab(index, block.width, first) : slab_;
+    float* panel = shared_.data ? shared_.Slab(block, first) : slab_;
     if (!shared_.data) {
       PackSlab(block, channels, panel);
       FetchSlabAfter(index, channels);
     }
     const float* inputs = inputs_ + first;
     const int64_t depth = plan_.Padded(channels.size);
-    for (int i = 0; i < down.slot_count; ++i) {
-      for (int j = 0; j < across.slot_count; ++j) {
-        const WinogradAxis::Slot &row = down.slots[i], &column = across.slots[j];
-        const int64_t position = row.position * (across.outputs + 2) + column.position;
-        const bool opens = first == 0 && row.opens_position && column.opens_position;
-        Multiply({{reinterpret_cast<const char*>(inputs), tile_offsets_, grain_offsets_, tiles,
-                   depth / kGrainChannels, Grain::kFloats},
+    const bool last = channels.end() == problem.group_channels;
+    float* products = products_;
+    for (int row = 0; row < down.outputs + 2; ++row) {
+      for (int column = 0; column < across.outputs + 2; ++column, products += position_pitch_) {
+        const int64_t slots = down.position_slots[row].size * across.position_slots[column].size;
+        if (slots == 0) {
+          std::fill_n(products, tiles * block.width, 0.0f);
+          continue;
+        }
+        Multiply({{reinterpret_cast<const char*>(inputs), tile_offsets_, grain_offsets_[last],
+                   tiles, slots * depth / kGrainChannels, Grain::kFloats},
                   panel,
                   block.width,
                   plan_.chain_terms / kGrainChannels,
-                  products_ + position * position_pitch_,
-                  !opens,
+                  products,
+                  first > 0,
                   nullptr,
-                  shared_.After(panel, depth * block.width),
-                  {inputs + slot_pitch_, slot_bytes}},
+                  shared_.After(panel, slots * depth * block.width),
+                  {inputs + slots * slot_pitch_, slots * slot_bytes}},
                  lookahead_);
-        inputs += slot_pitch_;
-        panel += depth * block.width;
+        inputs += slots * slot_pitch_;
+        panel += slots * depth * block.width;
       }
     }
   }
 }
 
 void Winograd::ConvolveChunk(int64_t block, float* tile) {
-  const int64_t width = plan_.Block(block).width;
-  // The first piece is the longest: positions that it leaves out have no slot at all.
-  const int size = plan_.tile_rows.outputs + 2;
-  for (int position = 0; position < size * size; ++position) {
-    if (plan_.tile_rows.pieces[0].slots[position / size] < 0 ||
-        plan_.tile_columns.pieces[0].slots[position % size] < 0) {
-      std::fill_n(products_ + position * position_pitch_, chunk_.count() * width, 0.0f);
-    }
-  }
   MultiplySlots(block);
-  WithTileSize(size - 2, [&](auto outputs) {
+  WithTileSize(plan_.tile_rows.outputs, [&](auto outputs) {
     TransformProducts<outputs>(plan_, chunk_, conv_, products_, position_pitch_, plan_.Block(block),
                                tile, peaks_);
   });
