@@ -6,6 +6,7 @@ python -m benchmarks.models
 import copy
 import functools
 import itertools
+from collections.abc import Mapping
 
 import torch
 from torch import nn
@@ -14,8 +15,16 @@ import ascend_ops
 from ascend_ops._text import table
 
 from . import networks
-from .cpu import measure
+from .cpu import machine, worker
 from .cpu.peers import Work
+
+_ROUNDS, _TURN_SECONDS = 7, 0.04
+
+
+def milliseconds(works: Mapping[str, Work]) -> list[float]:
+    """They take turns, so that a slow spell of the machine hits them all. The best turn counts."""
+    turns = [[worker.call_for(w, _TURN_SECONDS) for w in works.values()] for _ in range(_ROUNDS)]
+    return [1e3 * min(turn.seconds for turn in its) for its in zip(*turns, strict=True)]
 
 
 def peak_mib(work: Work) -> float:
@@ -35,10 +44,10 @@ def inference(name: str, model: nn.Module, shape: tuple[int, ...]) -> list[str]:
         works[f"{layout}"] = functools.partial(original, x)
         works[f"{layout}, fused"] = functools.partial(ascend_ops.fuse(original), x)
     with torch.inference_mode():
-        times = list(measure.seconds(works).values())
+        times = milliseconds(works)
     cells: list[str] = []
     for before, after in (times[:2], times[2:]):
-        cells += [*map(measure.milliseconds, (before, after)), f"{before / after:.2f}"]
+        cells += [f"{before:.3g}", f"{after:.3g}", f"{before / after:.2f}"]
     return [f"{name}, batch {shape[0]}", *cells]
 
 
@@ -55,15 +64,12 @@ def training(name: str, model: nn.Module, shape: tuple[int, ...]) -> list[str]:
 
     x = torch.randn(shape)
     steps = {"torch": step_of(model), "fused": step_of(ascend_ops.fuse(model))}
-    cells = [
-        *(1e3 * each for each in measure.seconds(steps).values()),
-        *map(peak_mib, steps.values()),
-    ]
+    cells = [*milliseconds(steps), *map(peak_mib, steps.values())]
     return [f"{name}, batch {shape[0]}", *(f"{cell:.1f}" for cell in cells)]
 
 
 def main() -> None:
-    print(measure.machine())
+    print(f"Measured on CPU: {machine.name()}, {torch.get_num_threads()} threads.")
     vgg = networks.vgg16()
     header = ["Inference, ms", "NCHW", "fused", "speed-up", "channels_last", "fused", "speed-up"]
     rows = [

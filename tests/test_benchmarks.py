@@ -1,13 +1,15 @@
 """The benchmarks' tables of shapes and their outputs. No test looks at a measured time's size."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 import torch
 
 from ascend_ops._testing.cases import judge, workloads
 from ascend_ops._testing.cases.workloads import Workload
-from benchmarks import estimates, host, matmul, modelled, operators, published
+from benchmarks import estimates, host, matmul, modelled, models, networks, operators, published
 from benchmarks.calibration import calibrate
 
 BY_NAME = {each.name: each for each in workloads.WORKLOADS}
@@ -121,6 +123,20 @@ def test_each_published_figure_links_to_its_source():
     page = (calibrate.DOCS / "comparison.md").read_text(encoding="utf-8")
     for source in {row["source"] for row in published.read_rows()}:
         assert f"\n[{source}]: https://" in page
+
+
+def test_a_race_on_the_cpu_runs_every_contestant(tmp_path):
+    command = [sys.executable, "-m", "benchmarks.cpu", "add-25600", "--table", "tiny"]
+    options = ["--no-peers", "--seconds", "0.01", "--output", tmp_path]
+    done = subprocess.run([*command, *options], cwd=calibrate.DOCS.parent, capture_output=True)
+    assert done.stdout.startswith(b"Measured on CPU"), done.stderr
+    (row,) = json.loads((tmp_path / "cpu.json").read_text())["tables"]["tiny"]
+    assert [(r["name"], r["error"]) for r in row["results"]] == [("ours, eager", 0), ("torch", 0)]
+
+
+def test_fused_models_are_timed():
+    row = models.inference("LeNet", networks.LeNet(), (1, 1, 32, 32))
+    assert float(row[3]) == pytest.approx(float(row[1]) / float(row[2]), rel=0.02, abs=0.01)
 
 
 def test_operators(tmp_path, capsys):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.flop_counter import FlopCounterMode
@@ -70,6 +71,24 @@ def test_an_interceptor_is_noticed(run):
     run(lambda x: seen.append(_compat.nothing_intercepts()) or 2 * x, torch.ones(2))
     assert seen == [False]
     assert _compat.nothing_intercepts()
+
+
+@pytest.mark.parametrize(
+    ("run", "is_recorded"),
+    [
+        pytest.param(inside(contextlib.nullcontext), False, id="plain"),
+        pytest.param(inside(lambda: FlopCounterMode(display=False)), False, id="observer"),
+        pytest.param(inside(torch.autograd.profiler.profile), False, id="profiler"),
+        pytest.param(lambda f, x: make_fx(f)(x), True, id="_detect_infra_mode"),
+        pytest.param(lambda f, x: make_fx(f, pre_dispatch=True)(x), True, id="pre-dispatch"),
+        pytest.param(inside(lambda: FakeTensorMode(allow_non_fake_inputs=True)), True, id="fake"),
+        pytest.param(lambda f, x: torch.vmap(f)(x), True, id="transform"),
+    ],
+)
+def test_a_tracer_is_told_from_an_observer(run, is_recorded):
+    seen = []
+    run(lambda x: seen.append(_compat.calls_are_recorded()) or 2 * x, torch.ones(2))
+    assert seen == [is_recorded]
 
 
 @contextlib.contextmanager

@@ -77,7 +77,7 @@ def _waited_seconds() -> float:
     return sum(int(path.read_text().split()[1]) for path in paths) / 1e9
 
 
-def _call_for(work: Work, seconds: float) -> Turn:
+def call_for(work: Work, seconds: float) -> Turn:
     times, waited, first = [], _waited_seconds(), time.perf_counter()
     while (start := time.perf_counter()) < first + seconds or not times:
         work()
@@ -103,7 +103,7 @@ def load(contestant: Contestant, row: Row, directory: Path) -> bool:
 def first_call(row: Row) -> tuple[Turn, Memory, float]:
     """Also gives its error, over the answer's largest value. Raises if that is too much."""
     results = []
-    first, peak = _call_for(lambda: results.append(_work()), 0), _peak_bytes()
+    first, peak = call_for(lambda: results.append(_work()), 0), _peak_bytes()
     whole = max(peak, _loading_bytes)
     memory = Memory(whole - _imported_bytes, peak - _imported_bytes, peak - _loaded_bytes)
     errors = []
@@ -120,7 +120,7 @@ def first_call(row: Row) -> tuple[Turn, Memory, float]:
 
 def turn(seconds: float) -> Turn:
     """Of as many calls as start within `seconds`."""
-    taken = _call_for(_work, seconds)
+    taken = call_for(_work, seconds)
     _wait_until_idle()
     return taken
 

@@ -34,7 +34,7 @@ SHAPES = {
     "stem": ("direct", (2, 2, 61, 75), 40, 7, {"stride": 2, **PADDED_3}),
     "1x1": ("direct", (3, 200, 15, 17), 70, 1, {}),
     "sparse-taps": ("direct", (1, 5, 90, 200), 20, 2, {"stride": (5, 9), "dilation": (30, 70)}),
-    "long-filter": ("direct", (1, 2, 30, 40), 30, (21, 23), {}),
+    "long-filter": ("direct", (1, 2, 30, 40), 48, (21, 23), {}),
     "one-channel": ("planar", (3, 1, 36, 40), 5, 5, {}),
     "few-filters": ("planar", (1, 30, 37, 150), 3, 3, {"padding": 1, "pool": 1}),
     "few-filters-strided": (
@@ -53,7 +53,7 @@ SHAPES = {
     ),
     "few-filters-grouped": ("planar", (2, 24, 23, 99), 6, 3, {"groups": 3, "ceil_mode": True}),
     "unpooled-planes": ("planar", (2, 3, 19, 53), 5, 3, {"padding": 1, "pool": 1}),
-    "1x1-planes": ("planar", (2, 90, 9, 13), 3, 1, {"pool": 1}),
+    "1x1-planes": ("planar", (2, 20, 29, 31), 2, 1, {"pool": 1}),
     **{
         f"depthwise-planes-{size}-{stride}-{pool}": (
             "planar",
