@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "ascend_ops_argument.h"
+#include "core/definition.h"
 
 #define ASCEND_OPS_EXPORT extern "C" __attribute__((visibility("default")))
 
