@@ -220,7 +220,11 @@ def test_batches(layout, counts, loops, shape, flips):
     inputs = [(x.mT if flip else x).permute(order) for x, flip in zip((a, b), flips, strict=True)]
     options = dict(m=m, n=n, k=k, loops=loops, batch_a=counts[0], batch_b=counts[1])
     options |= dict(transposes_a=flips[0], transposes_b=flips[1], c_bytes=expected.nbytes)
-    assert torch.equal(c_of(run([*inputs, bias], kernel=layout, has_bias=1, **options)), expected)
+    result = run([*inputs, bias], kernel=layout, has_bias=1, **options)
+    if layout == NORMAL and loops > 1:  # The vendor's IterateNBatch does not compile for it.
+        assert result.kinds == {"bad-parameter"}
+    else:
+        assert torch.equal(c_of(result), expected)
 
 
 @settings(max_examples=15)

@@ -257,6 +257,7 @@ bool Object::Iterate(bool sync, bool accumulates, const TensorRef* own_l0c, Site
   step.Require(step.type.policy != Policy::kNBuffer33, "NBuffer33MatmulPolicy needs IterateAll");
   step.Require(!own_l0c == (step.type.c.position != AscendC::TPosition::CO1),
                "a tensor in L0C is given if and only if C's position is CO1");
+  step.Require(!own_l0c || step.type.c.format == CubeFormat::NZ, "a C in CO1 must be NZ");
   step.RequireSupport(!own_l0c || !step.type.is_client, "CO1 needs ASCENDC_CUBE_ONLY");
   const bool runs_ahead = !sync && step.type.is_client;
   if (pass_ == 0 || runs_ahead) pass_ = NewPasses(), tiles_done_ = 0;
@@ -308,8 +309,9 @@ void Object::GetTile(bool sync, const Destination* first, const Destination* sec
   const Step step(*this, "GetTensorC", site);
   step.RequireEnabled(step.config.enableGetTensorC, "enableGetTensorC");
   step.Require(!second || step.type.is_client, "only a mixed kernel can take C to GM and UB");
-  step.Require(!step.config.isPartialOutput || first->is_sequential,
-               "isPartialOutput needs enSequentialWrite");
+  step.Require(
+      !step.config.isPartialOutput || (first->is_sequential && first->tensor.buffer == Buffer::GM),
+      "isPartialOutput needs enSequentialWrite, and a C in GM");
   const Product product = step.Plan(pass_);
   const Walk walk(setup_);
   const Destination* local = second ? second : first->tensor.buffer == Buffer::UB ? first : nullptr;
@@ -433,6 +435,8 @@ void Object::IterateBatches(const Batches& batches, bool is_sequential, Waiting 
   const Step step(*this, "IterateNBatch", site);
   step.RequireEnabled(step.config.iterateMode & ITERATE_MODE_N_BATCH, "iterateMode");
   step.Require(step.config.isNBatch, "this needs the MatmulConfig's isNBatch");
+  for (const MatrixType& matrix : {step.type.a, step.type.b, step.type.c})
+    step.Require(matrix.layout != LayoutMode::NORMAL, "this does not take LayoutMode::NORMAL");
   step.RequireSupport(!is_sequential, "the simulator lacks enSequentialWrite here");
   step.Restart();
   if (batches.loops == 0) return;
