@@ -81,8 +81,8 @@ def parameter_types(describe: Any) -> list[Type]:
 class Packed:
     """The arguments' bytes, one after another."""
 
-    def __init__(self, kernel: str, place: str) -> None:
-        self.kernel, self.place = kernel, place
+    def __init__(self, kernel: str, place: str, pads_tensors: bool = False) -> None:
+        self.kernel, self.place, self.pads_tensors = kernel, place, pads_tensors
         self.data = bytearray()
         self.pointers: list[Pointer] = []
 

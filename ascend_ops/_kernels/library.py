@@ -125,13 +125,14 @@ class Library:
         keywords: Mapping[str, object] | None = None,
         *,
         target: Target | None = None,
+        pads_tensors: bool = False,
     ) -> None:
         keywords = keywords or {}
         _check_blocks(name, blocks)
         target = target or target_of(name, _leaves([arguments, keywords]))
         entry = self.entry(name, target)
         function = self._build(target).function(entry)
-        packed = Packed(name, function.declaration.place)
+        packed = Packed(name, function.declaration.place, pads_tensors)
         values = _bound(name, function, arguments, keywords)
         for each in zip(function.parameters, function.types, values, strict=True):
             packed.add(*each)

@@ -80,6 +80,7 @@ def _simulate(simulation: Simulation, entry: Any, blocks: int, packed: Packed) -
     tensors += [Pointer("", offsets[id(x)], x) for x in listed if isinstance(x, Tensor)]
     spans = list(_spans(tensors))
     with simulation.for_users_kernel() as mirrors, acl.Resources() as resources:
+        resources.enter_context(mirrors.padding(packed.pads_tensors))
         addresses: dict[int, int] = {}  # by offset among the arguments
         for span, members in spans:
             first = (mirrors.upload(span) or 0) + acl.offset_elems(span)

@@ -10,6 +10,7 @@ import math
 import weakref
 from collections import OrderedDict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from torch import Tensor
@@ -17,6 +18,7 @@ from torch import Tensor
 from . import acl
 
 _PAGE_BYTES = 4096
+_BLOCK_BYTES = 32
 # Beyond these, the copies that were used longest ago are dropped. Each takes about six of the
 # 65,530 mappings that Linux allows a process, and the device has 32 GiB.
 _MOST_COPIES = 4096
@@ -36,7 +38,7 @@ class _Footprint(NamedTuple):
     steps: tuple[tuple[int, int], ...]  # the stride in bytes and the count of each loop over runs
 
     @classmethod
-    def of(cls, x: Tensor) -> "_Footprint":
+    def of(cls, x: Tensor, is_padded: bool) -> "_Footprint":
         width = run = x.element_size()
         lead, span = acl.offset_elems(x) * width, acl.span_elems(x) * width
         steps: list[tuple[int, int]] = []
@@ -47,7 +49,8 @@ class _Footprint(NamedTuple):
                 steps.append((stride * width, count))
         if run * math.prod(count for _, count in steps) >= span:
             run, steps = span, []
-        return cls(x.data_ptr(), lead, lead + span, run, tuple(steps))
+        padding = -(lead + span) % _BLOCK_BYTES + _BLOCK_BYTES if is_padded else 0
+        return cls(x.data_ptr(), lead, lead + span + padding, run, tuple(steps))
 
     def run_offsets(self) -> Iterator[int]:
         return map(sum, itertools.product(*(range(0, n * step, step) for step, n in self.steps)))
@@ -60,16 +63,26 @@ class Mirrors:
         self._allocations: OrderedDict[_Footprint, tuple[int, object]] = OrderedDict()
         self._dead: list[_Footprint] = []
         self._total_bytes = 0
+        self._is_padded = False
+
+    @contextmanager
+    def padding(self, is_on: bool) -> Iterator[None]:
+        """Meanwhile a tensor's allocation is rounded up to 32 B and has 32 more, as on a card."""
+        self._is_padded = is_on
+        try:
+            yield
+        finally:
+            self._is_padded = False
 
     def place(self, x: Tensor) -> int | None:
         """The allocation that holds `x`, or will."""
-        return self._place(x, _Footprint.of(x)) if x.numel() else None
+        return self._place(x, _Footprint.of(x, self._is_padded)) if x.numel() else None
 
     def upload(self, x: Tensor) -> int | None:
         """Places `x`, and copies what the device lacks of its present values."""
         if x.numel() == 0:
             return None
-        footprint = _Footprint.of(x)
+        footprint = _Footprint.of(x, self._is_padded)
         known, base = footprint in self._allocations, self._place(x, footprint)
         for offset in footprint.run_offsets() if self._with_values or not known else ():
             # The simulator's device addresses are host addresses.

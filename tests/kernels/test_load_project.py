@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,13 @@ def test_a_template_in_place_with_a_value_read_on_the_host(ops, dtype, factor, o
     with simulate() as run:
         assert ops.scale(x, offset, factor=factor) is x
     assert torch.equal(x, wanted) and run.launches[0].cube_cores == (dtype == torch.int32)
+
+
+@pytest.mark.parametrize(("count", "fits"), [(8, True), (16, True), (24, False)])
+def test_a_kernel_may_copy_the_allocators_padding_and_no_more(ops, count, fits):
+    x = torch.randn(5)
+    with simulate(), nullcontext() if fits else pytest.raises(KernelError, match="out-of-bounds"):
+        assert torch.equal(ops.copy_blocks(x, count=count), x)
 
 
 def test_the_high_level_apis_tiling_reaches_its_call(ops):

@@ -49,7 +49,8 @@ def launch(
     shapes = torch.zeros(words, dtype=torch.int64, device=target.device)
     arguments += [shapes] if words[0] else []
     arguments += [Workspace(sum(tiling["workspaces"])), data or None]
-    library.launch(kernel, tiling["blocks"], arguments, target=target)
+    # CANN's operators count on its allocator's padding, and copy a tensor's last block whole.
+    library.launch(kernel, tiling["blocks"], arguments, target=target, pads_tensors=True)
 
     for group in call.outputs.values():
         for x in group:

@@ -43,6 +43,7 @@ __aicore__ inline void AddTiles(GM_ADDR x, GM_ADDR y, GM_ADDR z,
 
 extern "C" __global__ __aicore__ void add_custom(GM_ADDR x, GM_ADDR y, GM_ADDR z, GM_ADDR workspace,
                                                  GM_ADDR tiling) {
+  AscendC::InitSocState();
   GET_TILING_DATA(tilingData, tiling);
   if (TILING_KEY_IS(1)) {
     AddTiles<DTYPE_X, false>(x, y, z, tilingData);

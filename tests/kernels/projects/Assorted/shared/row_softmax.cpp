@@ -67,4 +67,18 @@ struct RowSoftmax : OpDef {
 };
 OP_ADD(RowSoftmax);
 
+struct CopyBlocks : OpDef {
+  explicit CopyBlocks(const char* name) : OpDef(name) {
+    Input("x").DataType({ge::DT_FLOAT});
+    Output("y").Follow("x");
+    Attr("count").Int();
+    AICore().SetTiling([](gert::TilingContext* context) {
+      *context->GetTilingData<int64_t>() = *context->GetAttrs()->GetInt(0);
+      return context->SetBlockDim(1);
+    });
+    AICore().AddConfig("ascend910b");
+  }
+};
+OP_ADD(CopyBlocks);
+
 }  // namespace ops
