@@ -309,9 +309,10 @@ void Object::GetTile(bool sync, const Destination* first, const Destination* sec
   const Step step(*this, "GetTensorC", site);
   step.RequireEnabled(step.config.enableGetTensorC, "enableGetTensorC");
   step.Require(!second || step.type.is_client, "only a mixed kernel can take C to GM and UB");
-  step.Require(
-      !step.config.isPartialOutput || (first->is_sequential && first->tensor.buffer == Buffer::GM),
-      "isPartialOutput needs enSequentialWrite, and a C in GM");
+  step.Require(!step.config.isPartialOutput || first->is_sequential,
+               "isPartialOutput needs enSequentialWrite");
+  step.RequireSupport(!step.config.isPartialOutput || first->tensor.buffer == Buffer::GM,
+                      "with isPartialOutput C goes only to GM");
   const Product product = step.Plan(pass_);
   const Walk walk(setup_);
   const Destination* local = second ? second : first->tensor.buffer == Buffer::UB ? first : nullptr;
