@@ -96,8 +96,8 @@ bool Call::HasPipe(pipe_t pipe) const {
 bool Call::RunsOnPipe(pipe_t pipe) {
   if (!Is3510() || HasPipe(pipe)) return true;
   // A queue in L1 of a core that a cube core serves has such flags.
-  Require(!settings.strict || core.forward_to_cube, "this does nothing, as on ", arch.name,
-          " this kind of core has no pipe ", Name(pipe));
+  Require(!settings.strict || (core.matmul && !core.id.is_cube), "this does nothing, as on ",
+          arch.name, " this kind of core has no pipe ", Name(pipe));
   return false;
 }
 
