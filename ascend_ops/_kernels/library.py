@@ -6,6 +6,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -90,6 +91,9 @@ class Library:
         )
         self._builds: dict[tuple[str, bool], _Build] = {}
         self._lock = threading.Lock()
+
+    def __deepcopy__(self, memo: object) -> "Library":
+        return self  # so that a module which holds kernels can be copied
 
     def names(self, target: Target) -> dict[str, Declaration]:
         return {kernel.name: kernel for kernel in self._build(target).kernels}
@@ -203,7 +207,7 @@ class Kernels:
     """Each `__global__` function is an attribute. `lib["ns::add<half>"]` reaches the others."""
 
     def __init__(self, library: Library, target: Target) -> None:
-        self.__library, self.__target = library, target
+        self.__library, self.__target = library, replace(target, simulation=None)
 
     def __getitem__(self, name: str) -> Kernel:
         if not isinstance(name, str):

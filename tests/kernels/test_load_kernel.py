@@ -1,5 +1,6 @@
 """load_kernel() on the simulator: arguments, tensors, and what works on a launch."""
 
+import copy
 import re
 import struct
 
@@ -174,6 +175,15 @@ def test_other_mistakes(lib, run, mistake, error, message):
 def test_cpu_tensors_need_the_simulator(lib):
     with pytest.raises(RuntimeError, match=r"cannot run on cpu.*with ascend_ops.simulate\(\)"):
         lib.add[1](X, X, X, 8)
+
+
+def test_a_module_that_holds_kernels_can_be_copied(lib, run):
+    module, x = torch.nn.Identity(), torch.ones(8)
+    module.lib, module.add = lib, lib.add
+    twin = copy.deepcopy(module)
+    twin.lib.add[1](x, x, x, 8)
+    twin.add[1](x, x, x, 8)
+    assert x.tolist() == [4] * 8
 
 
 def test_printf(lib, run, capfd):
