@@ -27,7 +27,7 @@ struct Sums {
   // two bfloat16.
   template <bool kPairs, typename Line, typename Input>
   ASCEND_OPS_INLINE void Step(const Line& line, const Input& input) {
-    Floats vectors[kVectors], factor{};
+    Floats vectors[kVectors] = {}, factor{};
     Each([&](Floats& sum, int row, int v) ASCEND_OPS_INLINE_LAMBDA {
       if (row == 0) vectors[v] = Load(line(v));
       if (v == 0) factor = Splat(input(row));
