@@ -53,7 +53,7 @@ def guard_like(tensors: list[Tensor]) -> Callable[..., bool]:
     """A quick test that as many distinct tensors have the same types, dtypes, sizes, strides and
     `requires_grad`, and would meet the same dispatch keys as these do now.
 
-    Those keys show autocast, the tracer, and every dispatch mode and transform.
+    Those keys show autocast, the tracer and transforms. Under make_fx it may overlook a mode's.
     """
     sizes, strides = [list(x.shape) for x in tensors], [list(x.stride()) for x in tensors]
     return _guards.TensorGuards(
@@ -61,8 +61,9 @@ def guard_like(tensors: list[Tensor]) -> Callable[..., bool]:
     ).check
 
 
-# Those of `nothing_intercepts` that a guard does not see: functions, and what they give when off.
-WITHOUT_KEYLESS_INTERCEPTORS = [
+# Those of `nothing_intercepts` that a guard may not see: functions, and what they give when off.
+UNGUARDED_INTERCEPTORS = [
+    (_C._len_torch_dispatch_stack, 0),
     (_C._autograd._profiler_enabled, False),
     (functools.partial(getattr, forward_ad, "_current_level"), -1),
 ]

@@ -63,7 +63,7 @@ def _finish(
         window = (pool["pool"], pool["pool_stride"], pool["pool_padding"])
         y = F.max_pool2d(y, *window, ceil_mode=pool["ceil_mode"])
     if upsample:
-        y = F.interpolate(y, (y.shape[2] * upsample[0], y.shape[3] * upsample[1]))
+        y = y.repeat_interleave(upsample[0], 2).repeat_interleave(upsample[1], 3)
     return y.to(dtype)
 
 

@@ -245,7 +245,7 @@ class OptimizedModule(nn.Module):
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         _refuse_autocast()
-        if torch.jit.is_tracing() or _compat.in_forward_mode():
+        if torch.jit.is_tracing() or torch.compiler.is_exporting() or _compat.in_forward_mode():
             raise RuntimeError(
                 "optimize: the result cannot be traced or differentiated: use the model itself"
             )

@@ -76,6 +76,6 @@ class CpuRoute(Shortcuts):
         """What the call depends on, other than its tensors and their dispatch keys."""
         conditions: list[Condition] = [(torch.get_default_dtype, torch.get_default_dtype())]
         if not self._dispatched:
-            conditions += _compat.WITHOUT_KEYLESS_INTERCEPTORS
+            conditions += _compat.UNGUARDED_INTERCEPTORS
             conditions += [(torch.is_grad_enabled, False)] * any(x.requires_grad for x in tensors)
         return conditions

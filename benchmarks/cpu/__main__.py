@@ -4,7 +4,7 @@ python -m benchmarks.cpu                                every table
 python -m benchmarks.cpu --table networks --avx2        whole networks, with everyone held to AVX2
 python -m benchmarks.cpu resnet50 --batch 1 --peer ncnn only the rows that match, and one peer
 
-Run it on an idle machine. `pip install '.[peers]'` brings the peers, and docs/benchmarks.md has
+Run it on an idle machine. `pip install '.[peers]'` brings the peers, and docs/cpu.md has
 the method.
 """
 

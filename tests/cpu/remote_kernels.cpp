@@ -120,7 +120,8 @@ int32_t RunChain() {
   Mirror mirror;
   std::vector<uint8_t*> slots;
   for (int i = 0; i < shape.slot_count; ++i) {
-    slots.push_back(reinterpret_cast<uint8_t*>(mirror.Fetch(remote[i], slot_bytes[i])));
+    const char* data = remote[i];
+    slots.push_back(reinterpret_cast<uint8_t*>(mirror.Fetch(data, slot_bytes[i])));
   }
   const int32_t status = ascend_cpu_run_chain(chains, text.c_str(), &shape, slot_bytes,
                                               reinterpret_cast<const Stretch*>(stretches.data()),

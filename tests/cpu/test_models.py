@@ -67,6 +67,23 @@ def test_any_threads_give_the_same_right_bits(models, batch, cpu):
             assert all(map(same_bits, models[1](x), first))
 
 
+def test_an_empty_batch_gives_empty_results(models):
+    x = torch.randn(0, 3, 40, 44)
+    assert [y.shape for y in models[1](x)] == [y.shape for y in models[0](x.double())]
+
+
+@pytest.mark.parametrize(
+    ("run", "message"),
+    [
+        (lambda fast, x: torch.export.export(fast, (x,)), "cannot be traced"),
+        (lambda fast, x: torch.vmap(fast)(x[None]), "cannot run under vmap"),
+    ],
+)
+def test_what_it_cannot_run_under_is_named(models, run, message):
+    with pytest.raises(RuntimeError, match=message):
+        run(models[1], torch.randn(2, 3, 40, 44))
+
+
 def test_a_batch_goes_image_by_image_only_while_that_pays(models, monkeypatch):
     chains, bind = [], Chains.bind
     monkeypatch.setattr(Chains, "bind", lambda *args: chains.append(args[1]) or bind(*args))
