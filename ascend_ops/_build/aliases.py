@@ -37,7 +37,10 @@ _MORE = {
     "tiling/platform/platform_ascendc.h": "platform/platform_ascendc",
     "base/alog_pub.h": "base/dlog_pub dlog_pub slog toolchain/slog",
     "op_common/log/log.h": "log/error_code op_common/log/error_code",
-    "register/op_impl_registry.h": "register/op_impl_kernel_registry",
+    "platform/platform_info.h": "platform/platform_info_def",
+    "graph/tensor.h": "graph/operator",
+    "register/op_impl_registry.h": """register/op_impl_kernel_registry runtime/continuous_vector
+        exe_graph/runtime/continuous_vector exe_graph/runtime/storage_format""",
 }
 _KERNEL, _HOST = "kernel_operator.h", "tiling/tiling_api.h"
 

@@ -30,6 +30,7 @@ def lib():
                 X * X + X,
                 torch.tensor([128 + 16.0]),
                 X.where(X < 70, -1),
+                torch.tensor([6.0]),
             ]
         )
     ),
@@ -42,6 +43,7 @@ def lib():
         "PopStackBuffer",
         "ShapeInfo",
         "less",
+        "half",
     ],
 )
 def test_small_gaps(lib, run, how, wanted):

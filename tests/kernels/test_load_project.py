@@ -1,8 +1,9 @@
 """load_project, on examples/AddCustom and on a project with an operator for each feature."""
 
+import io
 import re
 import shutil
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -267,6 +268,24 @@ def test_a_path_that_is_no_project_is_refused(tmp_path):
     (tmp_path / "op_kernel").mkdir()
     with pytest.raises(BuildError, match="no file here adds an operator with OP_ADD"):
         load_project(tmp_path)
+
+
+def test_a_kernel_includes_its_neighbours_header_and_the_host_asks_for_the_chip(tmp_path):
+    (tmp_path / "common" / "op_kernel").mkdir(parents=True)
+    (tmp_path / "common" / "op_kernel" / "choice.h").write_text("#define Add Mul\n")
+    old = '#include "kernel_operator.h"'
+    edited(
+        tmp_path / "own", "op_kernel/add_custom.cpp", old, f'{old}\n#include "../common/choice.h"'
+    )
+    host = tmp_path / "own" / "op_host" / "add_custom.cpp"
+    asks = 'context->GetPlatformInfo()->GetPlatformRes("version", "SoC_version", chip);'
+    old = "tiling.set_alpha("
+    new = f"std::string chip; {asks} std::puts(chip.c_str()); {old}"
+    host.write_text(host.read_text().replace(old, new))
+    x, y = torch.randn(2, 9)
+    with simulate(soc="910B4"), redirect_stdout(io.StringIO()) as printed:
+        assert torch.equal(load_project(tmp_path / "own").add_custom(x, y), x * y)
+    assert printed.getvalue() == "Ascend910B4\n"
 
 
 def test_files_as_people_save_them(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..._build import cache
 from ..._build.host import BuildError
 from ..._build.program import Recipe, generated, line_directive, readable
 from ..._text import counted
@@ -48,12 +49,27 @@ def row_macros(definition: Definition, row: Row) -> Iterator[tuple[str, object]]
 def build_library(variant: Variant, tilings: Sequence[Json], recipe: Recipe) -> Library:
     """`tilings` are the structs that the host registered for the operator, its default first."""
     folders = [*recipe.include_dirs, variant.source.parent, INCLUDE / "op_common"]
+    folders.append(_among_neighbours(variant.source))
     scanning = generated("scan.h", prelude(variant, "#define ASCEND_SIM_SCAN", ""))
     scan = replace(recipe, include_dirs=folders, preludes=[scanning])
     marks = Marks(scan.expanded(variant.source))
     glue = generated("operator.h", prelude(variant, "", tiling_structs(tilings, marks)))
     entry = generated(f"{variant.name}_entry.cpp", entry_point(variant, marks))
     return Library([entry], folders, recipe.defines, [glue, readable(variant.source)])
+
+
+def _among_neighbours(source: Path) -> Path:
+    """CANN's libraries install each op_kernel/ under its operator's name, and a kernel includes
+    another's header as "../name/header.h". That finds it from the folder which this returns."""
+    project = next(folder for folder in source.parents if folder.name == "op_kernel").parent
+    neighbours = sorted(project.parent.glob("*/op_kernel"))
+
+    def link(directory: Path) -> None:
+        (directory / ".own").mkdir()
+        for folder in neighbours:
+            (directory / folder.parent.name).symlink_to(folder)
+
+    return cache.cached("neighbours", map(str, neighbours), link) / ".own"
 
 
 def prelude(variant: Variant, before: str, after: str) -> str:

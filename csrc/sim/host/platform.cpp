@@ -1,3 +1,6 @@
+#include <map>
+#include <stdexcept>
+
 #include "sim/device/run.h"
 #include "sim/include/platform/platform_info.h"
 #include "sim/include/tiling/platform/platform_ascendc.h"
@@ -5,6 +8,16 @@
 using ascend_sim::CurrentSettings;
 
 namespace fe {
+namespace {
+
+std::string ShortName() {
+  for (const char* name : {"Ascend910B", "Ascend910_93", "Ascend350"}) {
+    if (std::string_view(CurrentSettings().chip->name).rfind(name, 0) == 0) return name;
+  }
+  return "Ascend950";
+}
+
+}  // namespace
 
 uint32_t PlatFormInfos::GetCoreNum() const { return CurrentSettings().chip->vector_cores; }
 
@@ -16,6 +29,33 @@ void PlatFormInfos::GetLocalMemSize(const LocalMemType& mem_type, uint64_t& size
   size = by_type[static_cast<int>(mem_type)];
 }
 
+bool PlatFormInfos::GetPlatformRes(const std::string& label, const std::string& key,
+                                   std::string& val) const {
+  const ascend_ops::Chip& chip = *CurrentSettings().chip;
+  const bool is_2201 = chip.arch.number == 2201;
+  const std::map<std::string, std::string> entries = {
+      {"version SoC_version", chip.name},
+      {"version Short_SoC_version", ShortName()},
+      {"version AIC_version", is_2201 ? "AIC-C-220" : "AIC-C-310"},
+      {"SoCInfo ai_core_cnt", std::to_string(chip.cube_cores)},
+      {"SoCInfo cube_core_cnt", std::to_string(chip.cube_cores)},
+      {"SoCInfo vector_core_cnt", std::to_string(chip.vector_cores)},
+      {"AICoreintrinsicDtypeMap Intrinsic_fix_pipe_l0c2out", "f32,s32,f16"},
+      {"AICoreintrinsicDtypeMap Intrinsic_data_move_l12bt",
+       is_2201 ? "u8,s8,f16,u16,s16,f32,s32,u32" : "u8,s8,f16,bf16,u16,s16,f32,s32,u32"},
+      {"AICoreintrinsicDtypeMap Intrinsic_mmad",
+       is_2201 ? "u32u8u8,s32s8s8,s32u8s8,f16f16f16,f32f16f16,f16f16u2,u8,s8,f162f16,f162f32,f16u2,"
+                 "u8s8,h322f32,f32f32f32,f322f32"
+               : "s8,f162f32,s4,bf162f32,f322f32,h322f32,s32s8s8,f16f16f16,f32f16f16,s32u8u2,"
+                 "f16f16u2,s32s4s4,e4m3e4m3,e4m3e5m2,e5m2e4m3,e5m2e5m2"},
+  };
+  const auto entry = entries.find(label + " " + key);
+  if (entry == entries.end())
+    throw std::out_of_range("GetPlatformRes: " + key + " of " + label + " is unsupported");
+  val = entry->second;
+  return true;
+}
+
 PlatformInfoManager& PlatformInfoManager::Instance() {
   static PlatformInfoManager manager;
   return manager;
@@ -23,12 +63,8 @@ PlatformInfoManager& PlatformInfoManager::Instance() {
 
 uint32_t PlatformInfoManager::GetPlatformInfoWithOutSocVersion(PlatformInfo& platform_info,
                                                                OptionalInfo&) {
-  const ascend_ops::Chip& chip = *CurrentSettings().chip;
-  for (const char* name : {"Ascend910B", "Ascend910_93", "Ascend950", "Ascend350"}) {
-    if (std::string_view(chip.name).rfind(name, 0) == 0)
-      platform_info.str_info.short_soc_version = name;
-  }
-  platform_info.soc_info.ai_core_cnt = chip.cube_cores;
+  platform_info.str_info.short_soc_version = ShortName();
+  platform_info.soc_info.ai_core_cnt = CurrentSettings().chip->cube_cores;
   return 0;
 }
 

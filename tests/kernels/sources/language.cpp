@@ -71,6 +71,13 @@ KERNEL(small_gaps, float) {
     Drain();
     Select(y, bits, x, -1.f, AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, 128);
   }
+  if (how == 8) {
+    const LocalTensor<half> halves = x.ReinterpretCast<half>();
+    halves(0) = half(1.5);
+    halves(1) = halves(0);
+    const half second = halves(1);
+    y(0) = float(halves(0)) + halves(1) * 2 + second;
+  }
   Drain();
   DataCopy(Gm(data + 128), y, 128);
   buffer.FreeTensor(y);

@@ -39,6 +39,7 @@ inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 struct AscendCUtils {
+  static constexpr int32_t GetC0Count(int32_t dtypeSize) { return DEFAULT_C0_SIZE / dtypeSize; }
   static void SetOverflow(uint64_t ctrlValue, ascend_sim::Site site = ascend_sim::Site()) {
     ascend_sim::SetSaturation(ctrlValue != 1, site);
   }

@@ -74,7 +74,14 @@ T LoadAs(const TensorRef& tensor, Site site) {
 // What `tensor(index)` returns in place of a reference, so that the checker sees the access.
 template <typename T>
 struct Element {
+  struct Nothing {};
+  static constexpr bool kIs16BitFloat = std::is_same_v<T, half> || std::is_same_v<T, bfloat16_t>;
+
   operator T() const { return LoadAs<T>(tensor, site); }
+  // C++ would not chain this to half's own conversion.
+  operator std::conditional_t<kIs16BitFloat, float, Nothing>() const {
+    return LoadAs<T>(tensor, site);
+  }
   void operator=(const T& value) const { StoreScalar(tensor, BitsOf(value), site); }
   void operator=(const Element& other) const { *this = T(other); }
   void operator+=(const T& value) const { *this = T(T(*this) + value); }

@@ -43,6 +43,10 @@ void LogInvalid(const char* file, int line, const char* what, const Details&... 
 #define OP_LOGI OP_LOGD
 #define OP_LOGW OP_LOGD
 
+#define D_OP_LOGD OP_LOGD
+#define D_OP_LOGI OP_LOGD
+#define D_OP_LOGW OP_LOGD
+#define D_OP_LOGE OP_LOGE
 #define OpLogSub(moduleId, level, opInfo, ...) \
   ((level) == DLOG_ERROR ? ::ascend_sim::LogError(__FILE__, __LINE__, __VA_ARGS__) : void())
 
