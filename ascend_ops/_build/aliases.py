@@ -27,7 +27,7 @@ _HIGH_LEVEL = {
 }
 _OTHERS = """adv_api/kernel_api adv_api/activation/simplesoftmax adv_api/activation/softmaxflashv2
     adv_api/activation/softmaxgrad adv_api/utils/init_global_memory lib/utils/init_global_memory
-    lib/pad/kernel_operator_pad_intf utils/debug/asc_assert utils/debug/asc_dump utils/std/algorithm
+    utils/debug/asc_assert utils/debug/asc_dump utils/std/algorithm
     utils/std/cmath utils/std/tuple utils/std/type_traits utils/std/utility
     impl/dav_c220/kernel_operator_reg_others_impl"""
 _MORE = {
@@ -51,6 +51,7 @@ def _aliases() -> Iterator[tuple[str, str]]:
     for group, names in _HIGH_LEVEL.items():
         for name in names.split():
             yield from ((f"{root}/{group}/{name}.h", _KERNEL) for root in ("adv_api", "lib"))
+            yield f"lib/{group}/kernel_operator_{name}_intf.h", _KERNEL
             for root in ("adv_api", "lib", "tiling"):
                 yield f"{root}/{group}/{name}_tiling.h", _HOST
     yield from ((f"{name}.h", _KERNEL) for name in _OTHERS.split())

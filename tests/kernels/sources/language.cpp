@@ -2,6 +2,7 @@
 #include "basic_api/kernel_operator_vec_binary_intf.h"
 #include "c_api/asc_simd.h"
 #include "lib/activation/gelu.h"
+#include "lib/math/kernel_operator_tanh_intf.h"
 
 using AscendC::GlobalTensor, AscendC::LocalTensor, AscendC::TPosition;
 
