@@ -27,6 +27,9 @@ constexpr int64_t kLeastTileChannels = 8;
 // Under a tighter bound, large tiles are too often refused even on tame data.
 constexpr double kLeastLargeTileRoundings = 22;
 
+// Past this, large tiles' weights cost a model more memory than their speed is worth.
+constexpr double kMostKeptTileBytes = 64 << 20;
+
 // With more pixels, packed weights are quicker than dot products.
 constexpr int64_t kMostDotPixels = 16;
 
@@ -134,6 +137,8 @@ Plan ChooseMethod(ConvProblem problem, const Machine& machine) {
     Plan plan = StartPlan(problem, machine, Method::kWinograd);
     if (MakeWinogradAxis(problem.rows, outputs, plan.tile_rows) &&
         MakeWinogradAxis(problem.columns, outputs, plan.tile_columns)) {
+      const double bytes = 4.0 * plan.slots() * problem.group_channels * problem.filters();
+      if (problem.frozen && outputs > 2 && bytes > kMostKeptTileBytes) break;
       CutTileSums(problem, plan);
       consider(plan);
     }
