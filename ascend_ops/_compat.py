@@ -62,7 +62,7 @@ def guard_like(tensors: list[Tensor]) -> Callable[..., bool]:
 
 
 # Those of `nothing_intercepts` that a guard may not see: functions, and what they give when off.
-UNGUARDED_INTERCEPTORS = [
+UNGUARDED_INTERCEPTORS: list[tuple[Callable[[], Any], Any]] = [
     (_C._len_torch_dispatch_stack, 0),
     (_C._autograd._profiler_enabled, False),
     (functools.partial(getattr, forward_ad, "_current_level"), -1),

@@ -1,7 +1,7 @@
 """Finds the steps through which the CPU takes one image at a time, so that it stays in cache."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from .._backends.call import span_elems
 from .._backends.chain import Chain, Stretch
@@ -69,7 +69,7 @@ def _image_tensors(draft: Draft) -> list[Place]:
     return [draft.out, *(inputs[name] for name in names if name in inputs)]
 
 
-def _separate_images(draft: Draft, written: set[object]) -> int:
+def _separate_images(draft: Draft, written: Container[object]) -> int:
     """How many it has, if each needs only its own share of every buffer that the chain writes."""
     if draft.name == "transpose":
         return 0

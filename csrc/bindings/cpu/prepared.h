@@ -1,10 +1,11 @@
 // A call that a kernel has computed, and will compute again at other addresses.
 #pragma once
 
-#include "bindings/cpu/library.h"
 #include "cpu/kernel.h"
 
 namespace ascend_ops::cpu {
+
+struct Call;
 
 class PreparedCall {
  public:

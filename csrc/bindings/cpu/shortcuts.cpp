@@ -3,6 +3,7 @@
 //
 // No reference has a destructor: Python may end a daemon thread as it retakes the GIL, and would
 // then run them without it. A null or a negative result means that an exception is set.
+#include "bindings/cpu/library.h"
 #include "bindings/cpu/prepared.h"
 #include "bindings/cpu/python_abi.h"
 

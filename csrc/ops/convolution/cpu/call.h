@@ -41,6 +41,10 @@ struct ConvProblem {
            (rows.taps == 1 || weight.row == columns.taps) &&
            (group_channels == 1 || weight.channel == taps());
   }
+  // Many planes whole pages apart share few sets of L2, which then cannot hold a box of them.
+  bool planes_crowd() const {
+    return group_channels > 64 && x.channel * element_bytes() % 4096 == 0;
+  }
   bool x_is_channels_last() const { return x.channel == 1 && x.column != 1; }
   bool out_is_channels_last() const {
     return out.column != 1 || rows.out_size * columns.out_size == 1;

@@ -50,7 +50,8 @@ struct alignas(kCacheLineBytes) Worker {
       const bool takes_box = plan.boxes_first && problem.groups == 1;
       fetched_unit = takes_box ? RoundUp(index + 1, plan.block_parts) : index + 1;
       lookahead.Stop();
-      if (fetched_unit < plan.units() && (plan.boxes() > 1 || problem.groups > 1)) {
+      if (fetched_unit < plan.units() && !problem.planes_crowd() &&
+          (plan.boxes() > 1 || problem.groups > 1)) {
         lookahead.Start(
             InputOf(call, plan, plan.UnitAt(problem, fetched_unit)),
             plan.BlockWork(problem, unit.conv) * unit.blocks.size * (fetched_unit - index));

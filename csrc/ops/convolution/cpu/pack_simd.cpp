@@ -11,6 +11,7 @@ struct LaneOffsets {
   int64_t offsets[kLanes];
   int64_t count;
   bool adjacent;
+  int64_t ahead_bytes = 0;  // unless 0, to what is read next, and must be fetched meanwhile
 
   template <typename OffsetOf>
   LaneOffsets(int64_t lanes, const OffsetOf& offset_of) : count(lanes), adjacent(true) {
@@ -59,7 +60,9 @@ void Interleave(const T* from, const LaneOffsets& lanes, int64_t stride, int64_t
       Floats square[kLanes];
       ASCEND_OPS_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
-        square[lane] = LoadFirst(from + i + lanes.offsets[lane], run);
+        if (lanes.ahead_bytes) PrefetchToL2(from + i + lanes.offsets[lane], lanes.ahead_bytes);
+        square[lane] = kHasMasks || run < kLanes ? LoadFirst(from + i + lanes.offsets[lane], run)
+                                                 : Load(from + i + lanes.offsets[lane]);
       }
       TransposeSquare(square);
       if (run == kLanes && write.WholeSquare(square)) continue;
@@ -248,8 +251,9 @@ void PackPixels(const ConvCall& call, const Patch& patch, Range channels, float*
     if (channel_stride != 1 && pixel_pitch % kLanes == 0) {
       for (int64_t i = 0; i < channels.size; i += kLanes) {
         const uint32_t count = std::min<int64_t>(kLanes, channels.size - i);
-        const LaneOffsets lanes(
+        LaneOffsets lanes(
             count, [&](int64_t lane) { return (channels.begin + i + lane) * channel_stride; });
+        if (call.problem.planes_crowd()) lanes.ahead_bytes = kLanes * channel_stride * sizeof(T);
         PackVectors<T>(call, patch, lanes, to + i, pixel_pitch);
         for (int64_t pixel = 0; count < kLanes && pixel < patch.pixels(); ++pixel) {
           float* const at = to + pixel * pixel_pitch + i;
