@@ -168,6 +168,13 @@ def test_powers_of_negative_numbers_and_of_zero(dtype):
     check("Power", dtype, [x, y], [len(x)], x.double() ** y.double())
 
 
+def test_axpy_adds_to_its_destination(dtype):
+    x, y = uniform(dtype, 2, 333)
+    wanted = 1.5 * (x.double() + y)
+    check("Axpy", dtype, [x, y], [333], wanted, real=1.5)
+    check("WideningAxpy", dtype, [x, y], [333], wanted, real=1.5, types=[torch.float32])
+
+
 def test_functions_of_integers():
     x, y = torch.randint(-5, 6, (99,)).int(), torch.randint(9, (99,)).int()
     check("IntegerPower", torch.float32, [x, y], [99], x**y, types=[torch.int32])
@@ -184,10 +191,32 @@ def test_softmax(dtype, m, pitch, k):
     x, n = padded(x, pitch), [m, pitch, k]
     check("SoftMax", dtype, [x], n, y, *statistics, pitch=pitch)
     check("LogSoftMax", dtype, [x], n, y.log10(), *statistics, pitch=pitch)
+    check("FirstFlash", dtype, [x], n, y * total, *statistics, pitch=pitch)
     check("SimpleSoftMax", dtype, [x, *(each.to(dtype) for each in statistics)], n, y, pitch=pitch)
     y, grad = y.to(dtype), uniform(dtype, m, k)
-    wanted = (grad - (grad.double() * y).sum(1, keepdim=True)) * y
-    check("SoftmaxGrad", dtype, [padded(y, pitch), padded(grad, pitch)], n, wanted, pitch=pitch)
+    sources, dot = [padded(y, pitch), padded(grad, pitch)], (grad.double() * y).sum(1, keepdim=True)
+    check("SoftmaxGrad", dtype, sources, n, (grad - dot) * y, pitch=pitch)
+    check("SoftmaxGradFront", dtype, sources, n, blocks(dot, dtype))
+
+
+def test_basic_blocks_take_in_the_padding(dtype):
+    x = uniform(dtype, 8, 128)
+    check("BasicSoftMax", dtype, [x], [8, 128, 100], x.double().softmax(1))
+    wanted = x * (x.double().square().sum(1, keepdim=True) / 100 + EPSILON).rsqrt() * x[0]
+    check("BasicRmsNorm", dtype, [x, x[0]], [8, 128, 100], wanted, real=EPSILON)
+
+
+@pytest.mark.parametrize("name", ["Adjust", "PackedAdjust"])
+@pytest.mark.parametrize("sought", [-2.0, 7.0])
+def test_rows_with_a_given_maximum_are_replaced(dtype, name, sought):
+    most = torch.tensor([[1.0], [-2], [3], [-2], [2]], dtype=dtype)
+    # A half's sign fills the upper bits, which do not count.
+    integer = torch.int16 if dtype == torch.float16 else torch.int32
+    bits = torch.tensor(sought, dtype=dtype).view(integer).item() % 2**32
+    is_replaced = most == sought
+    wanted = (is_replaced * 5).expand(5, 48), is_replaced.any().int()
+    source = blocks(most, dtype) if name == "Adjust" else most
+    check(name, dtype, [source], [5, 48, 48, bits], *wanted, real=5, types=[dtype, torch.int32])
 
 
 @shapes
@@ -202,6 +231,9 @@ def test_softmax_with_the_statistics_of_earlier_columns(dtype, name, m, pitch, k
     wanted = [y, spread(total, torch.float32), spread(most, torch.float32), spread(scale, dtype)]
     types = [dtype, torch.float32, torch.float32, dtype]
     check(name, dtype, sources, [m, pitch, k], *wanted, types=types, pitch=pitch)
+    if name == "PackedFlash":
+        sources, own = [each.to(dtype) for each in sources], x.amax(1)
+        check("FlashWithOwnMax", dtype, sources, [m, pitch, k], y, own, total, most, pitch=pitch)
 
 
 @shapes
@@ -214,7 +246,11 @@ def test_norms_of_rows(dtype, m, pitch, k):
         check(name, dtype, sources, [m, pitch, k], *wanted, real=EPSILON, types=types, pitch=pitch)
 
     y, variance = F.layer_norm(x, [k], gamma, beta, EPSILON), x.var(1, correction=0)
-    norm("LayerNorm", y, x.mean(1), variance)
+    # This form sums the padding too, and still divides by k.
+    whole = padded(x, pitch)
+    mean = whole.sum(1, keepdim=True) / k
+    spread = (whole - mean).square().sum(1, keepdim=True) / k
+    norm("LayerNorm", (x - mean) * (spread + EPSILON).rsqrt() * gamma + beta, mean, spread)
     types = [dtype, torch.float32, torch.float32]
     norm("LayerNormRstd", y, x.mean(1), (variance + EPSILON).rsqrt(), types=types)
     norm("RmsNorm", x * (x.square().mean(1, keepdim=True) + EPSILON).rsqrt() * gamma)
@@ -222,12 +258,39 @@ def test_norms_of_rows(dtype, m, pitch, k):
     norm("DeepNorm", F.layer_norm(x, [k], gamma, beta, EPSILON), x.mean(1), x.var(1, correction=0))
 
 
+@shapes
+def test_norm_with_given_statistics(dtype, m, pitch, k):
+    x, gamma, beta = (uniform(dtype, *shape) for shape in ((m, k), (k,), (k,)))
+    statistics = torch.rand(2, 64) + 0.5
+    mean, variance = statistics[:, :m, None].double()
+    rstd = (variance + EPSILON).rsqrt()
+    sources = [*(padded(each, pitch) for each in (x, gamma, beta)), statistics]
+    y, types = (x - mean) * rstd, [dtype, torch.float32]
+    for name, wanted in [("Normalize", y * gamma + beta), ("BareNormalize", y)]:
+        check(
+            name,
+            dtype,
+            sources,
+            [m, pitch, k],
+            wanted,
+            rstd,
+            real=EPSILON,
+            types=types,
+            pitch=pitch,
+        )
+
+
 @pytest.mark.parametrize(("m", "pitch", "k"), [(1, 16, 16), (5, 80, 70)])
 def test_norms_of_groups_and_of_batches(dtype, m, pitch, k):
     x, gamma, beta = uniform(dtype, m, 6, k), uniform(dtype, 6), uniform(dtype, 6)
     y = F.group_norm(x.double(), 2, gamma.double(), beta.double(), EPSILON)
     variance, mean = torch.var_mean(x.double().view(2 * m, -1), 1, correction=0)
-    sources = [padded(x, pitch), gamma, beta]
+    got = launch("GroupNorm", dtype, [padded(x, pitch), gamma, beta], [m, pitch, k], EPSILON)
+    with_padding = mean + 9 * (pitch - k) / k
+    assert got[1].view(dtype)[: 2 * m].tolist() == pytest.approx(
+        with_padding.tolist(), abs=TOLERANCES[dtype]
+    )
+    sources = [F.pad(x, (0, pitch - k)), gamma, beta]
     check("GroupNorm", dtype, sources, [m, pitch, k], y, mean, variance, real=EPSILON, pitch=pitch)
     x = uniform(dtype, 6, pitch)
     variance, mean = torch.var_mean(x.double(), 0, correction=0)
@@ -236,14 +299,37 @@ def test_norms_of_groups_and_of_batches(dtype, m, pitch, k):
 
 
 def test_welford(dtype):
-    x = uniform(dtype, 4, 152).double()
+    x = uniform(dtype, 4, 176).double()
     moments = [(rows.mean(0), rows.var(0, correction=0) * len(rows)) for rows in (x[:3], x)]
     before, after = ([each.float() for each in pair] for pair in moments)
     types = [torch.float32] * 2
     sources = [x[3].to(dtype), *before]
-    check("WelfordUpdate", dtype, sources, [152], *moments[1], real=1 / 4, types=types)
+    check("WelfordUpdate", dtype, sources, [176], *moments[1], real=1 / 4, types=types)
+    wanted = [torch.cat([new[:99], old[99:]]) for old, new in zip(*moments, strict=True)]
+    check(
+        "WelfordOfPart",
+        dtype,
+        sources,
+        [144, 0, 99],
+        *(each[:144] for each in wanted),
+        real=1 / 4,
+        types=types,
+    )
     wanted = x.mean(), x.var(correction=0)
-    check("WelfordFinalize", dtype, after, [152, 0, 4], *wanted, real=1 / x.numel(), types=types)
+    check("WelfordFinalize", dtype, after, [176, 0, 4], *wanted, real=1 / x.numel(), types=types)
+    counts = torch.randint(3, 5, (176,)).int()
+    sources = [new.where(counts == 4, old) for old, new in zip(before, after, strict=True)]
+    x = torch.cat([x[:3].flatten(), x[3, counts == 4]])
+    wanted = x.mean(), x.var(correction=0)
+    check(
+        "CountedFinalize",
+        dtype,
+        [*sources, counts],
+        [176, 0, 4],
+        *wanted,
+        real=1 / len(x),
+        types=types,
+    )
 
 
 @shapes
@@ -259,6 +345,19 @@ def test_reductions(dtype, m, pitch, k):
     for name, reference in references.items():
         check(f"Reduce{name}AR", dtype, sources, [m, k], reference(x, 1))
         check(f"Reduce{name}RA", dtype, sources, [m, k], reference(x, 0))
+
+
+@pytest.mark.parametrize(("m", "k"), [(1, 5), (3, 32), (19, 137), (2, 1029)])
+@pytest.mark.parametrize("name", ["Any", "All"])
+def test_logical_reductions(name, m, k):
+    # Some rows and columns have one odd element, and the others none. All the padding is odd.
+    is_odd = torch.zeros(m, k, dtype=torch.bool)
+    is_odd[-1, -1] = is_odd[m // 3, k // 2] = True
+    for label, dtype in [(f"Reduce{name}", torch.float32), (f"{name}OfBytes", torch.uint8)]:
+        x = F.pad(is_odd, (0, -k % (32 // dtype.itemsize)), value=True) ^ (name == "All")
+        for pattern, axis in [("AR", 1), ("RA", 0)]:
+            wanted = getattr(x[:, :k], name.lower())(axis).to(dtype)
+            check(label + pattern, torch.float32, [x.to(dtype)], [m, k], wanted, types=[dtype])
 
 
 @pytest.mark.parametrize(("m", "k"), [(1, 16), (19, 48), (40, 32)])
@@ -278,7 +377,12 @@ def test_calls_that_move_elements(dtype, m, k):
     check("Pad", dtype, [x[:, 3:]], [m, k - 3], F.pad(x[:, 3:], (1, 2), value=7))
     check("UnPad", dtype, [x], [m, k], x[:, :-3])
     check("Select", dtype, [x, mask], [m, k], x.masked_fill(mask.bool(), 5), real=5)
-    check("DropOut", dtype, [x, mask], [m, k], x * mask * 2, real=0.5)
+    bits = (mask.view(m, -1, 8) << torch.arange(8)).sum(2).byte()
+    # A mask as wide as the source is taken for bytes.
+    padded_bits = [F.pad(bits, (0, 32 - k // 8))] if k > 32 else []
+    for each in (mask, F.pad(mask, (0, 32)), bits, *padded_bits):
+        check("DropOut", dtype, [x, each], [m, each.shape[1], k], x * mask * 2, real=0.5)
+    check("DropOutByOneRun", dtype, [x, mask], [m, k + 32, k], x * mask * 2, real=0.5)
     check("Arange", dtype, [], [k - 1], torch.arange(-5, 2 * k - 7, 2), real=-5)
 
 
@@ -292,14 +396,23 @@ def test_sorting(dtype, m, pitch, k):
     x = torch.randperm(pitch).to(dtype)
     sources = [x, torch.arange(pitch).int()]
     check("Sort", dtype, sources, [pitch], *x.sort(descending=True), types=types)
+    values, places = x.view(-1, 32).sort(descending=True)
+    places += torch.arange(0, pitch, 32)[:, None]
+    check("SortGroups", dtype, sources, [pitch], values, places, types=types)
 
 
 def test_quantisation(dtype):
     x = torch.arange(-160, 160).to(dtype) / 4
     wanted = (x * 4 + 3).clamp(-128, 127).char()
     check("Quant", dtype, [x], [len(x)], wanted, real=4, types=[torch.int8])
+    x, scales, offsets = x.view(5, 64), torch.randint(1, 4, (64,)) * 4, torch.arange(64) - 32
+    wanted = (x * scales + offsets).clamp(-128, 127).char()
+    sources = [x, scales.to(dtype), offsets.to(dtype)]
+    check("QuantByColumn", dtype, sources, [5, 64], wanted, types=[torch.int8])
     x, scales = torch.randint(-999, 999, (5, 48)).int(), torch.rand(48)
-    check("Dequant", dtype, [x, scales], [5, 48], x * scales.double())
+    words = torch.stack([scales, torch.ones(48)], 1)
+    name, source = ("DequantByWords", words) if dtype == torch.float16 else ("Dequant", scales)
+    check(name, dtype, [x, source], [5, 48], x * scales.double())
     x = torch.randint(-128, 128, (4, 64)).char()
     check("AntiQuant", dtype, [x], [4, 64], (x.half() + 3) / 2, real=0.5, types=[torch.float16])
 
@@ -316,10 +429,24 @@ def test_quantisation(dtype):
         ("Mean", [2, 1040, 1029], 32, "unsupported: .* needs a larger sharedTmpBuffer"),
         ("SoftMax", [2, 12, 12], 1024, "bad-parameter: .* a multiple of 32 B"),
         ("RmsNorm", [0, 0, 0], 1024, "bad-parameter: .* the shape is empty"),
+        ("BasicRmsNorm", [4, 64, 64], 1024, "bad-parameter: .* isBasicBlock does not suit"),
+        ("BasicDeepNorm", [8, 64, 60], 1024, "bad-parameter: .* a row cannot be padded"),
+        ("BasicSimpleSoftMax", [8, 2048, 2048], 1024, "bad-parameter: .* isBasicBlock does not"),
+        ("DeepNorm", [1, 2048, 2048], 1024, "bad-parameter: .* hLength is 2048"),
+        ("NormalizeFour", [3, 8, 8], 1024, "bad-parameter: .* config's aLength is 4"),
+        ("MeanOverInput", [2, 8, 8], 1024, "bad-parameter: .* the mean overlaps inputX"),
+        ("WelfordUpdate", [12], 1024, "bad-parameter: .* abLength is 12"),
+        ("WelfordFinalize", [12, 0, 4], 1024, "bad-parameter: .* abLength is 12"),
+        ("FinalizeInPlace", [8, 0, 4], 1024, "bad-parameter: .* outputMean overlaps inputMean"),
+        ("ArangeDown", [8], 1024, "bad-parameter: .* diffValue cannot be negative"),
+        ("DropOut", [2, 40, 32], 1024, "bad-parameter: .* a padded row of the mask"),
+        ("Quant", [40], 1024, "bad-parameter: .* a multiple of 32 B"),
+        ("QuantByColumn", [2, 16], 1024, "bad-parameter: .* scaleCount is 16"),
+        ("DequantByWords", [2, 16], 1024, "bad-parameter: .* each only with the other"),
     ],
 )
 def test_a_broken_rule_is_a_finding_at_the_call(name, n, work_bytes, message):
     with pytest.raises(ascend_ops.KernelError, match=message) as caught:
-        launch(name, torch.float32, [], n, work_bytes=work_bytes)
+        launch(name, torch.float32, [], n, 0.5, work_bytes)
     line = line_of("high_level", "UNARY(Sigmoid)" if name == "Sigmoid" else f"CASE({name},")
     assert line in str(caught.value)

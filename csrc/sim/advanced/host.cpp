@@ -15,7 +15,7 @@ uint32_t Rows(const ge::Shape& shape) { return Elems(shape) / std::max(Columns(s
 uint32_t Bytes(uint32_t type_size) { return std::clamp(type_size, 1u, 4u); }
 bool IsScalar(const ge::Shape& shape) { return shape.GetDimNum() == 1 && shape.GetDim(0) == 1; }
 bool HasBasicBlocks(const ge::Shape& shape) {
-  return Dim(shape, 2) % 64 == 0 && Dim(shape, 0) * Dim(shape, 1) % 8 == 0;
+  return SuitsBasicBlocks(Dim(shape, 0) * Dim(shape, 1), Dim(shape, 2));
 }
 void Give(WorkBytes bytes, uint32_t& most, uint32_t& least) {
   most = bytes.most, least = bytes.least;
@@ -259,7 +259,7 @@ bool GetDeepNormTilingInfo(const ge::Shape& srcShape, const ge::Shape& originSrc
   tiling.Set({Dim(srcShape, 0), Dim(srcShape, 1), Dim(srcShape, 2), Dim(originSrcShape, 2)});
   uint32_t most, least;
   return GetDeepNormMaxMinTmpSize(srcShape, typeSize, isReuseSource, isBasicBlock, most, least) &&
-         stackBufferSize >= least;
+         stackBufferSize >= least && Dim(srcShape, 2) <= kLongestDeepNormRow;
 }
 
 void GetGroupNormMaxMinTmpSize(const ge::Shape& srcShape, uint32_t typeSize, bool isReuseSource,
@@ -281,7 +281,7 @@ bool GetBatchNormMaxMinTmpSize(const ge::Shape& srcShape, const ge::Shape& origi
   const uint32_t rows = Dim(originSrcShape, 0), columns = Dim(srcShape, 1) * Dim(srcShape, 2);
   Give(NormWork(NormKind::kBatch, rows, columns, Bytes(typeSize), Bytes(typeSize), false), maxValue,
        minValue);
-  return !isBasicBlock || (rows % 8 == 0 && columns % 64 == 0);
+  return !isBasicBlock || SuitsBasicBlocks(rows, columns);
 }
 
 bool GetBatchNormNDTilingInfo(const ge::Shape& srcShape, const ge::Shape& originSrcShape,

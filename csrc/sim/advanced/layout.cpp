@@ -41,6 +41,11 @@ void DeclareMasked(VectorUnit& unit, const MaskedRows& op) {
   unit.Share("dst", "src", Sharing::kAllowed);
 }
 
+// The vendor's code squeezes the padding out of a mask where it lies.
+void SpoilMask(VectorUnit& unit, const MaskedRows& op) {
+  unit.Spoil(op.mask, uint64_t{op.shape.firstAxis} * op.shape.maskLastAxis);
+}
+
 // `function` gets each element as a float, and its mask's element. Rows that lie alike make one.
 template <typename Function>
 void ApplyMasked(VectorUnit& unit, const MaskedRows& op, Function function) {
@@ -111,7 +116,8 @@ void PadRows(const TensorRef& dst, const TensorRef& src, AscendC::PadParams para
   call.RequireRange("the original width", tiling.srcOriWidth, 1, width);
   call.RequireRange("leftPad", params.leftPad, 0, to.columns - width);
   const uint64_t end = params.leftPad + (is_aligned ? tiling.srcOriWidth : width);
-  call.RequireRange("rightPad", params.rightPad, 0, to.columns - end);
+  call.RequireRange("rightPad", params.rightPad, is_aligned,
+                    std::min(to.columns - end, ElemsPerBlock(dst.dtype) - 1));
   call.RequireSupport(end + params.rightPad == to.columns,
                       "the vendor does not say what follows the padding");
   unit.Declare("dst", dst, to.rows * to.columns);
@@ -159,6 +165,7 @@ void CountFrom(const TensorRef& dst, double first, double step, int32_t count, S
   if (!unit.Runs()) return;
   unit.call().RequireDType(dst.dtype, kFloats | DTypes{DType::kInt16, DType::kInt32});
   unit.call().RequireRange("count", count, 1, INT32_MAX);
+  unit.call().Require(step >= 0, "diffValue cannot be negative");
   unit.Declare("dst", dst, count);
   const Matrix row = Row(dst, count);
   unit.Count(row, 0);
@@ -166,7 +173,7 @@ void CountFrom(const TensorRef& dst, double first, double step, int32_t count, S
   unit.Apply(Op::kAdd, row, row, first);
 }
 
-void SelectByBytes(const MaskedRows& op, double scalar, bool set_takes_scalar,
+void SelectByBytes(const MaskedRows& op, double scalar, bool set_takes_scalar, bool reuses_mask,
                    const TensorRef* work, Site site) {
   VectorUnit unit("Select", site);
   if (!unit.RunsOn2201()) return;
@@ -187,34 +194,50 @@ void SelectByBytes(const MaskedRows& op, double scalar, bool set_takes_scalar,
     const Value is_set = functions::IsNonZero(mask.As(DType::kInt32)), other = x.Constant(scalar);
     return set_takes_scalar ? Where(is_set, other, x) : Where(is_set, x, other);
   });
+  if (reuses_mask && op.shape.srcLastAxis != op.shape.maskLastAxis) SpoilMask(unit, op);
 }
 
-void DropElements(const MaskedRows& op, float kept_share, uint32_t mode, const TensorRef* work,
+void DropElements(MaskedRows op, float kept_share, uint32_t mode, const TensorRef* work,
                   Site site) {
   VectorUnit unit("DropOut", site);
   if (!unit.RunsOn2201()) return;
   Call& call = unit.call();
-  const uint64_t rows = op.shape.firstAxis, columns = op.shape.srcLastAxis,
-                 pitch = op.shape.maskLastAxis;
+  auto& [rows, columns, pitch] = op.shape;
   call.RequireRange("dropOutMode", mode, 0, AscendC::DROPOUT_MODE_BIT_MISALIGN);
-  call.Require(kept_share > 0 && kept_share <= 1, "keepProb must lie in (0, 1]");
+  call.Require(kept_share > 0 && kept_share < 1, "keepProb must lie in (0, 1)");
+  call.RequireRange("firstAxis", rows, 1, UINT32_MAX);
   const bool has_bits = mode ? mode >= AscendC::DROPOUT_MODE_BIT_ALIGN : columns > pitch;
-  call.RequireRange("srcLastAxis", columns, 1, has_bits ? 8 * pitch : pitch);
+  const uint32_t per_byte = has_bits ? 8 : 1;
+  const bool is_padded = mode ? mode == AscendC::DROPOUT_MODE_BYTE_MISALIGN ||
+                                    mode == AscendC::DROPOUT_MODE_BIT_MISALIGN
+                              : columns != uint64_t{per_byte} * pitch;
+  call.RequireRange("srcLastAxis", columns, 1, uint64_t{per_byte} * pitch);
+  call.RequireRange("firstAxis * srcLastAxis", uint64_t{rows} * columns, 1, UINT32_MAX);
+  const uint32_t count = rows * columns;
+  if (is_padded) {
+    call.Require(columns % (2 * per_byte) == 0 && pitch % (rows > 1 ? kBlockBytes : 2) == 0,
+                 "a padded row of the mask must be a multiple of 32 B, with an even number of "
+                 "bytes in use");
+  } else {
+    // These modes take the mask as one run, whatever maskLastAxis says.
+    op.shape = {1, count, static_cast<uint32_t>(CeilDiv(count, per_byte))};
+  }
   DeclareMasked(unit, op);
-  unit.OpenWork(work, DropOutWork(rows * columns));
-  if (!has_bits) {
-    return ApplyMasked(unit, op, [&](Value x, Value mask) {
+  unit.OpenWork(work, DropOutWork(count));
+  if (has_bits) {
+    for (uint64_t row = 0; row < rows; ++row) {
+      const TensorRef bits = Advanced(op.mask, row * pitch);
+      SelectLanes(Advanced(op.dst, row * columns), &bits, Advanced(op.src, row * columns), 0,
+                  AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, Lanes::Count(columns), site);
+    }
+    unit.Barrier();
+    unit.Apply(Op::kMul, Row(op.dst, count), Row(op.dst, count), 1. / kept_share);
+  } else {
+    ApplyMasked(unit, op, [&](Value x, Value mask) {
       return x * mask.Convert(DType::kHalf).Convert(DType::kFloat) * (1. / kept_share);
     });
   }
-  const uint64_t step = columns == 8 * pitch ? rows : 1;
-  for (uint64_t row = 0; row < rows; row += step) {
-    const TensorRef bits = Advanced(op.mask, row * pitch);
-    SelectLanes(Advanced(op.dst, row * columns), &bits, Advanced(op.src, row * columns), 0,
-                AscendC::SELMODE::VSEL_TENSOR_SCALAR_MODE, Lanes::Count(step * columns), site);
-  }
-  unit.Barrier();
-  unit.Apply(Op::kMul, Row(op.dst, rows * columns), Row(op.dst, rows * columns), 1. / kept_share);
+  if (is_padded) SpoilMask(unit, op);
 }
 
 }  // namespace ascend_sim

@@ -23,11 +23,14 @@ void ScaleEachRow(VectorUnit& unit, const NormCall& op, const Matrix& x, uint64_
   }
 }
 
-// Some rows at a time, in float. A row's padding is left out of its statistics.
+// Some rows at a time, in float.
 class RowNorm {
  public:
-  RowNorm(VectorUnit& unit, const NormCall& op)
-      : unit_(unit), op_(op), width_(op.channels * op.pitch) {
+  RowNorm(VectorUnit& unit, const NormCall& op, bool is_basic_block)
+      : unit_(unit),
+        op_(op),
+        sums_padding_(op.kind == Kind::kLayer || op.kind == Kind::kGroup || is_basic_block),
+        width_(op.channels * op.pitch) {
     const bool is_half = op.dst.dtype == DType::kHalf;
     const bool has_half_gamma = (op.gamma && op.gamma->dtype == DType::kHalf) ||
                                 (op.beta && op.beta->dtype == DType::kHalf);
@@ -85,11 +88,10 @@ class RowNorm {
     if (op_.kind == Kind::kGiven)
       return unit_.Spread(spare_.start, room_rows, Advanced(*tensor, first_), rows_);
     const Matrix folds = spare_.Rows(0, rows_);
-    if (op_.channels > 1) unit_.FillEnds(Channels(x), op_.columns, 0);
+    if (op_.kind == Kind::kGroup && squares) unit_.FillEnds(Channels(x), op_.columns, 0);
     if (squares) unit_.Apply(Op::kMul, folds, x, x);
     unit_.ReduceRows(ReduceType::SUM, small_,
-                     (squares ? folds : x).Columns(0, op_.channels > 1 ? width_ : op_.columns),
-                     folds);
+                     (squares ? folds : x).Columns(0, sums_padding_ ? width_ : op_.columns), folds);
     const Matrix mean = unit_.Spread(spare_.start, room_rows, small_, rows_);
     unit_.Apply(Op::kMul, mean, mean, 1. / (op_.channels * op_.columns));
     if (!tensor) return mean;
@@ -102,6 +104,7 @@ class RowNorm {
 
   VectorUnit& unit_;
   const NormCall& op_;
+  bool sums_padding_;  // where the vendor's code does
   uint64_t width_, step_, first_ = 0, rows_ = 0;
   Matrix spare_;
   TensorRef small_, wide_;
@@ -136,9 +139,25 @@ void NormalizeColumns(VectorUnit& unit, const NormCall& op) {
   }
 }
 
+void CheckShape(Call& call, const NormCall& op, NormPromises promises) {
+  call.Require(op.rows > 0 && op.columns > 0 && op.channels > 0,
+               "the shape is empty. Pass a tiling that the host has filled");
+  call.RequireRange("a row's length", op.columns, 1, op.pitch);
+  call.Require(op.pitch % ElemsPerBlock(op.dst.dtype) == 0, "a row has ", op.pitch,
+               " elements, and must be padded to a multiple of 32 B");
+  if (op.kind == Kind::kDeep) call.RequireRange("hLength", op.pitch, 1, kLongestDeepNormRow);
+  call.Require(promises.rows == -1 || promises.rows == static_cast<int64_t>(op.rows),
+               "config's aLength is ", promises.rows, ", and para's is ", op.rows);
+  call.Require(!promises.is_basic_block || SuitsBasicBlocks(op.rows, op.pitch),
+               "isBasicBlock does not suit ", op.rows, " rows of ", op.pitch,
+               ". They come in eights, and hold a multiple of 64 below 2048");
+  call.Require(!promises.is_basic_block || op.kind != Kind::kDeep || op.columns == op.pitch,
+               "with isBasicBlock a row cannot be padded");
+}
+
 }  // namespace
 
-void Norm(const NormCall& op, const TensorRef* work, Site site) {
+void Norm(const NormCall& op, NormPromises promises, const TensorRef* work, Site site) {
   static constexpr const char* kNames[] = {"LayerNorm", "LayerNorm", "Normalize", "RmsNorm",
                                            "DeepNorm",  "GroupNorm", "BatchNorm"};
   VectorUnit unit(kNames[static_cast<int>(op.kind)], site);
@@ -146,11 +165,7 @@ void Norm(const NormCall& op, const TensorRef* work, Site site) {
   Call& call = unit.call();
   const DType dtype = op.dst.dtype;
   call.RequireDType(dtype, kFloats);
-  call.Require(op.rows > 0 && op.columns > 0 && op.channels > 0,
-               "the shape is empty. Pass a tiling that the host has filled");
-  call.RequireRange("a row's length", op.columns, 1, op.pitch);
-  call.Require(op.pitch % ElemsPerBlock(dtype) == 0, "a row has ", op.pitch,
-               " elements, and must be padded to a multiple of 32 B");
+  CheckShape(call, op, promises);
   const uint64_t width = op.channels * op.pitch;
   const bool is_batch = op.kind == Kind::kBatch,
              is_separate = op.kind == Kind::kLayerWithRstd || op.kind == Kind::kGiven;
@@ -174,32 +189,50 @@ void Norm(const NormCall& op, const TensorRef* work, Site site) {
   declare("the mean", op.mean, is_batch ? width : op.rows);
   declare("the variance", op.variance, is_batch ? width : op.rows);
   declare("rstd", op.rstd, op.rows);
+  for (const char* statistic : {"the mean", "the variance", "rstd"})
+    unit.Share(statistic, "inputX", Sharing::kForbidden);
   const DType gamma_type = op.kind == Kind::kGiven && op.gamma ? op.gamma->dtype
                            : op.kind == Kind::kGiven           ? DType::kFloat
                                                                : dtype;
   unit.OpenWork(work, NormWork(op.kind, op.rows, width, BytesPerElement(dtype),
                                BytesPerElement(gamma_type), op.reuses_source));
   if (is_batch || op.kind == Kind::kGroup) unit.Fence(AscendC::HardEvent::V_S);
-  is_batch ? NormalizeColumns(unit, op) : RowNorm(unit, op).Run();
+  is_batch ? NormalizeColumns(unit, op) : RowNorm(unit, op, promises.is_basic_block).Run();
   if (op.reuses_source && dtype == DType::kFloat && op.src.address != op.dst.address)
     unit.Spoil(op.src, op.rows * width);
 }
 
 void UpdateMoments(Moments out, Moments in, const TensorRef& x, bool reuses_source,
-                   const AscendC::WelfordUpdateParam& para, const TensorRef* work, Site site) {
+                   bool copies_rest, const AscendC::WelfordUpdateParam& para, const TensorRef* work,
+                   Site site) {
   VectorUnit unit("WelfordUpdate", site);
   if (!unit.RunsOn2201()) return;
   unit.call().RequireDType(out.mean.dtype, {DType::kFloat});
   unit.call().RequireDType(x.dtype, kFloats);
   unit.call().RequireRange("rnLength", para.rnLength, 1, 1);
   unit.call().RequireRange("abComputeLength", para.abComputeLength, 1, para.abLength);
-  const uint64_t count = para.abComputeLength;
+  unit.call().Require(para.abLength % ElemsPerBlock(x.dtype) == 0, "abLength is ", para.abLength,
+                      ", and must make a multiple of 32 B");
+  const uint64_t count = para.abComputeLength, kept = copies_rest ? para.abLength : count;
+  const bool spoils_x = reuses_source && x.dtype == DType::kFloat;
   unit.Declare("inputX", x, count);
-  unit.Declare("inputMean", in.mean, count);
-  unit.Declare("inputVariance", in.variance, count);
-  unit.Declare("outputMean", out.mean, count);
-  unit.Declare("outputVariance", out.variance, count);
+  unit.Declare("inputMean", in.mean, kept);
+  unit.Declare("inputVariance", in.variance, kept);
+  unit.Declare("outputMean", out.mean, kept);
+  unit.Declare("outputVariance", out.variance, kept);
+  unit.Share("outputMean", "inputX", Sharing::kForbidden);
+  unit.Share("outputVariance", "inputX", Sharing::kForbidden);
+  // The page rules these out, but the vendor's own operators update in place. Only when it works in
+  // inputX does its code read the old mean after writing the new.
+  unit.Share("outputMean", "inputMean", spoils_x ? Sharing::kForbidden : Sharing::kAllowed);
+  unit.Share("outputVariance", "inputVariance", Sharing::kAllowed);
   unit.OpenWork(work, WelfordUpdateWork(para.abLength, BytesPerElement(x.dtype), reuses_source));
+  if (kept > count) {
+    const uint64_t first = count / kBlockFloats * kBlockFloats;
+    const auto rest = [&](const TensorRef& all) { return Row(Advanced(all, first), kept - first); };
+    unit.Move(rest(out.mean), rest(in.mean));
+    unit.Move(rest(out.variance), rest(in.variance));
+  }
   // The variance first, as the new mean may replace the old.
   for (const bool is_mean : {false, true}) {
     Formula formula;
@@ -208,6 +241,7 @@ void UpdateMoments(Moments out, Moments in, const TensorRef& x, bool reuses_sour
     formula.Run(unit, is_mean ? out.mean : out.variance,
                 is_mean ? mean : (value - mean) * distance + formula.Read(in.variance), count);
   }
+  if (spoils_x) unit.Spoil(x, count);
 }
 
 void JoinMoments(Moments out, Moments in, const TensorRef* counts,
@@ -215,7 +249,10 @@ void JoinMoments(Moments out, Moments in, const TensorRef* counts,
   VectorUnit unit("WelfordFinalize", site);
   if (!unit.RunsOn2201()) return;
   const uint64_t count = para.abLength, lanes = ElemsPerRepeat(DType::kFloat);
-  unit.call().RequireRange("abLength", count, 1, UINT32_MAX);
+  unit.call().Require(count > 0 && count % kBlockFloats == 0, "abLength is ", count,
+                      ", and must make a multiple of 32 B");
+  unit.call().Require(counts || para.tailCount > 0 || para.tailCountLength == 0,
+                      "with a tailCount of 0, tailCountLength must be 0");
   unit.call().Require(counts || para.headCountLength + para.tailCountLength == count,
                       "headCountLength and tailCountLength must add up to abLength");
   unit.Declare("inputMean", in.mean, count);
@@ -223,8 +260,12 @@ void JoinMoments(Moments out, Moments in, const TensorRef* counts,
   if (counts) unit.Declare("counts", *counts, count);
   unit.Declare("outputMean", out.mean, 1);
   unit.Declare("outputVariance", out.variance, 1);
+  for (const char* output : {"outputMean", "outputVariance"}) {
+    for (const char* input : {"inputMean", "inputVariance", "counts"})
+      unit.Share(output, input, Sharing::kForbidden);
+  }
   unit.OpenWork(work, WelfordFinalizeWork(count));
-  const bool is_even = !counts && (para.tailCountLength == 0 || para.tailCount == 0);
+  const bool is_even = !counts && para.tailCountLength == 0;
   const Matrix weights = Row(unit.Take(DType::kFloat, lanes), lanes),
                terms = Row(unit.Take(DType::kFloat, lanes), lanes);
   const Matrix sums = Row(unit.Take(DType::kFloat, lanes), lanes);

@@ -18,6 +18,11 @@ void Declare(VectorUnit& unit, const char* name, const Factor& factor) {
   if (factor.tensor) unit.Declare(name, *factor.tensor, factor.count);
 }
 
+void ExpectWholeBlocks(VectorUnit& unit, uint32_t count) {
+  unit.Expect(count % kBlockBytes == 0, "there are ", count,
+              " elements of int8_t, and this call's page asks for a multiple of 32 B");
+}
+
 }  // namespace
 
 // In half, whatever the source's type.
@@ -30,6 +35,9 @@ void Quantize(const TensorRef& dst, const TensorRef& src, Factor scale, Factor o
   const uint64_t columns = scale.tensor ? scale.count : count;
   call.Require(columns > 0 && count % columns == 0 && (!offset.tensor || offset.count == columns),
                "calCount must be a multiple of scaleCount, and offsetCount equal to that");
+  call.Require(!scale.tensor || columns % kBlockBytes == 0, "scaleCount is ", columns,
+               ", not a multiple of 32");
+  ExpectWholeBlocks(unit, count);
   unit.Declare("dst", dst, count);
   unit.Declare("src", src, count);
   Declare(unit, "scaleTensor", scale);
@@ -54,6 +62,9 @@ void Dequantize(const TensorRef& dst, const TensorRef& src, Factor scale,
   call.RequireDType(dst.dtype, {DType::kHalf, DType::kBFloat16, DType::kFloat});
   if (scale.tensor)
     call.RequireDType(scale.tensor->dtype, {DType::kBFloat16, DType::kFloat, DType::kUInt64});
+  call.Require(
+      (dst.dtype == DType::kHalf) == (scale.tensor && scale.tensor->dtype == DType::kUInt64),
+      "a dst of half goes with a deqScale tensor of uint64_t, and each only with the other");
   call.RequireRange("calCount", shape.calCount, 1,
                     scale.tensor ? std::min(shape.n, scale.count) : shape.n);
   call.Require(shape.n % ElemsPerBlock(src.dtype) == 0, "n is ", shape.n,
@@ -100,6 +111,9 @@ void ExpandWeights(const TensorRef& dst, const TensorRef& src, Factor scale, Fac
                       "the simulator lacks isTranspose with tensors of scales");
   call.Require(k > 0 && count % k == 0, "k is ", k, ", which does not divide src's ", count,
                " elements");
+  call.Require(!is_transposed || k % kBlockBytes == 0, "k is ", k,
+               ", and isTranspose needs a multiple of 32");
+  ExpectWholeBlocks(unit, count);
   const uint64_t columns = scale.tensor ? count / k : count,
                  groups = scale.tensor && columns ? scale.count / columns : 1;
   call.Require(!scale.tensor || (groups > 0 && groups * columns == scale.count && k % groups == 0 &&

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "sim/advanced/vector_unit.h"
+#include "sim/advanced/work_sizes.h"
 
 namespace ascend_sim {
 namespace {
@@ -15,6 +15,11 @@ using Op = VectorOp;
 constexpr uint64_t kFoldFloats = 64, kBlockFloats = 8;
 constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
 
+void RequireWholeBlocks(Call& call, SoftMaxShapeInfo shape, DType dtype) {
+  call.Require(shape.srcK % ElemsPerBlock(dtype) == 0, "srcK is ", shape.srcK,
+               ", and a row must be a multiple of 32 B");
+}
+
 // From the argument, or else from SetShapeInfo.
 SoftMaxShapeInfo CheckedShape(Call& call, SoftMaxShapeInfo shape, const TensorRef& src) {
   if (shape.srcM == 0 || shape.srcK == 0) {
@@ -26,8 +31,7 @@ SoftMaxShapeInfo CheckedShape(Call& call, SoftMaxShapeInfo shape, const TensorRe
     shape.oriSrcM = shape.srcM;
   }
   call.RequireRange("oriSrcK", shape.oriSrcK, 1, shape.srcK);
-  call.Require(shape.srcK % ElemsPerBlock(src.dtype) == 0, "srcK is ", shape.srcK,
-               ", and a row must be a multiple of 32 B");
+  RequireWholeBlocks(call, shape, src.dtype);
   return shape;
 }
 
@@ -151,20 +155,24 @@ void SoftMaxRows(const SoftMaxCall& op, const TensorRef* work, Site site) {
   call.RequireSupport(!op.is_nz, "the simulator lacks isDataFormatNZ");
   SoftMaxShapeInfo shape = CheckedShape(call, op.shape, op.src);
   const uint64_t m = shape.srcM, k = shape.srcK;
+  const bool is_flash = op.kind == Kind::kFlash || op.kind == Kind::kFlashUpdate;
+  const bool is_packed =
+      is_flash && op.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
   if (op.config.oriSrcM && op.config.oriSrcK) {
     call.Require(op.config.oriSrcK == shape.oriSrcK, "config's oriSrcK is ", op.config.oriSrcK,
                  ", and the shape's is ", shape.oriSrcK);
   } else if (op.is_basic_block) {
-    call.Require(m % 8 == 0 && k % 64 == 0 &&
-                     (op.kind != Kind::kPlain || (k < 2048 && k >= ElemsPerRepeat(dtype))),
+    call.Require(SuitsBasicBlocks(m, k) && k >= ElemsPerRepeat(dtype),
                  "isBasicBlock does not suit ", m, " rows of ", k,
-                 ". They come in eights, and hold a multiple of 64");
+                 ". They come in eights, and hold a multiple of 64, from 256 B and below 2048");
+    call.RequireSupport(shape.oriSrcK == k || !(is_packed || op.kind == Kind::kGradFront),
+                        "the simulator lacks isBasicBlock with padded rows in this form");
+    // The vendor's code for basic blocks does not know the padding from the rest.
+    shape.oriSrcK = k;
   }
-  const bool is_flash = op.kind == Kind::kFlash || op.kind == Kind::kFlashUpdate;
-  const bool is_packed =
-      is_flash && op.config.mode == AscendC::SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
   call.Require(!op.reduce_max || is_packed,
                "with outReduceMax the mode must be SOFTMAX_OUTPUT_WITHOUT_BRC");
+  if (op.reduce_max) call.RequireDType(op.reduce_max->dtype, {dtype});
 
   unit.Declare("src", op.src, m * k);
   unit.Declare("dst", op.dst, m * (op.kind == Kind::kGradFront ? ElemsPerBlock(dtype) : k));
@@ -206,7 +214,8 @@ bool ReplaceRows(const TensorRef& rows, const TensorRef& max, uint32_t from_bits
   unit.call().RequireDType(rows.dtype, kFloats);
   unit.call().RequireDType(max.dtype, kFloats);
   unit.call().RequireSupport(!is_nz, "the simulator lacks isDataFormatNZ");
-  shape = CheckedShape(unit.call(), shape, rows);
+  RequireWholeBlocks(unit.call(), shape, rows.dtype);
+  if (max.dtype == DType::kHalf) from_bits &= UINT16_MAX;
   const uint64_t pitch = is_packed ? 1 : ElemsPerBlock(max.dtype);
   unit.Declare("softMaxRes", rows, uint64_t{shape.srcM} * shape.srcK);
   unit.Declare("maxTensor", max, shape.srcM * pitch);

@@ -92,7 +92,9 @@ void TopOfRows(const TopKCall& op, const TensorRef* work, Site site) {
   unit.Declare("dstValueLocal", op.values, (values.rows - 1) * values.pitch + values.columns);
   unit.Declare("dstIndexLocal", op.indices, (indices.rows - 1) * indices.pitch + indices.columns);
   if (op.src_indices) unit.Declare("srcIndexLocal", *op.src_indices, step * inner);
-  unit.Share("dstValueLocal", "src", Sharing::kForbidden);
+  for (const char* dst : {"dstValueLocal", "dstIndexLocal"}) {
+    for (const char* src : {"src", "srcIndexLocal"}) unit.Share(dst, src, Sharing::kForbidden);
+  }
   unit.OpenWork(work, TopKWork(rows, inner, op.src_indices, op.is_small, op.takes_largest));
 
   const TensorRef records = unit.Take(dtype, step * inner * ElemsPerRecord(dtype));

@@ -91,13 +91,10 @@ void VectorUnit::Share(const char* written, const char* read, Sharing sharing) {
   const Span a = BytesOf(written), b = BytesOf(read);
   if (!a.Overlaps(b)) return;
   constexpr const char* kRule = ", which this call's page rules out. Use a separate tensor";
-  const bool is_refused =
-      sharing == Sharing::kForbidden || (sharing == Sharing::kTolerated && call_.settings.strict);
-  call().Require(!is_refused, written, " overlaps ", read, kRule);
+  call().Require(sharing != Sharing::kForbidden, written, " overlaps ", read, kRule);
   call_.Require(a.begin == b.begin, written, " and ", read,
                 " overlap in part. They must be the same or apart");
-  if (sharing == Sharing::kTolerated)
-    call_.Warn(FindingKind::kBadParameter, written, " overlaps ", read, kRule);
+  Expect(sharing == Sharing::kAllowed, written, " overlaps ", read, kRule);
 }
 
 void VectorUnit::OpenWork(const TensorRef* buffer, WorkBytes bytes) {

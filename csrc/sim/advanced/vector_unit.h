@@ -66,6 +66,12 @@ class VectorUnit {
   // Checks an argument's place and size.
   void Declare(const char* name, const TensorRef& tensor, uint64_t elems);
   void Share(const char* written, const char* read, Sharing sharing);
+  // For a rule of the page that the vendor's code does not need: a warning, outside strict runs.
+  template <typename... Pieces>
+  void Expect(bool condition, const Pieces&... pieces) {
+    call().Require(condition || !call_.settings.strict, pieces...);
+    if (!condition) call_.Warn(FindingKind::kBadParameter, pieces...);
+  }
   // After the arguments. A null `buffer` stands for what the TPipe has left.
   void OpenWork(const TensorRef* buffer, WorkBytes bytes);
   uint64_t WorkLeft() const { return work_.end - work_.address; }

@@ -9,6 +9,13 @@
 
 namespace ascend_sim {
 
+constexpr uint64_t kLongestDeepNormRow = 2040;
+
+// The shapes for which a norm or a SoftMax takes isBasicBlock.
+constexpr bool SuitsBasicBlocks(uint64_t rows, uint64_t columns) {
+  return rows % 8 == 0 && columns % 64 == 0 && columns < 2048;
+}
+
 WorkBytes ReduceWork(std::string_view name, bool is_along_rows, bool reuses_source, uint64_t rows,
                      uint64_t columns, uint64_t elem_bytes);
 WorkBytes SumWork(uint64_t n, uint64_t elem_bytes, bool takes_mean, uint64_t sum_bytes);

@@ -43,10 +43,9 @@ void PadRows(const TensorRef& dst, const TensorRef& src, AscendC::PadParams para
 void TrimRows(const TensorRef& dst, const TensorRef& src, AscendC::UnPadParams params,
               const UnPadTiling& tiling, const TensorRef* work, Site site);
 void CountFrom(const TensorRef& dst, double first, double step, int32_t count, Site site);
-void SelectByBytes(const MaskedRows& op, double scalar, bool set_takes_scalar,
+void SelectByBytes(const MaskedRows& op, double scalar, bool set_takes_scalar, bool reuses_mask,
                    const TensorRef* work, Site site);
-void DropElements(const MaskedRows& op, float kept_share, uint32_t mode, const TensorRef* work,
-                  Site site);
+void DropElements(MaskedRows op, float kept_share, uint32_t mode, const TensorRef* work, Site site);
 
 }  // namespace ascend_sim
 
@@ -86,7 +85,7 @@ ASCEND_SIM_ARANGE(ArithProgression)
   void Name(const LocalTensor<T>& dst, ASCEND_SIM_UNPACK parameters, const LocalTensor<U>& mask,   \
             const LocalTensor<uint8_t>& sharedTmpBuffer, const SelectWithBytesMaskShapeInfo& info, \
             ASCEND_SIM_SITE) {                                                                     \
-    ascend_sim::SelectByBytes({dst, src, mask, info}, scalar, set_takes_scalar,                    \
+    ascend_sim::SelectByBytes({dst, src, mask, info}, scalar, set_takes_scalar, isReuseMask,       \
                               ascend_sim::PointerTo(sharedTmpBuffer), site);                       \
   }
 ASCEND_SIM_SELECT(Select, (const LocalTensor<T>& src, T scalar), true)

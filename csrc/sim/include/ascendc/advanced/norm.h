@@ -62,14 +62,21 @@ struct NormCall {
   double alpha = 1;
 };
 
+// What the template arguments say of the shape.
+struct NormPromises {
+  bool is_basic_block = false;
+  int32_t rows = -1;
+};
+
 // Statistics of each element's stream, or of all the streams.
 struct Moments {
   const TensorRef &mean, &variance;
 };
 
-void Norm(const NormCall& op, const TensorRef* work, Site site);
+void Norm(const NormCall& op, NormPromises promises, const TensorRef* work, Site site);
 void UpdateMoments(Moments out, Moments in, const TensorRef& x, bool reuses_source,
-                   const AscendC::WelfordUpdateParam& para, const TensorRef* work, Site site);
+                   bool copies_rest, const AscendC::WelfordUpdateParam& para, const TensorRef* work,
+                   Site site);
 void JoinMoments(Moments out, Moments in, const TensorRef* counts,
                  const AscendC::WelfordFinalizePara& para, const TensorRef* work, Site site);
 
@@ -77,7 +84,7 @@ void JoinMoments(Moments out, Moments in, const TensorRef* counts,
 
 namespace AscendC {
 
-#define ASCEND_SIM_NORM(Name, kind, types, ...)                                               \
+#define ASCEND_SIM_NORM(Name, kind, types, is_basic_block, ...)                               \
   ASCEND_SIM_WITH_WORK(                                                                       \
       types, Name,                                                                            \
       (const LocalTensor<T>& output, const LocalTensor<T>& outputMean,                        \
@@ -86,14 +93,15 @@ namespace AscendC {
       (const T epsilon, const Name##Tiling& tiling, ),                                        \
       Norm({NormKind::kind, output, inputX, PointerTo(gamma), PointerTo(beta),                \
             PointerTo(outputMean), PointerTo(outputVariance), nullptr, epsilon, __VA_ARGS__}, \
-           work, site))
-ASCEND_SIM_NORM(LayerNorm, kLayer, (typename T, bool isReuseSource = false),
+           {is_basic_block}, work, site))
+ASCEND_SIM_NORM(LayerNorm, kLayer, (typename T, bool isReuseSource = false), false,
                 tiling.bLength* tiling.sLength, tiling.originalHLength, tiling.hLength,
                 isReuseSource)
-ASCEND_SIM_NORM(GroupNorm, kGroup, (typename T, bool isReuseSource = false), tiling.n* tiling.g,
-                tiling.hw, tiling.hwAlignSize, isReuseSource, tiling.d, tiling.g)
+ASCEND_SIM_NORM(GroupNorm, kGroup, (typename T, bool isReuseSource = false), false,
+                tiling.n* tiling.g, tiling.hw, tiling.hwAlignSize, isReuseSource, tiling.d,
+                tiling.g)
 ASCEND_SIM_NORM(BatchNorm, kBatch,
-                (typename T, bool isReuseSource = false, bool isBasicBlock = false),
+                (typename T, bool isReuseSource = false, bool isBasicBlock = false), isBasicBlock,
                 tiling.originalBLength, tiling.meanVarSize, tiling.meanVarSize)
 #undef ASCEND_SIM_NORM
 
@@ -110,7 +118,7 @@ ASCEND_SIM_WITH_WORK(
     Norm({NormKind::kLayerWithRstd, output, inputX, config.isNoGamma ? nullptr : PointerTo(gamma),
           config.isNoBeta ? nullptr : PointerTo(beta), PointerTo(outputMean), nullptr,
           PointerTo(outputRstd), epsilon, para.aLength, para.rLength, para.rLengthWithPadding},
-         work, site))
+         {}, work, site))
 
 ASCEND_SIM_WITH_WORK(
     (typename U, typename T, bool isReuseSource = false,
@@ -122,11 +130,12 @@ ASCEND_SIM_WITH_WORK(
     (const float epsilon, const NormalizePara& para, ),
     static_assert(config.reducePattern == ReducePattern::AR && !config.isOnlyOutput,
                   "dav-2201 normalises rows, and always gives rstd");
+    static_assert(config.aLength != 1, "dav-2201 refuses an aLength of 1 in config. Pass -1");
     Norm({NormKind::kGiven, output, inputX, config.isNoGamma ? nullptr : PointerTo(gamma),
           config.isNoBeta ? nullptr : PointerTo(beta), PointerTo(inputMean),
           PointerTo(inputVariance), PointerTo(outputRstd), epsilon, para.aLength, para.rLength,
           para.rLengthWithPadding},
-         work, site))
+         {false, config.aLength}, work, site))
 
 ASCEND_SIM_WITH_WORK(
     (typename T, bool isBasicBlock = false), RmsNorm,
@@ -134,7 +143,7 @@ ASCEND_SIM_WITH_WORK(
     (const T epsilon, const RmsNormTiling& tiling, ),
     Norm({NormKind::kRms, dst, src, PointerTo(gamma), nullptr, nullptr, nullptr, nullptr, epsilon,
           tiling.bLength * tiling.sLength, tiling.originalHLength, tiling.hLength},
-         work, site))
+         {isBasicBlock}, work, site))
 
 // Despite its name, `rstd` gets the variance, as in the vendor's sample.
 ASCEND_SIM_WITH_WORK((typename T, bool isReuseSrc = false, bool isBasicBlock = false), DeepNorm,
@@ -147,7 +156,7 @@ ASCEND_SIM_WITH_WORK((typename T, bool isReuseSrc = false, bool isBasicBlock = f
                            PointerTo(mean), PointerTo(rstd), nullptr, epsilon,
                            tiling.bLength * tiling.sLength, tiling.originalHLength, tiling.hLength,
                            isReuseSrc, 1, 1, PointerTo(gx), alpha},
-                          work, site))
+                          {isBasicBlock}, work, site))
 
 ASCEND_SIM_WITH_WORK((typename T, typename U, bool isReuseSource = false,
                       const WelfordUpdateConfig& config = WFUPDATE_DEFAULT_CFG),
@@ -157,7 +166,7 @@ ASCEND_SIM_WITH_WORK((typename T, typename U, bool isReuseSource = false,
                       const LocalTensor<T>& inputX),
                      (const WelfordUpdateParam& para, ),
                      UpdateMoments({outputMean, outputVariance}, {inputMean, inputVariance}, inputX,
-                                   isReuseSource, para, work, site))
+                                   isReuseSource, config.isInplace, para, work, site))
 
 ASCEND_SIM_WITH_WORK((bool isReuseSource = false), WelfordFinalize,
                      (const LocalTensor<float>& outputMean,

@@ -71,6 +71,8 @@ ASCEND_SIM_QUANT((const LocalTensor<T>& scale, const LocalTensor<T>& offset, uin
       (typename T, typename U, DeQuantMode mode = DeQuantMode::DEQUANT_WITH_SINGLE_ROW),           \
       AscendDequant,                                                                               \
       (const LocalTensor<T>& dst, const LocalTensor<int32_t>& src, const Scale scale), parameters, \
+      static_assert(!std::is_same_v<U, half> && !std::is_same_v<U, double>,                        \
+                    "deqScale is of float or bfloat16_t, or a tensor of uint64_t");                \
       ascend_sim::Dequantize(dst, src, __VA_ARGS__, mode, work, site))
 ASCEND_SIM_DEQUANT(LocalTensor<U>&, (DequantParams params, ), {scale, scale.GetSize()}, params)
 ASCEND_SIM_DEQUANT(U, (DequantParams params, ), double(scale), params)
