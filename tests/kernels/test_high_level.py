@@ -163,6 +163,16 @@ def test_gamma_functions_of_negative_numbers(dtype, name, reference):
     check(name, dtype, [x], [64], reference(x.double()))
 
 
+@pytest.mark.parametrize(
+    ("name", "reference"), [("Lgamma", torch.lgamma), ("Digamma", torch.digamma)]
+)
+def test_gamma_functions_at_their_poles(dtype, name, reference):
+    x = torch.tensor([0.0, -0.0, -1, -2, -7, -2048, torch.finfo(dtype).min], dtype=dtype)
+    for memory in results(name, dtype, [x], [len(x)]):
+        got = memory[0].view(dtype)[: len(x)]
+        torch.testing.assert_close(got.double(), reference(x.double()), equal_nan=True)
+
+
 def test_powers_of_negative_numbers_and_of_zero(dtype):
     x, y = torch.cartesian_prod(torch.tensor([-2.0, -1, 0, 1]), torch.arange(-2.0, 4)).to(dtype).t()
     check("Power", dtype, [x, y], [len(x)], x.double() ** y.double())

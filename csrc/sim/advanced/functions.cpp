@@ -160,17 +160,19 @@ Value Lgamma(Value x) {
       Polynomial(inverse * inverse, {1. / 12, -1. / 360, 1. / 1260, -1. / 1680}) * inverse;
   const Value stirling = (z - 0.5) * (Ln(z) - 1) + (std::log(2 * M_PI) - 1) / 2 + series;
   const Value positive = stirling - (Ln(y * (y + 1) * (y + 2) * (y + 3)) & is_small);
-  const Value mirrored = std::log(M_PI) - (Ln(Abs(SinPi(y))) + Ln(y) + positive);
+  // A pole stays one where `positive` overflows.
+  const Value mirrored = std::log(M_PI) - (Ln(Abs(SinPi(y))) + Ln(y) + AtMost(positive, 1e38));
   return Where(HasSign(x) & ~IsZero(y) & IsBelow(y, INFINITY), mirrored, positive);
 }
 
 Value Digamma(Value x) {
-  const Value is_negative = HasSign(x), y = Where(is_negative, 1 - x, x);
+  const Value is_negative = HasSign(x) & ~IsZero(Abs(x)), y = Where(is_negative, 1 - x, x);
   const Value inverse = 1 / (y + 6), square = inverse * inverse;
   Value sum = Polynomial(square, {1. / 12, -1. / 120, 1. / 252}) * square + inverse * 0.5;
-  for (int i = 5; i >= 0; --i) sum = sum + 1 / (y + i);
-  const Value positive = Ln(y + 6) - sum, rest = x - Rint(x);
-  const Value cotangent = SinPi(0.5 - Abs(rest)) / SinPi(rest);
+  for (int i = 5; i > 0; --i) sum = sum + 1 / (y + i);
+  const Value positive = Ln(y + 6) - (sum + 1 / y), rest = x - Rint(x);
+  // All bits set are NaN, which the vendor gives at the negative integers.
+  const Value cotangent = (SinPi(0.5 - Abs(rest)) / SinPi(rest)) | IsZero(Abs(rest));
   return positive - ((cotangent * M_PI) & is_negative);
 }
 
