@@ -7,7 +7,7 @@ import reprlib
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -153,7 +153,11 @@ class Packed:
             if key not in fields:
                 raise self.error(TypeError, name, rule, f"the key {key!r}")
             self._put(f"{name}.{key}", fields[key], value[key], offset + fields[key].offset)
-        given = {fields[key].offset for key in value}  # One member fills a union.
+        given: dict[int, str] = {}  # One member fills a union.
+        for key in value:
+            other = given.setdefault(fields[key].offset, key)
+            if other != key:
+                raise self.error(TypeError, name, "given one member of a union", f"{other}, {key}")
         if missing := [key for key, each in fields.items() if each.offset not in given]:
             raise self.error(TypeError, name, rule, f"no {', '.join(missing)}")
 
@@ -161,9 +165,12 @@ class Packed:
         if kind.kind in ("float", "bfloat"):
             if not isinstance(value, numbers.Real) or kind.dtype is None:
                 raise self.error(TypeError, name, f"a number ({kind})", _brief(value))
-            if torch.finfo(kind.dtype).max < abs(cast(float, value)) < math.inf:
+            try:
+                rounded = torch.tensor([float(value)], dtype=kind.dtype, device="cpu")
+            except OverflowError:
+                rounded = None
+            if rounded is None or (rounded.isinf() and not math.isinf(value)):
                 raise self.error(ValueError, name, f"within the range of {kind}", _brief(value))
-            rounded = torch.tensor([float(value)], dtype=kind.dtype, device="cpu")
             return bytes(rounded.view(torch.uint8).tolist())
         if not isinstance(value, numbers.Integral):
             raise self.error(TypeError, name, f"an integer ({kind})", _brief(value))

@@ -99,6 +99,13 @@ def test_scalars_arrive_as_their_types(h, f, i8, u16, i64, flag):
     assert integers.tolist() == [i8, u16, i64, flag, 1]
 
 
+def test_a_number_that_rounds_into_range_is_taken(lib, run):
+    reals, integers = torch.empty(3), torch.empty(5, dtype=torch.int64)
+    lib.scalars[1](reals, integers, 65519, 3.39e38, -3.4028235e38, 0, 0, 0, True, 0)
+    limits = [torch.finfo(each).max for each in (torch.half, torch.bfloat16, torch.float)]
+    assert reals.abs().tolist() == limits
+
+
 def test_a_struct_is_a_dict_or_bytes(lib, run):
     out = torch.empty(5)
     lib.tiled[1](out, TILING | {"more": torch.tensor([9.0])})
@@ -130,12 +137,15 @@ BAD_CALLS = [
     ("scalars", SCALARS | {"reals": X.half()}, TypeError, "reals must be a tensor of float32"),
     ("scalars", SCALARS | {"integers": X.int()}, TypeError, "int64, or be viewed as one, got"),
     ("scalars", SCALARS | {"h": 1e6}, ValueError, "h must be within the range of float16"),
+    ("scalars", SCALARS | {"h": 65520}, ValueError, "h must be within the range of float16"),
+    ("scalars", SCALARS | {"f": 10**400}, ValueError, "f must be within the range of float32"),
     ("scalars", SCALARS | {"f": "1"}, TypeError, "f must be a number (float32), got '1'"),
     ("scalars", SCALARS | {"flag": 2}, ValueError, "flag must be in [0, 1]"),
     ("tiled", (X, 3), TypeError, "tiling must be a dict of tag, total, tiles, scale"),
     ("tiled", (X, b"abc"), ValueError, "tiling must be 48 bytes long, got 3"),
     ("tiled", (X, TILING | {"kMost": 1}), TypeError, "got the key 'kMost'"),
     ("tiled", (X, {"tag": 1, "scale_bits": 0}), TypeError, "got no total, tiles, more"),
+    ("tiled", (X, TILING | {"scale_bits": 0}), TypeError, "a union, got scale, scale_bits"),
     ("tiled", (X, TILING | {"tiles": []}), ValueError, "tiling.tiles must be a list of 2"),
     ("tiled", (X, TILING | {"tiles": [{"rows": 0.5}] * 2}), TypeError, "tiling.tiles[0].rows must"),
 ]
