@@ -30,6 +30,7 @@ _SYSTEM_WORKSPACE = re.compile(r"\b(__kfc_workspace__)\b[^,()]*?(\w*)\s*[,)]")
 _UB = re.compile(
     r"\b__ubuf__\b(?:\s+(?P<type>\w[\w:\s]*?)\s+(?P<name>\w+)\s*(?P<extents>\[[^;=]*\])\s*;)?"
 )
+_BLOCK_LOCAL = re.compile(r"\[\[\s*block_local\s*\]\]|\b__BLOCK_LOCAL__\b")
 _CROSS_CORE_CODE = re.compile(r"\b(?:SyncAll|CrossCoreSetFlag)\b")
 _LAUNCH_END = re.compile(r">>>(?=\s*\()|<<<|;")
 _BEFORE_AN_EXPRESSION = ("", "return", "else", "do")
@@ -51,6 +52,12 @@ Edit = tuple[int, int, str]  # start, end, replacement
 def translate(source: str, *, strict: bool = False) -> str:
     """Takes the preprocessor's output. With `strict`, its kernels always get the strict checker."""
     code = blank_literals(source)
+    # The host's compiler would ignore the attribute, and all cores would share the variable.
+    if match := _BLOCK_LOCAL.search(code):
+        raise BuildError(
+            f"{place(source, match.start())}: error: {match[0]} is unsupported. Keep a core's own "
+            "state in a local variable, or in a member of one"
+        )
     edits = [*_kernel_edits(source, code, strict), *_launch_edits(source, code)]
     edits += [*_workspace_edits(code), *_ub_edits(code)]
     # One compilation serves both kinds of core, so the kind is known only at run time.

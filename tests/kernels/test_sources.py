@@ -104,6 +104,7 @@ def test_several_files(tmp_path, run):
             "{ AscendC::Add(a, a, b, 1); }",
             r"bad.cpp:3:.*Add\(.*LocalTensor<half>&, bfloat16_t&.*(?![\s\S]*(Float16|ASCEND_SIM_))",
         ),
+        ("[[block_local]] int n; __global__ void k() { ++n; }", "bad.cpp:2: .* is unsupported"),
         ("void k() {}", "bad.cpp: no __global__ function"),
     ],
 )
