@@ -205,6 +205,11 @@ def test_a_faulty_tiling_function_is_an_error(ops, fault, message, line, monkeyp
     assert not line or line_of(ASSORTED / "op_host" / "operators.cpp", line) in str(e.value)
 
 
+def test_tiling_data_without_a_size_is_named(ops):
+    with simulate(), pytest.raises(RuntimeError, match=r"faulty.cpp:6: .*must call SetDataSize"):
+        ops.faulty(torch.ones(3), fault="unsized")
+
+
 ONE = torch.ones(1)
 
 

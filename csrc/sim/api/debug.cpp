@@ -87,6 +87,11 @@ void Print(const char* format, const PrintArgument* arguments, int count) {
   std::fflush(stdout);
 }
 
+void FailForLackOfTiling(Site site) {
+  Call("GET_TILING_DATA", site)
+      .Fail(FindingKind::kOutOfBounds, "there is none. The tiling function must call SetDataSize");
+}
+
 void FailAssertion(const char* name, const char* condition, const char* format,
                    const PrintArgument* arguments, int count, Site site) {
   if (!current_core && condition) {

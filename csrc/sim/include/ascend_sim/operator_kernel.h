@@ -34,11 +34,16 @@
 
 namespace ascend_sim {
 
+void FailForLackOfTiling(Site site);
+
 // A copy on the stack, for which no constructor runs.
 template <typename T>
 struct alignas(T) TilingCopy {
-  explicit TilingCopy(const void* source) {
-    if constexpr (!std::is_empty_v<T>) *this = *static_cast<const TilingCopy*>(source);
+  explicit TilingCopy(const void* source, Site site = {}) {
+    if constexpr (!std::is_empty_v<T>) {
+      if (!source) FailForLackOfTiling(site);
+      *this = *static_cast<const TilingCopy*>(source);
+    }
   }
   T& operator*() { return reinterpret_cast<T&>(bytes); }
 

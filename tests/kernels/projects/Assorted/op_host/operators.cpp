@@ -96,6 +96,7 @@ static ge::graphStatus TileFaultily(gert::TilingContext* context) {
   if (fault == "blocks") context->SetBlockDim(0);
   if (fault == "key") context->SetTilingKey(5);
   if (fault == "size") context->GetRawTilingData()->SetDataSize(1 << 30);
+  if (fault == "unsized") context->GetRawTilingData()->SetDataSize(0);
   if (fault == "workspace") context->GetWorkspaceSizes(1)[0] = -1;
   if (fault == "atomic") context->SetNeedAtomic(true);
   return ge::GRAPH_SUCCESS;
