@@ -33,7 +33,8 @@ std::optional<HeldPipes::Fault> HeldPipes::Follow(Instruction& now, Findings& fi
   if (now.kind == InstructionKind::kSetFlag) {
     raised_flags_[key] = behind;
   } else if (now.kind == InstructionKind::kWaitFlag && now.sync.waits_first) {
-    if (!waits_.try_emplace(key, Wait{now, wait_count_++}).second) return DeadlockAt(waits_.at(key));
+    if (!waits_.try_emplace(key, Wait{now, wait_count_++}).second)
+      return DeadlockAt(waits_.at(key));
     behind.set(key);
   } else if (now.kind == InstructionKind::kWaitFlag) {
     behind |= raised_flags_[key];
