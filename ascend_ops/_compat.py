@@ -43,7 +43,7 @@ def calls_are_recorded() -> bool:
     return not nothing_intercepts() and (
         torch.compiler.is_exporting()
         or _C._is_tracing()
-        or _C._are_functorch_transforms_active()
+        or in_transform()
         or _python_dispatch._detect_infra_mode(_C._TorchDispatchModeKey.PROXY) is not None
         or _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE) is not None
     )

@@ -10,7 +10,7 @@ from .arena import Buffer
 from .steps import Draft, Place, Steps
 from .weights import Pack
 
-# Winograd's tiles make a filter this much larger, at most.
+# F(4x4), the usual tiles, makes a 3x3 filter this much larger.
 _TILE_GROWTH = 4
 
 

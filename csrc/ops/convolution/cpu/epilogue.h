@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <limits>
 
 #include "cpu/simd.h"
@@ -10,6 +11,13 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// For the widest block of filters. Adding -0 changes nothing.
+inline constexpr auto kNoBias = [] {
+  std::array<float, 4 * kLanes> zeros{};
+  for (float& zero : zeros) zero = -0.0f;
+  return zeros;
+}();
 
 // Where sums go: some filters of a run of pixels, which are channels-last.
 struct Destination {
@@ -24,6 +32,9 @@ struct Destination {
 
 // Finishes the destination's `pixels`. Their sums are `pitch` floats apart, and may be out itself.
 void FinishPixels(const Destination& to, Range pixels, const float* sums, int64_t pitch);
+
+// The same where they lie, `width` floats to a pixel.
+void FinishInPlace(const Epilogue& epilogue, float* sums, int64_t pixels, int64_t width);
 
 // The run that starts at a pixel of out. A residual that is not channels-last is left out.
 Destination DestinationAt(const ConvCall& call, Range filters, int64_t image, int64_t row,

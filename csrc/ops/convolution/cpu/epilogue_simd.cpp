@@ -87,17 +87,15 @@ __attribute__((noinline)) void FinishAs(const Destination to, Range pixels, cons
 
 void ActivateInPlace(Activation activation, float* values, int64_t count) {
   if (!TakesAPass(activation)) return;
-  // Each vector is a pixel. Adding -0 changes nothing.
-  float no_bias[kLanes];
-  Store(no_bias, Splat(-0.0f));
-  FinishPixels({{no_bias, nullptr, nullptr, activation},
-                kLanes,
-                DType::kFloat32,
-                reinterpret_cast<char*>(values),
-                sizeof(Floats),
-                nullptr,
-                0},
-               {0, CeilDiv(count, kLanes)}, values, kLanes);
+  FinishInPlace({kNoBias.data(), nullptr, nullptr, activation}, values, CeilDiv(count, kLanes),
+                kLanes);
+}
+
+void FinishInPlace(const Epilogue& epilogue, float* sums, int64_t pixels, int64_t width) {
+  const int64_t pitch_bytes = width * sizeof(float);
+  FinishPixels(
+      {epilogue, width, DType::kFloat32, reinterpret_cast<char*>(sums), pitch_bytes, nullptr, 0},
+      {0, pixels}, sums, width);
 }
 
 void FinishPixels(const Destination& to, Range pixels, const float* sums, int64_t pitch) {

@@ -17,13 +17,6 @@ struct Patch {
 struct LaneChannels {
   int64_t channels[kLanes];
   int64_t count;
-
-  static LaneChannels Of(Range adjacent) {
-    LaneChannels lanes;
-    lanes.count = adjacent.size;
-    for (int lane = 0; lane < kLanes; ++lane) lanes.channels[lane] = adjacent.begin + lane;
-    return lanes;
-  }
 };
 
 // Writes one plane per channel, `plane_pitch` floats apart.

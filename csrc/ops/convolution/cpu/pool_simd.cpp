@@ -2,7 +2,7 @@
 // activation -> transposed if the output is NCHW -> rounded once and stored.
 #include "ops/convolution/cpu/pool.h"
 
-#include <array>
+#include <utility>
 
 #include "cpu/shuffle.h"
 #include "ops/convolution/cpu/multiply.h"
@@ -10,12 +10,7 @@
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
 
-// Adding -0 changes nothing.
-constexpr auto kNoBias = [] {
-  std::array<float, kBlockVectors * kLanes> zeros{};
-  for (float& zero : zeros) zero = -0.0f;
-  return zeros;
-}();
+static_assert(kNoBias.size() >= kBlockVectors * kLanes);
 
 LaneEpilogue EpilogueOfLanes(const Epilogue& epilogue, int64_t first) {
   return LaneEpilogue::Of(epilogue, [&](const float* values) { return Load(values + first); });
@@ -63,12 +58,8 @@ void SquareMaxima(const float* from, int64_t rows, int64_t columns, int64_t widt
 }
 
 // Applies all of the epilogue, and leaves one that does nothing.
-void FinishInPlace(Epilogue& epilogue, float* tile, int64_t pixels, int64_t width) {
-  const int64_t pitch_bytes = width * sizeof(float);
-  FinishPixels(
-      {epilogue, width, DType::kFloat32, reinterpret_cast<char*>(tile), pitch_bytes, nullptr, 0},
-      {0, pixels}, tile, width);
-  epilogue = {kNoBias.data()};
+void FinishNow(Epilogue& epilogue, float* tile, int64_t pixels, int64_t width) {
+  FinishInPlace(std::exchange(epilogue, {kNoBias.data()}), tile, pixels, width);
 }
 
 // Adds the bias and a run of the residual's pixels to one vector of filters.
@@ -228,7 +219,7 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
     for (int64_t lane = 0; lane < width; lane += kLanes) {
       commutes &= EpilogueOfLanes(epilogue, lane).CommutesWithMax();
     }
-    if (!commutes) FinishInPlace(epilogue, tile, place.conv.count(), width);
+    if (!commutes) FinishNow(epilogue, tile, place.conv.count(), width);
     Reduce(place, width, tile, pooled_);
     result = pooled_;
   }
@@ -247,7 +238,7 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
       FinishPixels(to, {0, pixels.size}, result + pixels.begin * width, width);
     });
   }
-  if (TakesAPass(epilogue.activation)) FinishInPlace(epilogue, result, place.out.count(), width);
+  if (TakesAPass(epilogue.activation)) FinishNow(epilogue, result, place.out.count(), width);
   WithFloatType(call_.problem.dtype, [&](auto element) {
     StorePlanarBox<decltype(element)>(call_, place.out, block, epilogue, result);
   });
