@@ -12,7 +12,9 @@ from ._kernels.library import load_kernel
 from ._kernels.project import load_project
 from ._ops.as_strided import as_strided
 from ._ops.conv2d import conv2d
+from ._ops.conv2d_backward import conv2d_backward
 from ._ops.conv2d_maxpool import fused_conv2d_maxpool
+from ._ops.conv2d_with_choices import conv2d_with_choices
 from ._ops.definition import decompositions
 from ._ops.matmul import matmul
 from ._ops.transpose import transpose
@@ -42,6 +44,8 @@ __all__ = [
     "as_strided",
     "compare",
     "conv2d",
+    "conv2d_backward",
+    "conv2d_with_choices",
     "decompositions",
     "estimate",
     "fuse",

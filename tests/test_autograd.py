@@ -135,12 +135,14 @@ def test_add_gradients_follow_promotion():
         assert_close(gradients(ours, inputs), gradients(theirs, inputs))
 
 
-def test_only_the_inputs_are_saved():
+def test_forward_saves_a_byte_for_each_window():
     ours, _, shapes = PAIRS["conv-2"]
     inputs, saved = [torch.randn(shape, requires_grad=True) for shape in shapes], []
     with torch.autograd.graph.saved_tensors_hooks(lambda x: saved.append(x) or x, lambda x: x):
-        ours(*inputs)
-    assert [x.data_ptr() for x in saved] == [x.data_ptr() for x in inputs]
+        y = ours(*inputs)
+    x, weight, choices = saved
+    assert (x.data_ptr(), weight.data_ptr()) == (inputs[0].data_ptr(), inputs[1].data_ptr())
+    assert choices.nbytes == y.numel()
 
 
 # Like torch's ReLU, matmul's saves its output.
@@ -216,15 +218,11 @@ def test_function_transform(name, transform):
     "name", ["conv-2", "conv-4", "conv2d", "add", "transpose", "as_strided", "matmul-relu"]
 )
 @pytest.mark.parametrize("transform", ["grad", "jvp"])
-def test_transform_on_each_back_end_is_right_or_refused(name, transform, place):
+def test_transform_on_each_back_end(name, transform, place):
     ours, theirs, shapes = PAIRS[name]
     inputs = tuple(small_integers(shape, torch.float32) for shape in shapes)
-    run = functools.partial(TRANSFORMS[transform], ours, tuple(x.to(place) for x in inputs))
-    if (place, transform, name) == ("npu", "jvp", "conv-2"):
-        with pytest.raises(NotImplementedError, match="forward-mode derivatives through the pool"):
-            run()
-    else:
-        assert_close(run(), TRANSFORMS[transform](theirs, inputs), check_device=False)
+    actual = TRANSFORMS[transform](ours, tuple(x.to(place) for x in inputs))
+    assert_close(actual, TRANSFORMS[transform](theirs, inputs), check_device=False)
 
 
 def test_forward_over_forward():

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.utils.flop_counter import register_flop_formula
 
-from . import conv_aten, conv_definition
+from . import conv2d_with_choices, conv_aten, conv_definition
 from .arguments import Bool, Int, Pair, Real
 from .conv_definition import Activation, Algorithm, IntOrPair, Padding
 from .definition import Operator
+from .dispatcher import Derivatives
 
 NAME = "conv2d"
 
@@ -82,13 +83,21 @@ def _complete(x: Tensor, weight: Tensor, *rest: Any) -> dict[str, Any]:
     return conv_definition.settle_padding(NAME, weight, rest[-1])
 
 
+class _WithChoices(Derivatives):
+    @staticmethod
+    def instead(*args: Any) -> Tensor:
+        *tensors, options = args
+        no_pool = (1, 1), (1, 1), (0, 0), False
+        return conv2d_with_choices.OP.overload(*tensors, *options[:4], *no_pool, *options[4:])[0]
+
+
 OP = Operator(
     conv2d,
     "(Tensor x, Tensor weight, Tensor? bias, Tensor? residual) -> Tensor",
     Conv2dOptions,
     empty_outputs=conv_definition.empty_output,
     aten=conv_aten.forward,
-    derivatives=conv_aten.Convolution,
+    derivatives=_WithChoices,
     vmap=conv_definition.vmap,
     complete=_complete,
     autocast=True,

@@ -1,47 +1,21 @@
 """fused_conv2d_maxpool: convolution, bias, activation and max pool in one pass."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.flop_counter import register_flop_formula
 
-from . import arguments, conv_aten, conv_definition
-from .arguments import Bool, Int, Kind, Pair, Real
-from .conv_definition import Activation, Algorithm, IntOrPair, Padding
+from . import conv2d_with_choices, conv_aten, conv_definition
+from .conv_definition import IntOrPair
 from .definition import Operator
+from .dispatcher import Derivatives
 
 NAME = "fused_conv2d_maxpool"
 
 
-def _pair_or_none(op: str, name: str, value: Any) -> tuple[int, int] | None:
-    is_unset = value is None or (isinstance(value, (tuple, list)) and not value)
-    return None if is_unset else arguments.pair(op, name, value)
-
-
-class ConvOptions(NamedTuple):
-    """Pairs are (height, width)."""
-
-    stride: Pair
-    padding: Padding
-    dilation: Pair
-    groups: Int
-    pool: Pair
-    pool_stride: Annotated[tuple[int, int], Kind("int[2]", _pair_or_none)]
-    pool_padding: Pair
-    ceil_mode: Bool
-    activation: Activation
-    negative_slope: Real
-    fast_math: Bool
-    algorithm: Algorithm = "auto"
-
-    @property
-    def op(self) -> str:
-        return NAME
-
-    @property
-    def pools(self) -> bool:
-        return self.pool != (1, 1) or self.pool_stride != (1, 1)
+class ConvOptions(conv_definition.PooledOptions):
+    op = NAME
 
 
 def fused_conv2d_maxpool(
@@ -90,9 +64,12 @@ def fused_conv2d_maxpool(
     return OP((x, weight, bias), (*sizes, activation, negative_slope, fast_math, algorithm))
 
 
-def _complete(x: Tensor, weight: Tensor, bias: Any, given: dict[str, Any]) -> dict[str, Any]:
-    given = conv_definition.settle_padding(NAME, weight, given)
-    return {**given, "pool_stride": given["pool_stride"] or given["pool"]}
+class _WithChoices(Derivatives):
+    @staticmethod
+    def instead(*args: Any) -> Tensor:
+        *tensors, options = args
+        y = conv2d_with_choices.OP.overload(*tensors, None, *options)[0]
+        return y.contiguous() if y.dim() == 3 else y
 
 
 OP = Operator(
@@ -101,9 +78,9 @@ OP = Operator(
     ConvOptions,
     empty_outputs=lambda x, w, b, options: conv_definition.empty_output(x, w, b, None, options),
     aten=lambda x, w, b, options: conv_aten.forward(x, w, b, None, options),
-    derivatives=conv_aten.Convolution,
+    derivatives=_WithChoices,
     vmap=conv_definition.vmap,
-    complete=_complete,
+    complete=lambda x, w, b, given: conv_definition.settle_sizes(NAME, w, given),
     autocast=True,
 )
 

@@ -1,14 +1,15 @@
-"""What conv2d and fused_conv2d_maxpool share: options, checks, shapes, and the vmap rule."""
+"""What the convolutions share: options, checks, shapes, and the vmap rule."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from . import arguments
-from .arguments import Kind, one_of, refuse
-from .conv_aten import ACTIVATIONS, Options, batched
+from .arguments import Bool, Int, Kind, Pair, Real, one_of, refuse
+from .conv_aten import ACTIVATIONS, Options, batched, each
+from .dispatcher import as_returned, as_tuple
 
 # A huge pool can leave a small result of a huge padded image, whose size would overflow.
 _MAX_INT32 = 2**31 - 1
@@ -29,6 +30,40 @@ def _padding(op: str, name: str, value: Any) -> tuple[int, ...] | str:
 Padding = Annotated[tuple[int, ...], Kind("int[4]", _padding)]  # top, bottom, left, right
 Activation = Annotated[str | None, one_of(None, *ACTIVATIONS)]
 Algorithm = Annotated[str, one_of("auto", "direct")]
+
+
+def _pair_or_none(op: str, name: str, value: Any) -> tuple[int, int] | None:
+    is_unset = value is None or (isinstance(value, (tuple, list)) and not value)
+    return None if is_unset else arguments.pair(op, name, value)
+
+
+PoolStride = Annotated[tuple[int, int], Kind("int[2]", _pair_or_none)]
+
+
+class PooledOptions(NamedTuple):
+    """Pairs are (height, width). Each operator adds `op`, its name."""
+
+    stride: Pair
+    padding: Padding
+    dilation: Pair
+    groups: Int
+    pool: Pair
+    pool_stride: PoolStride
+    pool_padding: Pair
+    ceil_mode: Bool
+    activation: Activation
+    negative_slope: Real
+    fast_math: Bool
+    algorithm: Algorithm = "auto"
+
+    @property
+    def pools(self) -> bool:
+        return self.pool != (1, 1) or self.pool_stride != (1, 1)
+
+
+def settle_sizes(op: str, weight: Tensor, given: dict[str, Any]) -> dict[str, Any]:
+    given = settle_padding(op, weight, given)
+    return {**given, "pool_stride": given["pool_stride"] or given["pool"]}
 
 
 def settle_padding(op: str, weight: Tensor, given: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +106,7 @@ def check_options(options: Options) -> None:
         refuse(op, "pool_padding", rule, options.pool_padding)
 
 
-def _conv_size(x: Shape, weight: Shape, options: Options) -> tuple[int, int]:
+def conv_size(x: Shape, weight: Shape, options: Options) -> tuple[int, int]:
     """The height and width of the convolution, before the pool."""
     top, bottom, left, right = options.padding
     padded = (x[-2] + top + bottom, x[-1] + left + right)
@@ -116,7 +151,7 @@ def _output_shape(
         refuse(
             op, "bias", f"must have shape ({weight[0]},), one per filter", f"shape {tuple(bias)}"
         )
-    size = _conv_size(x, weight, options)
+    size = conv_size(x, weight, options)
     shape = (*x[:-3], weight[0], *(_pooled_size(size, options) if options.pools else size))
     if residual is not None and tuple(residual) != shape:
         refuse(op, "residual", f"must have the result's shape {shape}", f"shape {tuple(residual)}")
@@ -145,61 +180,84 @@ def _looks_channels_last(x: Tensor) -> bool:
     return True
 
 
-def empty_output(
-    x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, options: Options
-) -> Tensor:
-    others = {"weight": weight, "bias": bias, "residual": residual}
-    arguments.require_same_device(options.op, "x", x, **others)
-    for name, other in others.items():
-        if other is not None and other.dtype != x.dtype:
-            refuse(options.op, name, f"must have the dtype of x ({x.dtype})", other.dtype)
-    addends = [None if each is None else each.shape for each in (bias, residual)]
-    shape = _output_shape(x.shape, weight.shape, addends[0], addends[1], options)
-    # max_pool2d makes an unbatched result contiguous.
-    follows_layout = x.device.type != "npu" and (len(shape) == 4 or "pool" not in options._fields)
-    if follows_layout and any(map(_looks_channels_last, (batched(x), weight))):
+def empty_following(x: Tensor, shape: Shape, *models: Tensor) -> Tensor:
+    """As in torch, it is channels-last if one of the 4-D `models` is, but never on an NPU."""
+    if x.device.type != "npu" and any(map(_looks_channels_last, models)):
         channels, rows, columns = shape[-3:]
         strides = (rows * columns * channels, 1, columns * channels, channels)
         return x.new_empty_strided(shape, strides[-len(shape) :])
     return x.new_empty(shape)
 
 
-def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> tuple[Tensor, int]:
+def checked_shape(
+    x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, options: Options
+) -> tuple[int, ...]:
+    others = {"weight": weight, "bias": bias, "residual": residual}
+    arguments.require_same_device(options.op, "x", x, **others)
+    for name, other in others.items():
+        if other is not None and other.dtype != x.dtype:
+            refuse(options.op, name, f"must have the dtype of x ({x.dtype})", other.dtype)
+    addends = [None if addend is None else addend.shape for addend in (bias, residual)]
+    return _output_shape(x.shape, weight.shape, addends[0], addends[1], options)
+
+
+def empty_output(
+    x: Tensor, weight: Tensor, bias: Tensor | None, residual: Tensor | None, options: Options
+) -> Tensor:
+    shape = checked_shape(x, weight, bias, residual, options)
+    # max_pool2d makes an unbatched result contiguous.
+    if len(shape) == 3 and (options.pools or options.op == "fused_conv2d_maxpool"):
+        return x.new_empty(shape)
+    return empty_following(x, shape, batched(x), weight)
+
+
+# Under vmap, for each tensor of an operator: the dimension of its channels, counted from the end.
+_CHANNELS = {
+    "conv2d": ((-3, -4, -1, -3), (-3,)),
+    "fused_conv2d_maxpool": ((-3, -4, -1), (-3,)),
+    "conv2d_with_choices": ((-3, -4, -1, -3), (-3, -1, -1)),
+    "conv2d_backward": ((-3, -3, -4, -1, -1), (-3, -4, -1, -3)),
+}
+
+
+def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> tuple[Any, Any]:
     """Mapped images join the batch. Mapped filters become more groups, with their own images."""
     *tensors, options = args
     count, overload = info.batch_size, getattr(torch.ops.ascend_ops, options.op).default
+    inward, outward = _CHANNELS[options.op]
 
-    def mapped_first(tensor: Any, dim: int | None) -> Any:
-        if tensor is None:
+    def mapped_first(x: Any, dim: int | None) -> Any:
+        if x is None:
             return None
-        return tensor.expand(count, *tensor.shape) if dim is None else tensor.movedim(dim, 0)
+        return x.expand(count, *x.shape) if dim is None else x.movedim(dim, 0)
 
-    # `residuals` has one item, or none if the operator takes none.
-    x, filters, biases, *residuals = map(mapped_first, tensors, in_dims)
-    addends = [None if each is None else each.shape[1:] for each in (biases, *residuals, None)]
-    shape = _output_shape(x.shape[1:], filters.shape[1:], addends[0], addends[1], options)
-    if in_dims[1] is None and in_dims[2] is None:
-        images = [None if each is None else each.flatten(0, -4) for each in (x, *residuals)]
-        return overload(images[0], *tensors[1:3], *images[1:], *options).unflatten(
-            0, x.shape[:-3]
-        ), 0
+    mapped = list(map(mapped_first, tensors, in_dims))
+    samples = each(lambda x: torch.empty(x.shape[1:], dtype=x.dtype, device="meta"), *mapped)
+    models = as_tuple(overload(*samples, *options))
+    shapes = [(count, *y.shape) for y in models]
     if count == 0:
-        return x.new_empty((0, *shape)), 0
-    images = [
-        None if each is None else each.movedim(0, -4).flatten(-4, -3) for each in (x, *residuals)
-    ]
-    y = overload(
-        images[0],
-        filters.flatten(0, 1),
-        None if biases is None else biases.flatten(),
-        *images[1:],
-        *options._replace(groups=options.groups * count),
-    )
-    return y.unflatten(-3, (count, shape[-3])), len(shape) - 3
+        results = [mapped[0].new_empty((0, *y.shape), dtype=y.dtype) for y in models]
+    elif options.op != "conv2d_backward" and in_dims[1] is None and in_dims[2] is None:
+        x, *residual = each(lambda x: x.flatten(0, -4), mapped[0], *mapped[3:])
+        flat = as_tuple(overload(x, *tensors[1:3], *residual, *options))
+        results = [y.reshape(shape) for y, shape in zip(flat, shapes, strict=True)]
+    else:
+        joined = [
+            x if x is None else x.movedim(0, dim - 1).flatten(dim - 1, dim)
+            for x, dim in zip(mapped, inward, strict=True)
+        ]
+        flat = as_tuple(overload(*joined, *options._replace(groups=options.groups * count)))
+        results = [
+            y.unflatten(dim, (count, shape[dim])).movedim(dim - 1, 0)
+            if y.numel()
+            else y.reshape(shape)
+            for y, shape, dim in zip(flat, shapes, outward, strict=True)
+        ]
+    return as_returned(results), 0 if len(results) == 1 else (0,) * len(results)
 
 
 def flops(x: Shape, weight: Shape, options: Options) -> int:
     """As torch counts conv2d: two per product, and nothing for what follows the sums."""
-    rows, columns = _conv_size(x, weight, options)
+    rows, columns = conv_size(x, weight, options)
     images = x[0] if len(x) == 4 else 1
     return 2 * images * rows * columns * weight[0] * weight[1] * weight[2] * weight[3]

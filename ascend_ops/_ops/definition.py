@@ -157,6 +157,8 @@ def decompositions(*names: str) -> dict[Any, Callable[..., Any]]:
     for name in names:
         if name not in known:
             raise ValueError(f"decompositions: a name must be one of {known}, got {name!r}")
+    if {"conv2d", "fused_conv2d_maxpool"} & set(names):  # which become these under autograd
+        names += ("conv2d_with_choices", "conv2d_backward")
     return {
         each.overload: functools.partial(dispatcher.decomposed, each)
         for each in OPERATORS

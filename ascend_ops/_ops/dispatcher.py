@@ -16,11 +16,15 @@ _LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
 
 class Derivatives(_compat.AutogradFormula):
-    """Base of an operator's derivatives. Each of its three methods finds `ctx.options`."""
+    """Base of an operator's derivatives. A method with a `ctx` finds `ctx.options`."""
+
+    @staticmethod
+    def instead(*tensors_and_options: Any) -> Any:
+        """The results from other operators, whose derivatives then serve. None if these do."""
 
     @staticmethod
     def save(ctx: Any, output: Any, *tensors: Any) -> None:
-        """Keeps what the other two need."""
+        """Keeps what the next two need."""
 
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
@@ -153,6 +157,8 @@ def _autograd(operator: Any, keys: Any, *args: Any) -> Any:
     if not (backward or _compat.in_forward_mode()):
         return rest()
     options = operator.options_from_schema(values)
+    if (results := operator.derivatives.instead(*tensors, options)) is not None:
+        return results
     with _compat.applying_formula() as with_modes:
         return operator.derivatives.apply(*tensors, options, lambda: with_modes(rest))
 

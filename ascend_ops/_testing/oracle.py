@@ -15,10 +15,10 @@ from torch import Tensor
 # The factor of S, the same sum over absolute values, that fast_math allows.
 FAST_MATH_FACTOR = {"cpu": 1e-4, "npu": 2e-3}
 
-_CONV_SIZES = ("stride", "padding", "dilation", "groups")
+CONV_SIZES = ("stride", "padding", "dilation", "groups")
 
 # The steepest slope of each activation that is a gate between 0 and 1, or its input times one.
-_GATED = {"silu": 1.1, "gelu": 1.13, "hardswish": 1.5, "sigmoid": 1 / 4, "hardsigmoid": 1 / 6}
+GATED = {"silu": 1.1, "gelu": 1.13, "hardswish": 1.5, "sigmoid": 1 / 4, "hardsigmoid": 1 / 6}
 # The error allowed in a gate: this part of it, and this much more.
 _GATE_RELATIVE, _GATE_ABSOLUTE = 3e-6, 3e-7
 
@@ -27,6 +27,8 @@ class Expectation(NamedTuple):
     values: Tensor
     dtype: torch.dtype
     tolerance: Tensor | None  # None asks for the same bits
+    unsettled: Tensor | None = None  # the elements that the rules leave open
+    tells_inf_from_nan: bool = True
 
 
 ORACLES: dict[str, Any] = {}
@@ -42,7 +44,7 @@ def oracle(function: _Function) -> _Function:
 def ulp(values: Tensor, dtype: torch.dtype) -> Tensor:
     """The spacing of `dtype`'s numbers around each of the float64 `values`."""
     info = torch.finfo(dtype)
-    magnitude = _finite(values).clamp(min=info.smallest_normal)
+    magnitude = finite(values).clamp(min=info.smallest_normal)
     return info.eps * torch.exp2(torch.frexp(magnitude).exponent.double() - 1)
 
 
@@ -54,9 +56,9 @@ def vector_add(a: Tensor, b: Any, *, alpha: Any = 1) -> Expectation:
         return Expectation(result, dtype, None)
     b = b if isinstance(b, Tensor) else torch.tensor(b, dtype=torch.float64)
     product = alpha * b.to(dtype).double()
-    exact = _overflowed(a.to(dtype).double() + product, dtype)
+    exact = overflowed(a.to(dtype).double() + product, dtype)
     # torch itself may round alpha, and then the product, to the dtype.
-    rounding = torch.finfo(dtype).eps * _finite(product)
+    rounding = torch.finfo(dtype).eps * finite(product)
     return Expectation(exact, dtype, ulp(exact, dtype) + rounding)
 
 
@@ -118,7 +120,7 @@ UNFUSED: dict[str, Any] = {"conv2d": unfused_conv2d, "fused_conv2d_maxpool": unf
 def conv2d(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, *sizes: Any, **options: Any
 ) -> Expectation:
-    named = dict(zip(_CONV_SIZES, sizes, strict=False))
+    named = dict(zip(CONV_SIZES, sizes, strict=False))
     return fused_conv2d_maxpool(x, weight, bias, 1, **named, **options)
 
 
@@ -139,20 +141,20 @@ def fused_conv2d_maxpool(
     """
     tensors = [tensor.double() for tensor in (x, weight, bias) if tensor is not None]
     addend = None if residual is None else residual.double()
-    exact = _overflowed(unfused(*tensors, pool=pool, residual=addend, **options), x.dtype)  # type: ignore[misc]
-    conv = {name: options[name] for name in _CONV_SIZES if name in options}
-    addend = None if addend is None else _finite(addend)
-    sums = unfused_conv2d(*map(_finite, tensors), residual=addend, **conv)
-    factor, allowed = _sum_factor(x.dtype, weight[0].numel()), ulp(exact, x.dtype)
+    exact = overflowed(unfused(*tensors, pool=pool, residual=addend, **options), x.dtype)  # type: ignore[misc]
+    conv = {name: options[name] for name in CONV_SIZES if name in options}
+    addend = None if addend is None else finite(addend)
+    sums = unfused_conv2d(*map(finite, tensors), residual=addend, **conv)
+    factor, allowed = sum_factor(x.dtype, weight[0].numel()), ulp(exact, x.dtype)
     if options.get("fast_math"):
         factor = FAST_MATH_FACTOR[hardware]
     if (activation := options.get("activation")) == "leaky_relu":
         factor *= max(1, abs(options.get("negative_slope", 0)))
     largest = sums.amax((-2, -1), keepdim=True)
-    if activation in _GATED:
-        factor *= _GATED[activation]
+    if activation in GATED:
+        factor *= GATED[activation]
         weighed = 1 if activation.endswith("sigmoid") else largest
-        allowed += _GATE_RELATIVE * _finite(exact) + _GATE_ABSOLUTE * weighed
+        allowed += _GATE_RELATIVE * finite(exact) + _GATE_ABSOLUTE * weighed
     return Expectation(exact, x.dtype, allowed + factor * largest)
 
 
@@ -185,20 +187,20 @@ def matmul(
     """One ulp plus c * S, with S the element's own sum of absolute values."""
     a, dtype = tensors[0], out_dtype or tensors[0].dtype
     wide = [tensor.double() for tensor in tensors if tensor is not None]
-    exact = _overflowed(unfused_matmul(*wide, activation=activation, **transposes), dtype)
-    sums = unfused_matmul(*map(_finite, wide), **transposes)
+    exact = overflowed(unfused_matmul(*wide, activation=activation, **transposes), dtype)
+    sums = unfused_matmul(*map(finite, wide), **transposes)
     products = a.shape[-2 if transposes.get("transpose_a") and a.dim() > 1 else -1]
-    return Expectation(exact, dtype, ulp(exact, dtype) + _sum_factor(a.dtype, products) * sums)
+    return Expectation(exact, dtype, ulp(exact, dtype) + sum_factor(a.dtype, products) * sums)
 
 
-def _sum_factor(dtype: torch.dtype, products: int) -> float:
+def sum_factor(dtype: torch.dtype, products: int) -> float:
     return 1e-5 if dtype.itemsize == 2 else 1e-6 * max(1, math.sqrt(products) / 12)
 
 
-def _finite(values: Tensor) -> Tensor:
+def finite(values: Tensor) -> Tensor:
     return values.abs().nan_to_num(0, 0, 0)
 
 
-def _overflowed(exact: Tensor, dtype: torch.dtype) -> Tensor:
+def overflowed(exact: Tensor, dtype: torch.dtype) -> Tensor:
     rounded = exact.to(dtype)
     return torch.where(rounded.isinf(), rounded.double(), exact)

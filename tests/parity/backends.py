@@ -40,10 +40,11 @@ def _guarded(call):
     ]
     middles = [
         buffer[GUARD_BYTES:-GUARD_BYTES].view(out.dtype).as_strided(out.shape, out.stride())
-        for buffer, out in zip(buffers, call.outputs, strict=True)
         if out.numel()
+        else out
+        for buffer, out in zip(buffers, call.outputs, strict=True)
     ]
-    if len(middles) < len(buffers) or not run_natively(call._replace(outputs=middles)):
+    if not any(map(torch.numel, middles)) or not run_natively(call._replace(outputs=middles)):
         return False
     for buffer, middle, out in zip(buffers, middles, call.outputs, strict=True):
         assert (buffer[:GUARD_BYTES] == GUARD_VALUE).all(), "wrote before the output"

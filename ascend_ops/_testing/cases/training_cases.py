@@ -1,0 +1,129 @@
+"""The cases of conv2d_with_choices and conv2d_backward, which include every convolution's."""
+
+import math
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import training_oracle
+from ..oracle import CONV_SIZES
+from . import conv2d_cases, conv_cases
+from .conv_cases import POOL_3, RELU, SAME_RELU, STEM, cases
+from .data import FLOATS, Call, Case, as_view, normal, small_integers
+
+# One in this many of the convolutions' own cases is quick. The rest run with --long.
+_QUICK_SHARE = 24
+
+
+def with_choices(call: Call) -> Call:
+    named = (
+        dict(zip(CONV_SIZES, call.args[3:], strict=False)) if call.op == "conv2d" else {"pool": 2}
+    )
+    return Call("conv2d_with_choices", *call.args[:3], **named | call.kwargs)
+
+
+def backward(call: Call, exact: bool = False, view: str = "contiguous", **wanted: bool) -> Call:
+    """With a random gradient, and the choices that float64 makes."""
+    call = with_choices(call)
+    result, *kept = training_oracle.conv2d_with_choices(*call.args, **call.kwargs)
+    grad = (small_integers if exact else normal)(result.values.shape, result.dtype)
+    options: dict[str, Any] = {"wants_residual": call.kwargs.pop("residual", None) is not None}
+    options |= {"wants_bias": len(call.args) > 2, **call.kwargs, **wanted}
+    tensors = (each.values.to(each.dtype).contiguous() for each in kept)
+    return Call("conv2d_backward", as_view(grad, view), *call.args[:2], *tensors, **options)
+
+
+def _pair(case: Case) -> Iterator[Case]:
+    name = case.name.partition("-")[2] if case.name.startswith("conv-") else case.name
+    view = "channels_last" if "last" in name else "contiguous"
+    yield replace(case, name=f"choices-{name}", make=lambda: with_choices(case.make()))
+    make = lambda: backward(case.make(), case.exact, view)  # noqa: E731
+    yield replace(case, name=f"backward-{name}", make=make)
+
+
+def _quick() -> Iterator[Case]:
+    """Between them, they take every way through the kernels."""
+
+    def flat(x: Tensor, weight: Tensor, *_: Tensor) -> None:
+        # Equal windows tie, whatever their sums are rounded to.
+        x[..., 2:, :9] = x[..., :1, :1]
+
+    def sparse(x: Tensor, weight: Tensor) -> None:
+        x[..., 1:7, 1:] = 0
+
+    def each(name: str, *args: Any, dtypes: Any = FLOATS[:1], **options: Any) -> list[Case]:
+        return cases(f"train-{name}", *args, dtypes=dtypes, **options)
+
+    last = {"views": conv2d_cases.LAST}
+    added = {"op": "conv2d", "residual": "contiguous", "padding": 1}
+    yield from each("pooled", (2, 19, 13, 14), 35, 3, dtypes=FLOATS, exact=True, **SAME_RELU)
+    yield from each(
+        "overlapping", (2, 8, 9, 11), 8, 3, exact=True, pool_padding=1, **POOL_3, **last
+    )
+    yield from each("stem", (2, 3, 21, 25), 7, 7, dtypes=FLOATS[1:], pool_padding=1, **STEM, **RELU)
+    yield from each("flat", (1, 32, 14, 18), 32, 3, dtypes=FLOATS[2:], edit=flat)
+    yield from each(
+        "zero-sums",
+        (1, 32, 14, 14),
+        32,
+        3,
+        dtypes=FLOATS[2:],
+        edit=sparse,
+        bias=False,
+        pool=1,
+        **RELU,
+    )
+    yield from each("wide-codes", (1, 2, 19, 20), 3, 3, pool=17, pool_stride=1, exact=True)
+    yield from each(
+        "strided", (2, 24, 9, 10), 20, (3, 1), stride=(2, 3), pool=1, exact=True, **last
+    )
+    yield from each("groups", (2, 12, 7, 8), 18, 3, groups=3, dilation=2, padding=2, exact=True)
+    yield from each("depthwise", (2, 24, 9, 10), 24, 3, groups=24, dtypes=FLOATS[::2], **SAME_RELU)
+    yield from each(
+        "depthwise-strided", (2, 9, 9, 8), 9, 5, groups=9, stride=2, pool=1, padding=2, **last
+    )
+    yield from each("1x1", (3, 40, 5, 7), 24, 1, op="conv2d", exact=True)
+    yield from each("unbatched", (5, 7, 8), 7, 3, activation="leaky_relu", negative_slope=-0.5)
+    yield from each("batch-0", (0, 5, 7, 8), 7, 3, **RELU)
+    for activation in ("relu6", "hardsigmoid", "gelu", "sigmoid"):
+        yield from each(activation, (1, 4, 6, 7), 5, 3, activation=activation, **added)
+    for activation in ("silu", "hardswish"):
+        yield from each(
+            activation, (1, 4, 8, 7), 5, 3, activation=activation, dtypes=FLOATS[2:], **POOL_3
+        )
+
+
+def _backward_alone() -> Iterator[Case]:
+    base = partial(conv_cases.conv_call, (2, 6, 8, 9), 10, 3, torch.float16, **SAME_RELU)
+    for only in ("x", "weight", "bias"):
+        wanted = {f"wants_{name}": name == only for name in ("x", "weight", "bias")}
+        yield Case(f"backward-only-{only}", partial(lambda w: backward(base(), **w), wanted))
+    for view in ("expanded", "sliced"):
+        yield Case(f"backward-grad-{view}", partial(lambda v: backward(base(), view=v), view))
+
+    def overflowed() -> Call:
+        # A loss scaler counts on this to reach the weight's gradient.
+        call = backward(base())
+        call.args[0][0, :4, 1], call.args[0][1, 5, 0, 0] = math.inf, math.nan
+        return call
+
+    def stray_codes() -> Call:
+        call = backward(base(pool_padding=1))
+        call.args[3].random_(0, 8)[0, 0] = 255
+        return call
+
+    yield Case("backward-overflowed", overflowed)
+    yield Case("backward-stray-codes", stray_codes)
+
+
+def _sampled(case: Case) -> Case:
+    return replace(case, long=case.long or zlib.crc32(case.name.encode()) % _QUICK_SHARE > 0)
+
+
+_FORWARD = [*_quick(), *map(_sampled, (*conv_cases.CASES, *conv2d_cases.CASES))]
+CASES = [*(each for case in _FORWARD for each in _pair(case)), *_backward_alone()]
