@@ -10,11 +10,14 @@ TORCH ?= torch==2.13.0
 RUN := .venv/bin/python
 PIP := $(RUN) -m pip install --quiet
 HAS_TORCH := -c 'import importlib.util as u, sys; sys.exit(not u.find_spec("torch"))'
+# Installs the package's dependencies and one extra's, without building the package.
+INSTALL_EXTRA = $(RUN) -c 'import setuptools; d = setuptools.Distribution(); d.parse_config_files(); print(*d.install_requires, *d.extras_require["$(1)"], sep="\n")' > .venv/$(1).txt \
+	&& $(PIP) --requirement .venv/$(1).txt
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist worksteal
 CXX_SOURCES = $(shell find $(wildcard benchmarks csrc examples tests) \
 	-name '*.h' -o -name '*.cpp' -o -name '*.asc')
 
-.PHONY: demo test stress check-install lint format build clean
+.PHONY: demo test stress check-install lint format build libraries clean
 
 demo: build
 	$(RUN) -m ascend_ops demo
@@ -29,7 +32,7 @@ stress: build .venv/.has-test
 check-install: .venv/.has-torch
 	$(RUN) tests/check_install.py
 
-lint: .venv/.has-lint .venv/.has-test
+lint: .venv/.has-lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
@@ -40,28 +43,40 @@ format: .venv/.has-lint
 	.venv/bin/ruff format
 	@.venv/bin/clang-format -i $(CXX_SOURCES)
 
-build: .venv/.has-package
+build: libraries .venv/.has-package
+
+# These need no torch, so `make -j` compiles them while pip installs it.
+libraries: .venv/.has-tools
 	$(RUN) setup.py --quiet build_ext --inplace
 
 clean:
 	rm -rf .venv build dist ascend_ops/lib ascend_ops.egg-info
 
 # --system-site-packages would miss a torch that is itself in a virtual environment.
-.venv/.has-torch:
+# This setuptools satisfies torch too, so pip does not replace it under a running build.
+.venv/.has-tools:
 	$(PYTHON) -m venv .venv
 	@if [ -z '$(TORCH_INDEX)' ] && $(PYTHON) $(HAS_TORCH); then \
 		echo "Using the torch that $(PYTHON) has."; \
 		$(PYTHON) -c 'import sys; print(*sys.path[1:], sep="\n")' \
 			> "$$($(RUN) -c 'import site; print(site.getsitepackages()[0])')/outer.pth"; \
 	fi
+	$(PIP) 'setuptools>=77.0.3' 'ninja>=1.13'
+	@touch $@
+
+.venv/.has-torch: .venv/.has-tools
 	$(RUN) $(HAS_TORCH) || $(PIP) '$(TORCH)' $(if $(TORCH_INDEX),--index-url '$(TORCH_INDEX)')
 	@touch $@
 
-.venv/.has-package: .venv/.has-torch pyproject.toml
-	$(PIP) 'setuptools>=70.1' 'ninja>=1.13' --editable .
+.venv/.has-package: .venv/.has-torch pyproject.toml | libraries
+	$(PIP) --no-build-isolation --editable .
 	$(RUN) -c 'from ascend_ops._sim import launcher; launcher.install_torch_npu()'
 	@touch $@
 
-.venv/.has-test .venv/.has-lint: .venv/.has-%: .venv/.has-package
-	$(PIP) --editable '.[$*]'
+.venv/.has-test: .venv/.has-torch pyproject.toml
+	$(call INSTALL_EXTRA,test)
+	@touch $@
+
+.venv/.has-lint: .venv/.has-test
+	$(call INSTALL_EXTRA,lint)
 	@touch $@

@@ -3,6 +3,8 @@
 pytest tests/parity --backend sim-910B1 -k "conv and lenet"    one back end, some cases
 pytest tests/parity --long --examples 1000                     full sizes, more random shapes
 pytest --long-sample 40 --sample-seed 7                        some of the full sizes
+
+Without --long, --backend or -k, sim-910B4 and torch_npu take a quarter of the parity cases.
 """
 
 import contextlib
@@ -81,25 +83,38 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
+def _repeats_another(item):
+    """A parity case on a back end whose kernels sim-910B1 runs too, on every case."""
+    is_case = item.nodeid.startswith("tests/parity/test_cases.py::test_case[")
+    return is_case and item.callspec.params["backend"].name in ("sim-910B4", "torch_npu")
+
+
 @pytest.hookimpl(trylast=True)  # The sample is drawn from what -k and -m leave.
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--long"):
         return
+    seed = config.getoption("--sample-seed")
+
+    def lot(item):
+        """Each draws its own, so that a new test changes little of the sample."""
+        return random.Random(f"{seed} {item.nodeid}").random()
+
     long = [item for item in items if item.get_closest_marker("long")]
     # A long test without parameters is a whole sweep, and a stress size takes gigabytes.
     cases = [
         item for item in long if hasattr(item, "callspec") and item.path.parent.name != "stress"
     ]
-    # Each draws its own lot, so that a new test changes little of the sample.
-    seed = config.getoption("--sample-seed")
-    cases.sort(key=lambda item: random.Random(f"{seed} {item.nodeid}").random())
-    left_out = set(long) - set(cases[: config.getoption("--long-sample")])
+    left_out = set(long)
+    if not config.getoption("--backend") and not config.getoption("keyword"):
+        left_out |= {item for item in items if _repeats_another(item) and lot(item) > 1 / 4}
+    left_out -= set(sorted(cases, key=lot)[: config.getoption("--long-sample")])
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_collection_finish():
     gc.freeze()  # Or each full collection walks all of torch and every test item.
+    gc.set_threshold(50_000)  # Tracing makes objects by the million, and keeps most of them.
 
 
 @pytest.fixture(autouse=True)
