@@ -7,7 +7,7 @@ namespace ascend_ops::device {
 
 // Activates `values` in place. Both buffers have kActivationRoomBytes to spare. Float16 values take
 // only ReLU and ReLU6, which commute with rounding. Each step opens with the barrier that orders it
-// after the one before.
+// after the one before. SiLU and GELU leave in `spare` the gates that they multiplied by.
 template <typename Sum>
 class Activator {
  public:

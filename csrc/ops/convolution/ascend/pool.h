@@ -2,6 +2,7 @@
 // instruction takes the same window place of many windows. Padding is skipped, never read.
 #pragma once
 
+#include "ops/convolution/ascend/places.h"
 #include "ops/convolution/ascend/tile.h"
 
 namespace ascend_ops::device {
@@ -59,13 +60,9 @@ class PoolAcross {
 
     for (int32_t offset = -cols.leading; offset < window_ - cols.leading; ++offset) {
       if (starts_with_pair && (offset == 0 || offset == 1)) continue;
-      // The windows whose pixel at this place exists.
-      int32_t begin = 0;
-      int32_t end = cols.pooled;
-      while (begin < end && begin * stride_ + offset < 0) ++begin;
-      while (begin < end && (end - 1) * stride_ + offset >= cols.conv) --end;
+      const WindowRange inside(cols.pooled, stride_, offset, cols.conv);
       AscendC::PipeBarrier<PIPE_V>();
-      Take(dst, src, offset, false, begin, end);
+      Take(dst, src, offset, false, inside.begin, inside.end);
     }
   }
 

@@ -10,8 +10,8 @@ namespace ascend_ops {
 // sums, and that write the gradients of the bias and the residual if they are wanted.
 //
 // Returns that gradient: (N, K, conv rows, conv columns) in x's dtype and channels-last. It may be
-// `grad` itself or the residual's gradient, so take its pitches from the view. It holds nothing
-// unless x's or the weight's gradient is wanted. The batch may be empty.
+// `grad` itself, so take its pitches from the view. It is of no use unless x's or the weight's
+// gradient is wanted. The batch may be empty, and the pool is within the forward kernels' limits.
 TensorView AddSumsGradient(Executor& executor, const ops::Conv2dBackward& call,
                            const Outputs& outputs);
 
