@@ -1,7 +1,5 @@
 // Roughly what a tiling costs on the cube cores, and how many of them it should take.
-#include <numeric>
-
-#include "ops/convolution/ascend/tile_fit.h"
+#include "ops/convolution/ascend/image_cost.h"
 
 namespace ascend_ops {
 namespace {
@@ -11,6 +9,7 @@ class TileCost {
  public:
   TileCost(const ConvTiling& tiling, const Chip& chip, bool keeps_weights)
       : t_(tiling), shape_(tiling, chip), costs_(shape_.costs) {
+    const ImageCost image(shape_);
     const double stages = Stages(t_);
     const double sum_fractals = t_.blocks * t_.rows.filter * t_.cols.filter;
     const double pixel_fractals = CeilDiv(shape_.pixels, kFractalRows);
@@ -18,13 +17,12 @@ class TileCost {
     const double steps =
         stages * CeilDiv(StageFractals(t_) * kBlockBytes, t_.cube.step_elems * shape_.elem_bytes);
     const double weight_bytes = sum_fractals * filter_fractals * kFractalBytes;
-    const double mmad = sum_fractals * pixel_fractals * filter_fractals * ProductCycles();
+    const double mmad = sum_fractals * pixel_fractals * filter_fractals * image.ProductCycles();
     const double to_l0 =
-        sum_fractals * pixel_fractals * PixelFractalCycles() + weight_bytes / costs_.l0b_rate;
+        sum_fractals * pixel_fractals * image.PixelFractalCycles() + weight_bytes / costs_.l0b_rate;
 
-    const double x_requests = ImageRequests();
-    const double x = std::max({x_requests * costs_.l2_request, ImageBytes() / costs_.image_rate,
-                               ImageBytes() / PieceBytes() * costs_.nd2nz_piece});
+    const double x_requests = image.ImageRequests();
+    const double x = image.CopyCycles();
     const double weights = weight_bytes / costs_.weight_rate;
     const double to_l1 = x + (keeps_weights ? 0 : weights);
 
@@ -47,8 +45,8 @@ class TileCost {
     cycles = std::max({multiply + stall, to_l1, round, ending.fixpipe, ending.vector, l2}) +
              costs_.conv_overlap_loss * (slowed + l2) + costs_.tile_issue;
     // The vendor's table can also be read so that Load3D slows with all the rows of a tile.
-    const double slow_to_l0 =
-        sum_fractals * pixel_fractals * SlowPixelFractalCycles() + weight_bytes / costs_.l0b_rate;
+    const double slow_to_l0 = sum_fractals * pixel_fractals * image.SlowPixelFractalCycles() +
+                              weight_bytes / costs_.l0b_rate;
     cycles += costs_.slow_load3d_share * std::max(0.0, slow_to_l0 - cycles);
     least = std::max(keeps_weights ? 0 : weights, weight_bytes / costs_.l0b_rate) +
             steps * costs_.step_latency / 2;
@@ -100,73 +98,6 @@ class TileCost {
         (fixpipe + 2 * costs_.hand_over + reading * std::ceil(pieces / 2)) / kRingSlots;
     return {fixpipe, std::max(piece * pieces / 2, round),
             pieces * (loads + stores) + has_ring * L2Requests(sums_bytes), tail};
-  }
-
-  int64_t ImageRows() const {
-    const int64_t rows =
-        t_.stage_filter_rows == 1 ? shape_.conv_rows : InputSpan(t_.rows, shape_.conv_rows);
-    return std::min(rows, t_.rows.size * t_.tile_images);
-  }
-
-  int64_t ImageCols() const { return std::min(InputSpan(t_.cols, shape_.conv_cols), t_.cols.size); }
-
-  double ImageBytes() const {
-    return 1.0 * t_.blocks * (t_.rows.filter / t_.stage_filter_rows) * ImageRows() * ImageCols() *
-           kBlockBytes;
-  }
-
-  // Nd2Nz moves a burst in pieces no larger than its start is aligned to.
-  double PieceBytes() const {
-    if (t_.x_is_packed) return kL2LineBytes;
-    const int64_t bytes =
-        std::min<int64_t>(t_.stage_blocks * kBlockBytes, t_.channels * shape_.elem_bytes);
-    const int64_t along_row = bytes != t_.x.col  ? (t_.stage_blocks * kBlockBytes) | t_.x.col
-                              : t_.counts[4] > 1 ? t_.cols.tile_pooled * bytes
-                                                 : 0;
-    const int64_t alignment = LineAlignment(along_row | (t_.rows.size > 1 ? t_.x.row : 0));
-    // Half of the bursts have twice the alignment of all, a quarter four times, and so on.
-    return std::max(1.5 * alignment, costs_.least_piece_bytes);
-  }
-
-  double ImageRequests() const {
-    const int64_t rows = ImageRows(), cols = ImageCols();
-    const bool joins_rows = t_.x.row == cols * t_.x.col;
-    if (t_.x_is_packed) {
-      return Stages(t_) * t_.stage_blocks *
-             (joins_rows ? L2Requests(rows * cols * kBlockBytes)
-                         : rows * L2Requests(cols * kBlockBytes));
-    }
-    const int64_t bytes =
-        std::min<int64_t>(t_.stage_blocks * kBlockBytes, t_.channels * shape_.elem_bytes);
-    const double run = joins_rows ? 1.0 * rows * cols / t_.tile_images : cols;
-    return Stages(t_) * PixelRequests(rows * cols, run, bytes, t_.x.col);
-  }
-
-  double ProductCycles() const {
-    if (t_.dtype != DType::kFloat32) return 1;
-    constexpr double kMacs = kFractalRows * kFractalRows * kBlockBytes / sizeof(float);
-    return kMacs / (t_.hf32 ? shape_.chip.arch.macs_hf32 : shape_.chip.arch.macs_float32);
-  }
-
-  // Load3D slows with the stride, and with each row that a fractal's pixels come from if there
-  // are several.
-  double PixelFractalCycles() const {
-    const uint32_t stride = t_.cols.stride;
-    if (IsOneRow()) return 2;
-    if (stride > 8 || (stride & (stride - 1)) != 0) return 16;
-    if (shape_.conv_rows == 1) return 2.0 * stride;
-    const double cols = shape_.conv_cols;
-    const double row_ends = (kFractalRows - std::gcd(shape_.conv_cols, kFractalRows)) / cols;
-    return std::min(16.0, 2.0 * stride + row_ends + std::min(1.0, row_ends));
-  }
-
-  double SlowPixelFractalCycles() const {
-    if (IsOneRow()) return 2;
-    return std::min<double>(16, 2 * t_.cols.stride + shape_.conv_rows);
-  }
-
-  bool IsOneRow() const {
-    return t_.stage_filter_rows == 1 && t_.cols.filter == 1 && t_.cols.stride == 1;
   }
 
   const ConvTiling& t_;
