@@ -85,6 +85,24 @@ struct NzMatrix {
   uint32_t cols;
 };
 
+// Fills some of its rows from GM.
+template <typename T>
+__aicore__ inline void CopyRowsToL1(const NzMatrix<T>& dst, uint32_t first_row, uint32_t rows,
+                                    const AscendC::GlobalTensor<T>& src, int64_t pitch_elems) {
+  const bool pitch_fits = pitch_elems > 0 && pitch_elems <= kMaxNdPitchElems;
+  AscendC::Nd2NzParams params;
+  params.ndNum = 1;
+  params.nValue = pitch_fits ? rows : 1;
+  params.dValue = dst.cols;
+  params.srcDValue = pitch_fits ? pitch_elems : dst.cols;
+  params.dstNzC0Stride = RoundUp<kFractalRows>(dst.rows);
+  params.dstNzNStride = 1;
+  for (uint32_t row = 0; row < rows; row += params.nValue) {
+    AscendC::DataCopy(dst.data[(first_row + row) * NzMatrix<T>::kBlockElems],
+                      src[row * pitch_elems], params);
+  }
+}
+
 template <typename T>
 __aicore__ inline void LoadColumnsRight(const AscendC::LocalTensor<T>& right,
                                         const NzMatrix<T>& src, uint32_t first_k, uint32_t k) {

@@ -89,6 +89,7 @@ void PlanWeight(PackTiling& pack, const ConvTiling& conv) {
   if (pack.weight_is_channels_last && pack.fold.filter_rows > 1) pack.part_blocks = conv.blocks;
   // Whole blocks of a channels-last weight need no transposing, and load best as long runs.
   pack.weight_has_blocks = pack.weight_is_channels_last && pack.fold.filter_rows == 1 &&
+                           pack.turning.row_step == 0 &&
                            pack.channels * ElemBytes(pack.dtype) % kBlockBytes == 0;
   if (pack.weight_has_blocks) {
     const int64_t fractals = std::min<int64_t>(kPackTaps, blocks_per_core * pack.taps);
@@ -138,9 +139,10 @@ bool CanPackWeight(const TensorView& weight, const RowFold& fold, const ConvTili
 }
 
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
-                    bool packs_weight, const Chip& chip) {
+                    bool packs_weight, const Chip& chip, const Turning& turning) {
   PackTiling pack{};
   pack.fold = fold;
+  pack.turning = turning;
   // A depthwise weight has the bytes of a single filter over all channels.
   pack.channels = conv.depthwise ? conv.filters : call.weight.sizes[1] * fold.filter_rows;
   pack.filters = conv.depthwise ? 1 : conv.filters;

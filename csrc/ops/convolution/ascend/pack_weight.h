@@ -3,11 +3,13 @@
 //   weight  GM -> in slot [filter][channel, tap] -> scratch [channel][tap, filter]
 //              -> out slot [tap, filter][channel] -> GM
 //
-// A channels-last weight reaches the scratch slot by way of [tap][channel, filter].
+// A channels-last weight reaches the scratch slot by way of [tap][channel, filter]. One that is
+// turned leaves it as [tap, block of filters][channel][filter in block].
 #pragma once
 
 #include "ascend/device/elementwise.h"
 #include "ops/convolution/ascend/pack_slots.h"
+#include "ops/convolution/ascend/turned_taps.h"
 
 namespace ascend_ops::device {
 
@@ -151,6 +153,59 @@ class WeightPacker {
                                               (dst_step - 1) * kRowBlocks));
   }
 
+  __aicore__ inline void Turn(const Ub& out, const Ub& scratch, const Part& part) const {
+    constexpr uint32_t kRowBlocks = kRowBytes / kBlockBytes;
+    const AscendC::DataCopyParams gather(part.channels, 1, tiling_.part_taps * kRowBlocks - 1, 0);
+    for (uint32_t run = 0; run < part.taps * kRowBlocks; ++run) {
+      AscendC::DataCopy(As<uint16_t>(out[run * part.channels * kBlockBytes]),
+                        As<uint16_t>(scratch[run * kBlockBytes]), gather);
+    }
+  }
+
+  __aicore__ inline void StoreTurned(GM_ADDR packed, const Ub& out, const Part& part, int64_t group,
+                                     int64_t filter) const {
+    const int64_t lanes = (tiling_.channels + kFractalRows - 1) / kFractalRows * kFractalRows;
+    const int64_t group_blocks = (tiling_.filters + kBlockChannels - 1) / kBlockChannels;
+    const int64_t block = group * group_blocks + filter / kBlockChannels;
+    const uint32_t blocks = CountOf<kBlockChannels>(part.filters);
+    const uint32_t run_bytes = part.channels * kBlockBytes;
+    const int64_t end = part.first_channel + part.channels;
+    const uint32_t padding_bytes = end == tiling_.channels ? (lanes - end) * kBlockBytes : 0;
+    TurnedTaps taps(tiling_.turning, tiling_.taps, part.first_tap);
+    for (uint32_t tap = 0; tap < part.taps; ++tap, taps.Advance()) {
+      const int64_t run = taps.InEarlierPhases() * tiling_.weight_counts[0] * group_blocks +
+                          block * taps.InPhase() + taps.Place();
+      GM_ADDR dst = packed + (run * lanes + part.first_channel) * kBlockBytes;
+      const int64_t pitch_bytes = taps.InPhase() * lanes * kBlockBytes;
+      StoreRows(dst, out[tap * part.channels * kRowBytes],
+                {blocks, run_bytes, pitch_bytes, run_bytes});
+      if (padding_bytes == 0) continue;
+      StoreRows(dst + run_bytes, ub_.Zeros(), {blocks, padding_bytes, pitch_bytes, padding_bytes});
+    }
+  }
+
+  // The single filter is the first row of each fractal.
+  __aicore__ inline void StoreDepthwise(GM_ADDR packed, const Ub& fractals,
+                                        const Part& part) const {
+    const int64_t tap_bytes = tiling_.x_counts[2] * kBlockBytes;
+    const uint32_t blocks = CountOf<kBlockChannels>(part.channels);
+    GM_ADDR dst = packed + part.first_channel * kElemBytes;
+    if (tiling_.turning.row_step == 0) {
+      for (uint32_t i = 0; i < blocks; ++i) {
+        StoreRows(dst + part.first_tap * tap_bytes + i * kBlockBytes,
+                  fractals[i * part.taps * kFractalBytes],
+                  {part.taps, kBlockBytes, tap_bytes, kFractalBytes});
+      }
+      return;
+    }
+    TurnedTaps taps(tiling_.turning, tiling_.taps, part.first_tap);
+    for (uint32_t tap = 0; tap < part.taps; ++tap, taps.Advance()) {
+      StoreRows(dst + (taps.InEarlierPhases() + taps.Place()) * tap_bytes,
+                fractals[tap * kFractalBytes],
+                {blocks, kBlockBytes, kBlockBytes, part.taps * kFractalBytes});
+    }
+  }
+
   __aicore__ inline void PackFilters(const Odometer<4>& item, GM_ADDR weight, GM_ADDR packed) {
     const int64_t group = item[0];
     const int64_t filter = item[1] * kFractalRows;
@@ -183,7 +238,9 @@ class WeightPacker {
     AscendC::PipeBarrier<PIPE_V>();
 
     const uint32_t channel_bytes = tiling_.part_taps * kRowBytes;
-    for (uint32_t i = 0; i < blocks; ++i) {
+    const bool turns = tiling_.turning.row_step != 0 && tiling_.depthwise == 0;
+    if (turns) Turn(out, scratch, part);
+    for (uint32_t i = 0; i < blocks && !turns; ++i) {
       Transpose::Strip(UbMatrix(out[i * taps * kFractalBytes], kBlockBytes),
                        UbMatrix(scratch[i * kBlockChannels * channel_bytes], channel_bytes),
                        PartSize(channels, kBlockChannels, i), taps * kFractalRows, ub_.Zeros());
@@ -194,12 +251,9 @@ class WeightPacker {
 
     const Ub fractals = ub_.Out(ub_.output.BeginUse());
     if (tiling_.depthwise != 0) {
-      // The single filter is the first row of each fractal.
-      for (uint32_t i = 0; i < blocks; ++i) {
-        StoreRows(packed + (tap * all_blocks + block + i) * kBlockBytes,
-                  fractals[i * taps * kFractalBytes],
-                  {taps, kBlockBytes, all_blocks * kBlockBytes, kFractalBytes});
-      }
+      StoreDepthwise(packed, fractals, part);
+    } else if (turns) {
+      StoreTurned(packed, fractals, part, group, filter);
     } else {
       StoreRows(dst, fractals, {blocks * taps, kFractalBytes, tap_bytes, kFractalBytes});
     }

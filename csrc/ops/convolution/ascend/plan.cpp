@@ -77,9 +77,12 @@ Fastest<Candidate> Try(const ConvCall& call, const ConvMethod& method, const Chi
   return {{method, found.plan}, found.cycles};
 }
 
+Fastest<Candidate> TryChannelKernel(const ConvCall& call, const Chip& chip) {
+  return Try(call, {true, !IsChannelsLast(call.x) || IsPlanar(call.x)}, chip);
+}
+
 Candidate Choose(const ConvCall& call, const Chip& chip) {
   const bool is_channels_last = IsChannelsLast(call.x) && !IsPlanar(call.x);
-  const int64_t groups = call.groups;
   if (call.Spreads()) {
     const Fastest<Candidate> found =
         CubeCanRead(call) ? Try(call, {false, false}, chip) : Fastest<Candidate>{};
@@ -87,11 +90,9 @@ Candidate Choose(const ConvCall& call, const Chip& chip) {
       Refuse("x must have at most ", kMaxNdPitchElems, " channels in a layer that spreads");
     return found.plan;
   }
-  const bool is_depthwise =
-      groups > 1 && call.x.sizes[1] == groups && call.weight.sizes[0] == groups;
   Fastest<Candidate> best;
-  if (call.channel || (is_depthwise && call.packed_rows == 0)) {
-    best = Try(call, {true, !is_channels_last}, chip);
+  if (call.channel || (IsDepthwise(call) && call.packed_rows == 0)) {
+    best = TryChannelKernel(call, chip);
   }
   if (best.found()) return best.plan;
   if (call.channel) Refuse("the pixels of x under one output must fit an NPU's vector core");
@@ -173,6 +174,14 @@ void Pack(Executor& executor, ConvCall& call, const ConvMethod& method) {
 }
 
 }  // namespace
+
+bool IsDepthwise(const ConvCall& call) {
+  return call.groups > 1 && call.x.sizes[1] == call.groups && call.weight.sizes[0] == call.groups;
+}
+
+bool FitsChannelKernel(const ConvCall& call, const Chip& chip) {
+  return TryChannelKernel(call, chip).found();
+}
 
 void AddConvolution(Executor& executor, ConvCall call) {
   call.out.Unsqueeze(4);

@@ -35,6 +35,9 @@ bool IsMatmul(const ConvCall& call);
 void AddAsMatmul(Executor& executor, ConvCall call);
 void AddMean(Executor& executor, TensorView x, const TensorView& out);
 
+bool IsDepthwise(const ConvCall& call);
+bool FitsChannelKernel(const ConvCall& call, const Chip& chip);
+
 inline constexpr RowFold kNoRowFold = {0, 0, 1, 1, 1};
 
 RowFold RowFoldOf(const ConvCall& call);
@@ -62,7 +65,7 @@ ConvTiling Flattened(ConvTiling tiling);
 bool CanPackX(const ConvCall& call, const RowFold& fold, const Chip& chip);
 bool CanPackWeight(const TensorView& weight, const RowFold& fold, const ConvTiling& conv);
 PackTiling PlanPack(const ConvCall& call, const RowFold& fold, const ConvTiling& conv,
-                    bool packs_weight, const Chip& chip);
+                    bool packs_weight, const Chip& chip, const Turning& turning = {});
 std::string Describe(const PackTiling& pack);
 
 }  // namespace ascend_ops

@@ -45,6 +45,15 @@ struct RowFold {
   uint32_t dilation;
 };
 
+// For the gradient of x, the weight is packed turned: filters and channels change places, and the
+// taps run backwards. Taps that are whole steps apart form a phase, and the phases follow each
+// other row by row, each as a packed weight of its own.
+struct Turning {
+  uint32_t row_step;  // 0 if the weight is not turned
+  uint32_t col_step;
+  uint32_t filter_cols;
+};
+
 struct PackTiling {
   int64_t x_counts[5];       // images, groups, blocks, parts of rows, runs of pixels
   int64_t weight_counts[4];  // groups, sixteens of filters, parts of blocks, parts of taps
@@ -55,6 +64,7 @@ struct PackTiling {
   PackAxis rows;
   PackAxis cols;
   RowFold fold;
+  Turning turning;
   int64_t image_pitch_bytes;  // in x
   int64_t group_pitch_bytes;
   int64_t channel_pitch_bytes;
@@ -75,6 +85,15 @@ struct PackTiling {
   DType dtype;
   DType bias_dtype;
   uint32_t cores;
+};
+
+// Packing for the gradients: x for the weight's, the weight for x's, and zeros for the pixels of
+// x that no output reads.
+struct BackwardPackTiling {
+  PackTiling x;
+  PackTiling weight;
+  int64_t cleared_bytes;
+  DType dtype;
 };
 
 // One spatial direction.
@@ -197,6 +216,8 @@ struct ConvTiling {
 
 void LaunchConvPack(const PackTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
                     uint8_t* packed_x, uint8_t* packed_weight, uint8_t* packed_bias, void* stream);
+void LaunchBackwardPack(const BackwardPackTiling& tiling, uint8_t* x, uint8_t* weight,
+                        uint8_t* packed_x, uint8_t* turned_weight, uint8_t* cleared, void* stream);
 // These two take a packed weight and bias.
 void LaunchConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
                     uint8_t* scale, uint8_t* shift, uint8_t* residual, uint8_t* rings, uint8_t* out,

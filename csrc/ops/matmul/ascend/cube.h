@@ -46,18 +46,7 @@ class MatmulInput {
       return CopyBlocksToL1(dst.data, gm, CountOf<kBlockBytes / sizeof(T)>(k),
                             RoundUp<kFractalRows>(lines), operand_.col_step_elems);
     }
-    AscendC::Nd2NzParams params;
-    params.ndNum = 1;
-    params.dValue = dst.cols;
-    params.dstNzC0Stride = RoundUp<kFractalRows>(dst.rows);
-    params.dstNzNStride = 1;
-    const int64_t pitch = operand_.pitch_elems;
-    const bool pitch_fits = pitch > 0 && pitch <= kMaxNdPitchElems;
-    params.nValue = pitch_fits ? dst.rows : 1;
-    params.srcDValue = pitch_fits ? pitch : dst.cols;
-    for (uint32_t row = 0; row < dst.rows; row += params.nValue) {
-      AscendC::DataCopy(dst.data[row * (kBlockBytes / sizeof(T))], gm[row * pitch], params);
-    }
+    CopyRowsToL1(dst, 0, dst.rows, gm, operand_.pitch_elems);
   }
 
   __aicore__ inline NzMatrix<T> InL1(uint32_t slot, uint32_t lines, uint32_t k) const {
