@@ -82,14 +82,26 @@ def test_each_thread_has_its_own_block():
     assert len(run.launches) == 1
 
 
-def test_backward_launches_nothing_but_a_checkpoint_recomputes_on_the_simulator():
+def test_backward_and_a_checkpoints_second_pass_run_on_the_simulator():
     x = X.clone().requires_grad_()
     with simulate() as run:
         transpose(x).square().sum().backward()
-        assert len(run.launches) == 1
+        assert len(run.launches) == 2
         checkpoint(lambda x: transpose(x).square(), x, use_reentrant=False).sum().backward()
-        assert len(run.launches) == 3
+        assert len(run.launches) == 5
     assert torch.equal(x.grad, 4 * X)
+
+
+def test_backward_runs_where_it_is_called_and_not_where_forward_was():
+    x = X.clone().requires_grad_()
+    before = transpose(x).sum()
+    with simulate() as run, ThreadPoolExecutor(1) as pool:
+        before.backward()
+        assert len(run.launches) == 1
+        inside, for_a_thread = transpose(x).sum(), transpose(x).sum()
+        pool.submit(for_a_thread.backward).result()
+    inside.backward()
+    assert len(run.launches) == 3 and torch.equal(x.grad, torch.full_like(X, 3))
 
 
 def test_a_compiled_function_follows_the_block():

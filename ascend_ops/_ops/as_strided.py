@@ -1,5 +1,6 @@
 """as_strided: any strided view of a tensor's elements, as a new contiguous tensor."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ from torch import Tensor
 
 from .arguments import SymInt, SymInts
 from .definition import Operator
-from .dispatcher import Derivatives
+from .dispatcher import Derivatives, on_ascend
+from .matmul import summed_to
 
 MAX_RANK = 8
 _MAX_BYTES = 2**56
@@ -108,6 +110,27 @@ def _summed_back(grad: Tensor, elems: int, stride: Ints, offset: int) -> Tensor:
     return wide.new_zeros(elems).index_add(0, index.flatten(), wide.reshape(-1)).to(grad.dtype)
 
 
+def _copied_back(grad: Tensor, elems: int, view: View) -> Tensor | None:
+    """The same as a copy, if the view reorders or repeats a run of elements that has no gaps."""
+    if not all(type(each) is int for each in (*view.size, *view.stride, view.storage_offset)):
+        return None  # sorting would fix them
+    distinct = [extent if step else 1 for extent, step in zip(view.size, view.stride, strict=True)]
+    size: list[int] = []
+    stride: list[int] = []
+    offset = 0
+    for dim in sorted(range(len(distinct)), key=lambda dim: abs(view.stride[dim])):
+        if distinct[dim] > 1:
+            if abs(view.stride[dim]) != math.prod(size):
+                return None
+            step = math.prod(distinct[dim + 1 :])
+            size.insert(0, distinct[dim])
+            stride.insert(0, step if view.stride[dim] > 0 else -step)
+            offset += (distinct[dim] - 1) * step * (view.stride[dim] < 0)
+    run = _OP.overload(summed_to(grad, distinct), size, stride, offset).view(-1)
+    lowest, highest = _index_range(*view)
+    return run if len(run) == elems else torch.constant_pad_nd(run, (lowest, elems - 1 - highest))
+
+
 class AsStrided(Derivatives):
     @staticmethod
     def save(ctx: Any, output: Tensor, *tensors: Tensor) -> None:
@@ -117,8 +140,10 @@ class AsStrided(Derivatives):
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor]:
         if grads[0].numel() == 0:
             return (grads[0].new_zeros(ctx.shape),)
-        _, stride, offset = ctx.options
-        return (_summed_back(grads[0], ctx.elems, stride, offset).view(ctx.shape),)
+        flat = _copied_back(grads[0], ctx.elems, ctx.options) if on_ascend(grads[0]) else None
+        if flat is None:
+            flat = _summed_back(grads[0], ctx.elems, *ctx.options[1:])
+        return (flat.view(ctx.shape),)
 
     @staticmethod
     def tangent(ctx: Any, *tangents: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .. import _compat
-from .._backends import npu
+from .._backends import diversion, npu
 
 _LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
@@ -89,6 +89,11 @@ def as_returned(results: Sequence[Tensor]) -> Any:
 
 def any_on_npu(args: Sequence[Any]) -> bool:
     return any(isinstance(arg, Tensor) and arg.device.type == "npu" for arg in args)
+
+
+def on_ascend(x: Tensor) -> bool:
+    """Whether a call on `x` would now go to an NPU or the simulator."""
+    return x.device.type == "npu" or (x.is_cpu and diversion.current() is not None)
 
 
 def exports_to_onnx() -> bool:

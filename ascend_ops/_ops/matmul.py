@@ -12,7 +12,7 @@ from torch.utils.flop_counter import register_flop_formula
 from . import arguments
 from .arguments import Bool, OptionalDtype, one_of, refuse
 from .definition import Operator
-from .dispatcher import Derivatives
+from .dispatcher import Derivatives, on_ascend
 
 NAME = "matmul"
 
@@ -52,7 +52,7 @@ def matmul(
     Raises:
         RuntimeError: shapes, dtypes or devices do not fit together.
     """
-    return _OP((a, b, bias), (transpose_a, transpose_b, activation, out_dtype))
+    return OP((a, b, bias), (transpose_a, transpose_b, activation, out_dtype))
 
 
 def _sum_dtype(dtype: torch.dtype) -> torch.dtype:
@@ -143,18 +143,56 @@ def _stacked(matrices: Tensor) -> Tensor:
     return matrices.reshape(math.prod(matrices.shape[:-1]), matrices.shape[-1])
 
 
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    """`left @ right`, without `@` if it can: torch_npu 2.9's fixes every size when compiled."""
+def _is_ours(x: Tensor) -> bool:
+    """Whether its products go to our kernel. On the CPU that would only add a trip into Python."""
+    return on_ascend(x) and _sum_dtype(x.dtype) == torch.float32
+
+
+def _product(left: Tensor, right: Tensor, shape: Sequence[int]) -> Tensor:
+    """`left @ right`, summed over the batch dimensions that `shape` lacks."""
+    if _is_ours(left):
+        is_summed = math.prod(_product_shape(left, right)) != math.prod(shape)
+        wide = torch.float32 if is_summed else None
+        return summed_to(OP.overload(left, right, None, False, False, None, wide), shape)
     if right.dim() > 2:
-        return left @ right
-    return _stacked(left).mm(right).reshape(*left.shape[:-1], right.shape[-1])
+        return (left @ right).sum_to_size(*shape)
+    # Without `@`: torch_npu 2.9's fixes every size when compiled.
+    return _stacked(left).mm(right).reshape(*left.shape[:-1], right.shape[-1]).sum_to_size(*shape)
 
 
-def _summed_product(rows: Tensor, grad: Tensor, shape: Sequence[int]) -> Tensor:
-    """`rows^H @ grad`, summed over the batch dimensions that `shape` lacks."""
+def _inner_product(left: Tensor, right: Tensor, shape: Sequence[int]) -> Tensor:
+    """The same of `left^T` and `right`."""
     if len(shape) == 2:  # One product, without a matrix for each of the batch.
-        rows, grad = _stacked(rows), _stacked(grad)
-    return _product(rows.mH, grad).sum_to_size(*shape)
+        left, right = _stacked(left), _stacked(right)
+    return _product(left.mT, right, shape)
+
+
+def column_sums(x: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    """Of a matrix, as one row."""
+    if not _is_ours(x):
+        return x.sum(0, keepdim=True, dtype=dtype)
+    return OP.overload(x.new_ones(1, x.shape[0]), x, None, False, False, None, dtype)
+
+
+def summed_to(x: Tensor, shape: Sequence[int]) -> Tensor:
+    """`x.sum_to_size(shape)`. On Ascend, sums are kept in float32, and those over the first and the
+    last dimensions are products with ones. Those between would be many small products.
+    """
+    if not _is_ours(x) or x.numel() == 0:
+        return x.sum_to_size(shape)
+    sizes = [*[1] * (x.dim() - len(shape)), *shape]
+    kept = [dim for dim, size in enumerate(sizes) if size != 1]
+    first, end = (kept[0], kept[-1] + 1) if kept else (x.dim() // 2,) * 2
+    before, inner, after = x.shape[:first], x.shape[first:end], x.shape[end:]
+    if (columns := math.prod(after)) != 1:
+        ones = x.new_ones(columns)
+        x = OP.overload(x.reshape(-1, columns), ones, None, False, False, None, torch.float32)
+    if (rows := math.prod(before)) != 1:
+        x = column_sums(x.reshape(rows, -1), torch.float32)
+    x = x.reshape(inner)
+    if list(inner) != sizes[first:end]:
+        x = x.float().sum_to_size(sizes[first:end])
+    return x.reshape(shape)
 
 
 class Matmul(Derivatives):
@@ -176,17 +214,25 @@ class Matmul(Derivatives):
         left, right = _as_matrices(a.to(dtype), b.to(dtype), options)
         grad = grad.to(dtype).reshape(_product_shape(left, right))
         grad_a = grad_b = grad_bias = None
+        # Each is computed as its operand lies, or autograd would copy it to make it so.
         if ctx.needs_input_grad[0]:
+            is_swapped = options.transpose_a and a.dim() > 1
             if left.dim() == 2 and right.dim() > 2:
-                grad_a = _summed_product(right.mT, grad.mT, left.mT.shape).mT
+                factors = (right.mH, grad.mT) if is_swapped else (grad.mT, right.mH)
+                grad_a = _inner_product(*factors, a.shape if is_swapped else left.shape)
+            elif is_swapped:
+                grad_a = _product(right.conj(), grad.mT, a.shape)
             else:
-                grad_a = _product(grad, right.mH).sum_to_size(left.shape)
-            grad_a = (grad_a.mT if options.transpose_a else grad_a).reshape(a.shape)
+                grad_a = _product(grad, right.mH, left.shape)
+            grad_a = grad_a.reshape(a.shape)
         if ctx.needs_input_grad[1]:
-            grad_b = _summed_product(left, grad, right.shape)
-            grad_b = (grad_b.mT if options.transpose_b else grad_b).reshape(b.shape)
+            if options.transpose_b and b.dim() > 1:
+                grad_b = _inner_product(grad, left.conj(), right.mT.shape)
+            else:
+                grad_b = _inner_product(left.conj(), grad, right.shape)
+            grad_b = grad_b.reshape(b.shape)
         if ctx.needs_input_grad[2]:
-            grad_bias = _stacked(grad).sum(0, dtype=_sum_dtype(dtype))
+            grad_bias = column_sums(_stacked(grad), _sum_dtype(dtype)).squeeze(0)
         return grad_a, grad_b, grad_bias
 
     @staticmethod
@@ -229,15 +275,15 @@ def _vmap(
     left, right = (x[(slice(None), *[None] * (rank - x.dim()))] for x in (left, right))
     if dims[2] is None:
         bias = None if bias is None else bias[0]
-        y = _OP.overload(left, right, bias, False, False, options.activation, dtype)
+        y = OP.overload(left, right, bias, False, False, options.activation, dtype)
     else:
-        y = _OP.overload(left, right, None, False, False, None, _sum_dtype(dtype))
+        y = OP.overload(left, right, None, False, False, None, _sum_dtype(dtype))
         y = y + bias[(slice(None), *[None] * (rank - 2))]
         y = (y.relu() if options.activation else y).to(dtype)
     return y.reshape(info.batch_size, *shape), 0
 
 
-_OP = Operator(
+OP = Operator(
     matmul,
     "(Tensor a, Tensor b, Tensor? bias=None) -> Tensor",
     MatmulOptions,

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .arguments import Int
 from .definition import Operator
-from .dispatcher import Derivatives
+from .dispatcher import Derivatives, on_ascend
 
 
 class TransposeOptions(NamedTuple):
@@ -52,7 +52,9 @@ def _aten(x: Tensor, dims: TransposeOptions) -> Tensor:
 class Transpose(Derivatives):
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor]:
-        return (grads[0].transpose(*ctx.options),)
+        # On the CPU, torch's kernels read a view as it lies. An NPU's would copy it first.
+        swap = _OP.overload if on_ascend(grads[0]) else torch.transpose
+        return (swap(grads[0], *ctx.options),)
 
     @staticmethod
     def tangent(ctx: Any, *tangents: Tensor) -> Tensor:

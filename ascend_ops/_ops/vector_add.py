@@ -11,7 +11,8 @@ from . import arguments
 from .arguments import SYMBOLIC, Kind, Scalar
 from .broadcast import Layout, broadcast_shape, result_strides
 from .definition import Operator
-from .dispatcher import Derivatives
+from .dispatcher import Derivatives, on_ascend
+from .matmul import summed_to
 
 Number = bool | int | float | complex
 _Addend = Annotated[
@@ -100,12 +101,20 @@ def _empty_output(a: Tensor, b: Tensor | Number, options: Any) -> Tensor:
     return placed.new_empty_strided(shape, strides, dtype=dtype)
 
 
+def _scaled(x: Tensor, factor: Any) -> Tensor:
+    """Adding -0 changes no bit."""
+    if factor == 1:
+        return x
+    return _OP.overload(torch.full((), -0.0, dtype=x.dtype, device="cpu"), x, factor)
+
+
 class VectorAdd(Derivatives):
     @staticmethod
     def save(ctx: Any, output: Tensor, *tensors: Tensor) -> None:
         ctx.is_complex = [x.is_complex() for x in tensors]
         ctx.factors = (1, ctx.options.alpha)[: len(tensors)]
         ctx.shape, ctx.dtype = output.shape, output.dtype
+        ctx.shapes = [x.shape for x in tensors]
 
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
@@ -113,6 +122,8 @@ class VectorAdd(Derivatives):
         def gradient(index: int, factor: Any) -> Tensor | None:
             if not ctx.needs_input_grad[index]:
                 return None
+            if on_ascend(grads[0]) and grads[0].is_floating_point():
+                return _scaled(summed_to(grads[0], ctx.shapes[index]), factor)
             factor = factor.conjugate() if isinstance(factor, complex) else factor
             grad = grads[0] if factor == 1 else grads[0] * factor
             return grad.real if grad.is_complex() and not ctx.is_complex[index] else grad
