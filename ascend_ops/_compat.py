@@ -237,15 +237,48 @@ def real_tensors() -> contextlib.AbstractContextManager[Any]:
     return _python_dispatch._disable_current_modes()
 
 
-def through_aot_autograd(
-    module: Any, inputs: Any, for_inference: Callable[..., Any], for_training: Callable[..., Any]
-) -> Callable[..., Any]:
-    """Makes functional ATen graphs of Dynamo's, and has the forward one compiled."""
-    from torch._dynamo.backends.common import aot_autograd
-    from torch._functorch.aot_autograd import make_boxed_compiler
+def through_aot_autograd(module: Any, inputs: Any, *steps: Callable[..., Any]) -> Any:
+    """Makes functional ATen graphs of a module's graph.
 
+    The steps compile one for inference, `partition` one for training, and compile its forward and
+    its backward half. A compiled function takes one list, which it may empty.
+    """
+    from torch._dynamo.backends.common import aot_autograd
+
+    def boxed(compile_graph: Callable[..., Any]) -> Callable[..., Any]:
+        def compiler(graph_module: Any, _: Any) -> Any:
+            function = compile_graph(graph_module)
+            function._boxed_call = True
+            return function
+
+        return compiler
+
+    inference, partition_fn, forward, backward = steps
     return aot_autograd(
-        inference_compiler=make_boxed_compiler(for_inference),
-        fw_compiler=make_boxed_compiler(for_training),
-        bw_compiler=make_boxed_compiler(lambda graph, _: graph.forward),
+        inference_compiler=boxed(inference),
+        partition_fn=partition_fn,
+        fw_compiler=boxed(forward),
+        bw_compiler=boxed(backward),
     )(module, inputs)
+
+
+def partition(joint: Any, *args: Any, **kwargs: Any) -> Any:
+    """Forward and backward apart. Only what a checkpoint asks for is computed again."""
+    from torch._functorch.partitioners import default_partition
+
+    return default_partition(joint, *args, **kwargs)
+
+
+def checkpoint_tag(node: Any) -> Any:
+    """Equal for nodes of a joint graph that checkpoints treat alike."""
+    return node.meta.get("recompute"), node.meta.get("ac_graph_id")
+
+
+def set_traced_value(node: Any, value: Any) -> None:
+    """A fake tensor or a tuple of them, which `partition` tells apart by `tensor_meta`."""
+    from torch.fx.passes.shape_prop import _extract_tensor_metadata
+
+    node.meta["val"] = value
+    node.meta.pop("tensor_meta", None)
+    if isinstance(value, Tensor):
+        node.meta["tensor_meta"] = _extract_tensor_metadata(value, include_contiguity=False)

@@ -185,20 +185,21 @@ def test_a_structure_is_pickled():
 
 def test_aot_autograd_hands_over_aten_graphs_for_inference_and_for_training():
     def compiler(kind):
-        def compile_graph(module, _):
+        def compile_graph(module):
             with _compat.real_tensors():
                 seen.append((kind, torch.ones(()).item(), "aten.sin" in module.code))
-            return module.forward
+            return lambda inputs: module(*inputs)
 
         return compile_graph
 
     def backend(module, inputs):
-        return _compat.through_aot_autograd(module, inputs, compiler("infer"), compiler("train"))
+        steps = compiler("infer"), _compat.partition, compiler("train"), compiler("back")
+        return _compat.through_aot_autograd(module, inputs, *steps)
 
     seen, sine = [], torch.compile(lambda x: x.sin(), backend=backend)
     x = torch.zeros((), requires_grad=True)
     assert sine(x.detach()) == 0 and torch.autograd.grad(sine(x), x) == (1,)
-    assert seen == [("infer", 1, True), ("train", 1, True)]
+    assert seen == [("infer", 1, True), ("train", 1, True), ("back", 1, False)]
 
 
 def test_the_tracer_key_has_a_kernel_that_can_be_called():

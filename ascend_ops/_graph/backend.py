@@ -1,20 +1,19 @@
 """torch.compile(model, backend="ascend_ops"). It freezes nothing: weights are inputs."""
 
+import functools
 import inspect
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule
 
 from .. import _compat
-from .._ops.conv2d import conv2d
-from .._ops.matmul import matmul
-from . import layers, passes, products
+from . import passes, training
 from .report import OptimizationReport, report_on
+from .schedule import schedule
 from .weights import Weights
 
 _log = logging.getLogger("ascend_ops")
@@ -26,15 +25,6 @@ _DROPOUTS = (
     F.alpha_dropout,
     F.feature_alpha_dropout,
 )
-_CONV2D = {
-    "input": None,
-    "weight": None,
-    "bias": None,
-    "stride": 1,
-    "padding": 0,
-    "dilation": 1,
-    "groups": 1,
-}
 
 
 def compile_backend(
@@ -58,30 +48,43 @@ def compile_backend(
         _log.info("%s", report)
         options["report"](report)
 
-    def for_inference(graph_module: GraphModule, _: Any) -> Callable[..., Any]:
+    def for_inference(graph_module: GraphModule) -> Callable[[list[Any]], Any]:
         weights = Weights()
         with _compat.real_tensors(), torch.no_grad():
             graph, device = passes.annotated(graph_module, {})
             program, report = passes.run_passes(graph, device, weights, options["fast_math"])
         tell(report)
-        return lambda *inputs: program.run(inputs, weights, device)
+        return lambda inputs: program.run(_drained(inputs), weights, device)
 
-    def for_training(graph_module: GraphModule, _: Any) -> Callable[..., Any]:
+    def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
         with _compat.real_tensors():
-            graph = passes.annotated(graph_module, {})[0]
-            for node in graph.nodes:
-                node.meta["reason"] = (
-                    "it needs a gradient, which only our conv2d and matmul give here"
-                )
-            tell(report_on(graph))
-        return graph_module.forward
+            training.run_passes(joint.graph, options["fast_math"])
+        joint.recompile()
+        forward, backward = _compat.partition(joint, *args, **kwargs)
+        with _compat.real_tensors():
+            tell(report_on(*(passes.annotated(half, {})[0] for half in (forward, backward))))
+        return forward, backward
 
-    _drop_idle_dropouts(module)
-    if torch.is_grad_enabled() and any(getattr(x, "requires_grad", False) for x in example_inputs):
-        for node in module.graph.nodes:
-            _use_public_operator(node, options["fast_math"])
-        module.recompile()
-    return _compat.through_aot_autograd(module, example_inputs, for_inference, for_training)
+    for each in module.modules():  # a checkpoint's part is a module of its own
+        if isinstance(each, GraphModule):
+            _drop_idle_dropouts(each)
+    halves = (functools.partial(_for_training, is_backward=each) for each in (False, True))
+    return _compat.through_aot_autograd(module, example_inputs, for_inference, partition, *halves)
+
+
+def _for_training(half: GraphModule, is_backward: bool) -> Callable[[list[Any]], Any]:
+    weights = Weights()
+    with _compat.real_tensors(), torch.no_grad():
+        graph, device = passes.annotated(half, {})
+        training.spare_copies(graph, is_backward)
+        program = schedule(graph, weights, device)
+    return lambda inputs: program.run(_drained(inputs), weights, device)
+
+
+def _drained(inputs: list[Any]) -> Iterator[Any]:
+    """Empties the caller's list, so that a saved tensor is freed once backward has read it."""
+    yield from inputs
+    inputs.clear()
 
 
 def _drop_idle_dropouts(module: GraphModule) -> None:
@@ -94,35 +97,3 @@ def _drop_idle_dropouts(module: GraphModule) -> None:
                 node.replace_all_uses_with(given.arguments["input"])
                 module.graph.erase_node(node)
     module.recompile()
-
-
-def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    return matmul(input, weight, bias, transpose_b=True)
-
-
-def _use_public_operator(node: Node, fast_math: bool) -> None:
-    """Those have derivatives of their own."""
-    if node.target not in (torch.conv2d, F.linear):
-        return
-    given: dict[str, Any] = (
-        _CONV2D | dict(zip(_CONV2D, node.args, strict=False)) | dict(node.kwargs)
-    )
-    x, weight, bias = (
-        given[name] and given[name].meta["example_value"] for name in ("input", "weight", "bias")
-    )
-    if x.dtype not in layers.DTYPES or x.device.type not in ("cpu", "npu"):
-        return
-    sizes = torch.empty([*map(_compat.traced_size, weight.shape)], device="meta")
-    if sizes.numel() == 0:
-        return
-    if node.target is F.linear:
-        if weight.dim() == 2 and (
-            bias is None or [*map(_compat.traced_size, bias.shape)] == [len(sizes)]
-        ):
-            node.target = _linear
-        return
-    try:
-        products.conv_options(given, sizes)
-    except products.Unsupported:
-        return
-    node.target, node.args, node.kwargs = conv2d, tuple(given.values()), {"fast_math": fast_math}

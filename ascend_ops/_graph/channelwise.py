@@ -94,14 +94,18 @@ def _pointwise(node: Any, axis: int, late: set[Node], statistics: dict[Node, Any
         options = statistics[node]
     elif op(node) in _ARITHMETIC:
         x, options = _arithmetic(node, axis, late)
-    elif given.get("approximate", "none") != "none":
-        raise Unsupported("the kernels have GELU without its approximation")
-    elif isinstance(slope := given.get("negative_slope", 0.01), Node):
-        raise Unsupported("its slope is computed at run time")
     else:
-        options = {"activation": op(node), "negative_slope": float(slope)}
+        options = activation_options(op(node), given)
     require_floats(node, x)
     become(node, layers.channel_layer, x=x, axis=axis, **options)
+
+
+def activation_options(name: str, given: dict[str, Any]) -> dict[str, Any]:
+    if given.get("approximate", "none") != "none":
+        raise Unsupported("the kernels have GELU without its approximation")
+    if isinstance(slope := given.get("negative_slope", 0.01), Node):
+        raise Unsupported("its slope is computed at run time")
+    return {"activation": name, "negative_slope": float(slope)}
 
 
 def _arithmetic(node: Any, axis: int, late: set[Node]) -> tuple[Node, dict[str, Any]]:
@@ -170,11 +174,15 @@ def _window(node: Any, is_image: bool) -> None:
         counts = given["count_include_pad"]
         become(node, layers.average_layer, x=x, pool=pool, count_include_pad=counts)
     elif op(node) == "max_pool2d":
-        if pair(given["dilation"]) != (1, 1):
-            raise Unsupported("the kernels have no dilated pool")
-        become(node, layers.channel_layer, x=x, axis=1, pool=_pool(given))
+        become(node, layers.channel_layer, x=x, axis=1, pool=max_pool_options(given))
     else:
         become(node, layers.channel_layer, x=x, axis=1, upsample=_factors(node, is_fixed))
+
+
+def max_pool_options(given: dict[str, Any]) -> dict[str, Any]:
+    if pair(given["dilation"]) != (1, 1):
+        raise Unsupported("the kernels have no dilated pool")
+    return _pool(given)
 
 
 def _pool(given: dict[str, Any]) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def _add_stage(merged: dict[str, Any], stage: int, after: dict[str, Any], host: 
     elif (
         max(present) >= stage
         or host.target is layers.transposed_layer
-        or (name == "pool" and not _can_pool(merged, after["pool"]))
+        or (name == "pool" and not can_pool(merged, after["pool"]))
         or (name == "upsample" and host.target is not layers.channel_layer)
     ):
         return False
@@ -104,7 +104,7 @@ def _is_depthwise(options: Any) -> bool:
     return "groups" in options and options["weight"].meta["sizes"][:2] == (options["groups"], 1)
 
 
-def _can_pool(host: dict[str, Any], pool: dict[str, Any]) -> bool:
+def can_pool(host: dict[str, Any], pool: dict[str, Any]) -> bool:
     if _is_depthwise(host):
         size = nodes.example(host["weight"]).shape[2:]
         if not limits.fits_vector_cores(pool, size, host["stride"], host["dilation"]):

@@ -44,16 +44,21 @@ def as_traced(value: Any) -> Any:
 def annotate(graph: Graph) -> None:
     """Replaces torch's fake tensors, on which every question about a size may add a guard."""
     for node in graph.nodes:
-        value = node.meta.get("val")
-        node.meta.update(example=None, label=label_of(node))
-        if isinstance(value, Tensor) and value.layout == torch.strided:
-            expressions = map(_compat.size_expression, value.shape)
-            fixed = tuple(int(size) if size.is_number else str(size) for size in expressions)
-            node.meta.update(example=as_traced(value), sizes=fixed, device=value.device)
+        annotate_node(node)
+
+
+def annotate_node(node: Node) -> None:
+    value = node.meta.get("val")
+    node.meta.update(example=None, label=node.meta.get("label") or label_of(node))
+    if isinstance(value, Tensor) and value.layout == torch.strided:
+        expressions = map(_compat.size_expression, value.shape)
+        fixed = tuple(int(size) if size.is_number else str(size) for size in expressions)
+        node.meta.update(example=as_traced(value), sizes=fixed, device=value.device)
 
 
 def label_of(node: Node) -> str:
-    path, kind = next(reversed((node.meta.get("nn_module_stack") or {}).values()), ("", ""))
+    modules = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack") or {}
+    path, kind = next(reversed(modules.values()), ("", ""))
     # Dynamo gives the expression that reached the module.
     path = re.sub(r"^[LG]\['\w+'\]|\._modules|'?\]|\"", "", path)
     path = re.sub(r"\['?", ".", path).lstrip(".")

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -95,7 +95,7 @@ class Program:
         known = {DEVICE, WEIGHTS, *inputs, *(call.name for call in calls)}
         self.constants = tuple(name for name in seen if name not in known)
 
-    def run(self, inputs: Sequence[Any], weights: Any, device: torch.device) -> list[Any]:
+    def run(self, inputs: Iterable[Any], weights: Any, device: torch.device) -> list[Any]:
         values = {DEVICE: device, WEIGHTS: weights, **weights.on(device, self.constants)}
         values.update(zip(self.inputs, inputs, strict=True))
         for call, last_uses in zip(self.calls, self._last_uses, strict=True):

@@ -10,6 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from .. import _compat
 from .._fuse.model import Skipped
+from .._ops.matmul import column_sums
 from .._text import counted
 from . import layers, nodes
 
@@ -22,7 +23,7 @@ _FREE = ("sym_", "_assert", "empty", "new_empty")
 
 @dataclass
 class OptimizationReport:
-    """Counted at the example's sizes.
+    """Counted at the example's sizes, and in training for forward and backward together.
 
     Attributes:
         flops: the arithmetic of the convolutions and linear layers that run on our kernels.
@@ -49,13 +50,14 @@ class OptimizationReport:
         return "\n".join(lines + [f"left {name}: {reason}" for name, reason in self.skipped])
 
 
-def _is_ours(node: Node) -> bool:
-    return nodes.is_layer(node) or getattr(node.target, "namespace", None) == "ascend_ops"
+def is_ours(node: Node) -> bool:
+    is_operator = getattr(node.target, "namespace", None) == "ascend_ops"
+    return is_operator or nodes.is_layer(node) or node.target is column_sums
 
 
 def skipped(node: Node) -> Skipped | None:
     """None unless torch computes on tensors here."""
-    if node.op != "call_function" or _is_ours(node) or nodes.is_view(node):
+    if node.op != "call_function" or is_ours(node) or nodes.is_view(node):
         return None
     has_tensors = any(nodes.example(each) is not None for each in (node, *node.all_input_nodes))
     if not has_tensors or nodes.op(node).startswith(_FREE) or node.target is layers.laid_out:
@@ -73,13 +75,13 @@ def _flops(node: Node) -> int:
     if isinstance(branch := node.meta.get("literal"), GraphModule):
         nodes.annotate(branch.graph)
         return sum(map(_flops, branch.graph.nodes))
-    if not _is_ours(node) and not _WEIGHTED.search(nodes.op(node)):
+    if not is_ours(node) and not _WEIGHTED.search(nodes.op(node)):
         return 0
     with FlopCounterMode(display=False) as counter, contextlib.suppress(NotImplementedError):
         node.target(
             *map_arg(node.args, nodes.traced_value), **map_arg(node.kwargs, nodes.traced_value)
         )  # type: ignore[operator]
-    if counter.get_total_flops() or nodes.rank(node.args[0]) < 2 or _is_ours(node):
+    if counter.get_total_flops() or nodes.rank(node.args[0]) < 2 or is_ours(node):
         return counter.get_total_flops()
     # torch has no formula for its fused transformer and recurrent layers.
     x, *others = map(nodes.example, node.all_input_nodes)
@@ -87,11 +89,11 @@ def _flops(node: Node) -> int:
     return 2 * x.shape[:-1].numel() * weights
 
 
-def report_on(graph: Graph) -> OptimizationReport:
-    ours = [node for node in graph.nodes if _is_ours(node)]
+def report_on(graph: Graph, backward: Graph | None = None) -> OptimizationReport:
+    every = [*graph.nodes, *(backward.nodes if backward else ())]
     return OptimizationReport(
-        flops=sum(map(_flops, ours)),
-        torch_flops=sum(_flops(node) for node in graph.nodes if not _is_ours(node)),
-        layers=sum(node.target is not layers.concatenation for node in ours),
-        skipped=list(dict.fromkeys(filter(None, map(skipped, graph.nodes)))),
+        flops=sum(map(_flops, filter(is_ours, every))),
+        torch_flops=sum(_flops(node) for node in every if not is_ours(node)),
+        layers=sum(is_ours(n) and n.target is not layers.concatenation for n in graph.nodes),
+        skipped=list(dict.fromkeys(filter(None, map(skipped, every)))),
     )

@@ -130,7 +130,7 @@ def _is_a_copy(node: Node) -> bool:
     return same and op(node) in copies and example(node).dtype == example(source).dtype
 
 
-def _with_number(node: Any, name: str, number: float) -> Any:
+def with_number(node: Any, name: str, number: float) -> Any:
     """x, if the node is the operator `name` of x and that number."""
     if op(node) != name or node.kwargs or len(node.args) != 2:
         return None
@@ -139,19 +139,19 @@ def _with_number(node: Any, name: str, number: float) -> Any:
 
 
 def _sixth_of(node: Any) -> Any:
-    return _with_number(node, "div", 6) or _with_number(node, "mul", 1 / 6)
+    return with_number(node, "div", 6) or with_number(node, "mul", 1 / 6)
 
 
 def _under_step(node: Any) -> Any:
     """x, if the node is relu6(x + 3)."""
-    return _with_number(node.args[0], "add", 3) if op(node) == "relu6" else None
+    return with_number(node.args[0], "add", 3) if op(node) == "relu6" else None
 
 
 def _factors(node: Any) -> list[tuple[Any, Any]]:
     return list(itertools.permutations(node.args)) if op(node) == "mul" else []
 
 
-def _spelled_activation(node: Node) -> tuple[Any, Any] | None:
+def spelled_activation(node: Node) -> tuple[Any, Any] | None:
     if op(node) in ("hardtanh", "clamp", "clamp_min", "clamp_max"):
         given = named_arguments(node)
         x = given["self"]
@@ -173,7 +173,7 @@ def _spelled_activation(node: Node) -> tuple[Any, Any] | None:
 
 def name_activations(graph: Graph) -> None:
     for node in graph.nodes:
-        if found := _spelled_activation(node):
+        if found := spelled_activation(node):
             function, x = found
             if example(x).dtype == example(node).dtype and example(x).is_floating_point():
                 become(node, function, x)

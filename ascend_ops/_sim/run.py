@@ -272,7 +272,8 @@ def simulate(
 
     Like `torch.no_grad()`, it holds for the calling thread alone. Under asyncio it holds for
     its own task, and until it ends for the tasks started in it. Blocks may nest, and a call belongs
-    to the innermost. Backward passes use ATen, as they do on an NPU.
+    to the innermost. A backward pass is simulated if `backward()` is called in the block, wherever
+    its forward pass ran.
 
     Args:
         soc: the chip to simulate.

@@ -7,6 +7,7 @@ from torch import nn
 
 import ascend_ops
 from ascend_ops import _compat
+from ascend_ops._graph.backend import compile_backend
 from benchmarks.networks import with_random_statistics
 
 
@@ -46,6 +47,14 @@ class Small(nn.Module):
     def forward(self, images):
         x = self.stem(images)
         return self.head((x + self.block(x)).relu().mean((2, 3)))
+
+
+def compiled(model, **options):
+    """The model behind our back end, and the list that gets its reports."""
+    torch.compiler.reset()
+    reports = []
+    options.update(backend=compile_backend, options={"report": reports.append})
+    return torch.compile(model, **options), reports
 
 
 def for_one_shape(model, *inputs):

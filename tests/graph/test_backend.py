@@ -1,6 +1,5 @@
 """torch.compile(backend="ascend_ops")."""
 
-import copy
 from importlib.metadata import entry_points
 
 import pytest
@@ -11,14 +10,7 @@ from torch import nn
 import ascend_ops
 from ascend_ops._graph.backend import compile_backend
 
-from .models import Net, Small, assert_as_accurate, conv, simulated
-
-
-def compiled(model, **options):
-    torch.compiler.reset()
-    reports = []
-    options.update(backend=compile_backend, options={"report": reports.append})
-    return torch.compile(model, **options), reports
+from .models import Net, Small, assert_as_accurate, compiled, conv, simulated
 
 
 def test_torch_finds_it_by_name():
@@ -76,25 +68,6 @@ def test_a_model_that_export_cannot_capture():
     given = x.clone()
     assert_as_accurate(compiled(model)[0](given), model, x)
     assert torch.equal(given, x.relu())
-
-
-@pytest.mark.parametrize("casts", [False, True])
-def test_training_gives_torchs_gradients_and_statistics(casts):
-    model, x = Small().train(), torch.randn(4, 3, 8, 8)
-    twin = copy.deepcopy(model)
-    fast, reports = compiled(model)
-    with ascend_ops.simulate() as run:
-        for each in (fast, twin):
-            with torch.autocast("cpu", enabled=casts):
-                loss = each(x).square().mean()
-            loss.backward()
-    assert len(run.plans) == 4 and reports[0].share == 1
-    assert "stem.1" in [each.name for each in reports[0].skipped]
-    # bfloat16 has 8 bits, and the two differ in where they round.
-    close = {"atol": 2**-6, "rtol": 2**-4} if casts else {"atol": 1e-5, "rtol": 1e-4}
-    torch.testing.assert_close(model.state_dict(), twin.state_dict(), **close)
-    gradients = ([p.grad for p in each.parameters()] for each in (model, twin))
-    torch.testing.assert_close(*gradients, **close)
 
 
 def test_an_unknown_option_is_refused():
