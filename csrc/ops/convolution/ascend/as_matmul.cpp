@@ -22,7 +22,7 @@ bool IsMatmul(const ConvCall& call) {
                             call.padding == std::array<int64_t, 4>{};
   // matmul's bias goes with the columns, which would be the pixels, and it has no HF32.
   const bool ends_simply = !call.bias && !call.residual && call.activation <= Activation::kRelu &&
-                           call.pool == one && call.pool_stride == one;
+                           call.pool == one && call.pool_stride == one && !call.choices;
   const TensorView& x = call.x;
   const bool joins_pixels =
       x.sizes[2] * x.sizes[3] > 1 && PitchesOf(x).row == x.sizes[3] * PitchesOf(x).col;

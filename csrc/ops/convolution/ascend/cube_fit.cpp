@@ -132,14 +132,16 @@ class CubeTile {
     const int64_t in_bytes = piece_bytes * (arch_.has_l0c_to_ub ? CeilDiv(Pieces(), 2) : 1);
     const int64_t out_bytes = shape_.OutSlotBytes(lanes, PiecePixels());
     const int64_t ending_bytes = shape_.EndingSlotBytes(lanes, PiecePixels());
-    if (!shape_.CanFinish(lanes) ||
-        2 * (in_bytes + ending_bytes + out_bytes) + piece_bytes > UsableUbBytes(arch_)) {
-      return false;
-    }
     t_.piece_bytes = piece_bytes;
-    t_.ub = {static_cast<uint32_t>(out_bytes), static_cast<uint32_t>(in_bytes),
-             static_cast<uint32_t>(ending_bytes), t_.piece_bytes};
-    return true;
+    t_.ub = {static_cast<uint32_t>(out_bytes),
+             static_cast<uint32_t>(in_bytes),
+             static_cast<uint32_t>(ending_bytes),
+             t_.piece_bytes,
+             0,
+             0};
+    const int64_t end = 2 * (in_bytes + ending_bytes + out_bytes) + piece_bytes;
+    return shape_.CanFinish(lanes) &&
+           shape_.AddChoiceBuffers(t_.ub, lanes, end) <= UsableUbBytes(arch_);
   }
 
   int64_t Pieces() const {

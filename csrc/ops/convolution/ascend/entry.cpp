@@ -3,6 +3,7 @@
 #include "ops/convolution/ascend/pitches.h"
 #include "ops/convolution/ascend/plan.h"
 #include "ops/convolution/layers.h"
+#include "ops/convolution/training.h"
 
 namespace ascend_ops {
 namespace {
@@ -42,6 +43,10 @@ void CheckAverage(const ops::AverageLayer& call, const Results& results) {
 template <typename Definition>
 void AddOperator(Executor& executor, Definition call, const Outputs& outputs) {
   ConvCall whole = {std::move(call), outputs[0]};
+  if constexpr (std::is_same_v<Definition, ops::Conv2dWithChoices>) {
+    if (outputs[1].Elems() > 0) whole.choices = outputs[1];
+    if (outputs[2].Elems() > 0) whole.sums = outputs[2];
+  }
   (IsMatmul(whole) ? AddAsMatmul : AddConvolution)(executor, std::move(whole));
 }
 
@@ -90,6 +95,9 @@ const AscendOperator kConv2d("aclnnAscendOpsConv2d", CheckLimits<ops::Conv2d>,
                              AddOperator<ops::Conv2d>);
 const AscendOperator kConv2dMaxPool("aclnnAscendOpsConv2dMaxPool", CheckLimits<ops::Conv2dMaxPool>,
                                     AddOperator<ops::Conv2dMaxPool>);
+const AscendOperator kConv2dWithChoices("aclnnAscendOpsConv2dWithChoices",
+                                        CheckLimits<ops::Conv2dWithChoices>,
+                                        AddOperator<ops::Conv2dWithChoices>);
 const AscendOperator kConvLayer("aclnnAscendOpsConvLayer", CheckLimits<ops::ConvLayer>,
                                 AddConvLayer);
 const AscendOperator kChannelLayer("aclnnAscendOpsChannelLayer", CheckLimits<ops::ChannelLayer>,

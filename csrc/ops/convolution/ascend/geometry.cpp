@@ -70,6 +70,12 @@ void DescribeOutput(ConvTiling& t, const ConvCall& call) {
            call.out.strides);
   }
   t.out = PitchesOf(call.out);
+  t.code_bytes = call.choices ? call.choices->elem_bytes : 0;
+  t.keeps_sums = call.sums.has_value();
+  if (Keeps(t)) {
+    const int64_t col = call.weight.sizes[0], row = t.cols.pooled * col;
+    t.kept = {t.rows.pooled * row, 1, row, col};
+  }
   t.spread_cols = call.Spreads() ? call.upsample[1] : 0;
   for (const auto& [dim, pitch] : {std::pair{0, &t.out.row}, std::pair{1, &t.out.col}}) {
     t.copies[dim] = call.Spreads() ? 1 : call.upsample[dim];
@@ -91,7 +97,7 @@ void DescribeArithmetic(ConvTiling& t, const ConvCall& call) {
                                : !clamps && activation != Activation::kSigmoid &&
                                      activation != Activation::kHardsigmoid;
   t.rounds_first = t.dtype == DType::kFloat16 && clamps && !call.residual && !call.scale &&
-                   (!t.depthwise || t.channel.window == Window::kCopied);
+                   !Keeps(t) && (!t.depthwise || t.channel.window == Window::kCopied);
 }
 
 void SetImageRows(ConvTiling& t) {
@@ -147,6 +153,7 @@ ConvTiling Flattened(ConvTiling t) {
   }
   std::vector<Pitches*> tensors = {&t.x, &t.out};
   if (t.has_residual) tensors.push_back(&t.residual);
+  if (Keeps(t)) tensors.push_back(&t.kept);
   const auto join = [&](int64_t& outer_count, int64_t Pitches::* outer, ConvAxis& axis,
                         int64_t Pitches::* inner) {
     for (const Pitches* each : tensors) {

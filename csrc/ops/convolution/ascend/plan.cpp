@@ -199,14 +199,16 @@ void AddConvolution(Executor& executor, ConvCall call) {
   };
   const DeviceAddress bias = address(call.bias), residual = address(call.residual);
   const DeviceAddress scale = address(call.scale), shift = address(call.shift);
+  const DeviceAddress choices = address(call.choices), sums = address(call.sums);
   const auto describe = [conv = conv] { return Describe(conv); };
   if (conv.depthwise) {
     return executor.Add(describe, LaunchDepthwiseConvPool, conv, call.x.address,
-                        call.weight.address, bias, scale, shift, residual, out);
+                        call.weight.address, bias, scale, shift, residual, out, choices, sums);
   }
   const int64_t rings_bytes = int64_t{kRingSlots} * conv.cores * conv.ring_slot_bytes;
   executor.Add(describe, LaunchConvPool, conv, call.x.address, call.weight.address, bias, scale,
-               shift, residual, rings_bytes > 0 ? executor.Reserve(rings_bytes) : out, out);
+               shift, residual, rings_bytes > 0 ? executor.Reserve(rings_bytes) : out, out, choices,
+               sums);
 }
 
 }  // namespace ascend_ops

@@ -19,6 +19,9 @@ struct ConvCall : ops::Convolution {
   Pair upsample = {1, 1};
   int64_t scratch_bytes = INT64_MAX;  // a wish, and no limit
   bool follows_its_kernel = false;
+  // What training keeps, without gaps.
+  std::optional<TensorView> choices = {};
+  std::optional<TensorView> sums = {};
 
   bool Spreads() const { return !channel && upsample != Pair{1, 1}; }
 };

@@ -26,6 +26,10 @@ __aicore__ inline Ub WorkBuffer(const ConvUb& ub, uint32_t which) {
   return UbWork(slots_bytes + which * ub.work_bytes, ub.work_bytes);
 }
 
+__aicore__ inline Ub ChoiceBuffer(const ConvUb& ub, uint32_t which) {
+  return UbWork(ub.choice_address + which * ub.choice_bytes, ub.choice_bytes);
+}
+
 // A tile's extent in one direction.
 struct TileSpan {
   int64_t first_pooled;

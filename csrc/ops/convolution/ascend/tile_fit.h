@@ -19,6 +19,8 @@ inline int64_t InputSpan(const ConvAxis& axis, int64_t outputs) {
 
 inline bool Pools(const ConvAxis& axis) { return axis.pool > 1 || axis.pool_stride > 1; }
 
+inline bool Keeps(const ConvTiling& t) { return t.code_bytes > 0 || t.keeps_sums; }
+
 inline int64_t StageFractals(const ConvTiling& t) {
   return t.stage_blocks * t.stage_filter_rows * t.cols.filter;
 }
@@ -69,6 +71,8 @@ struct TileShape {
   int64_t SumsBytes(int64_t lanes, int64_t piece_pixels) const;
   int64_t OutSlotBytes(int64_t lanes, int64_t piece_pixels) const;
   int64_t EndingSlotBytes(int64_t lanes, int64_t piece_pixels) const;
+  // Places the buffers of choose.h after all others, which end at `end`. Returns the new end.
+  int64_t AddChoiceBuffers(ConvUb& ub, int64_t lanes, int64_t end) const;
   double FinishCycles(int64_t lanes, int64_t piece_pixels) const;
   // Of a whole tile's outputs.
   double StoreRequests(int64_t lanes) const;
@@ -86,6 +90,13 @@ struct TileShape {
   bool by_filters;  // pieces have all the pixels
   int64_t runs;     // of outputs that are evenly spaced in the result
   int64_t run_pixels;
+
+ private:
+  // The outputs, with any rows between images that no pool has dropped.
+  int64_t KeptPixels() const;
+  int64_t ResultBytes(int64_t lanes, int64_t piece_pixels) const;
+  double ResultRequests(int64_t lanes) const;
+  double ChoiceCycles(int64_t lanes) const;
 };
 
 // Each completes the tiling, and estimates the cycles of the busiest core.

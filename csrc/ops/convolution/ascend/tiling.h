@@ -152,6 +152,8 @@ struct ConvUb {
   uint32_t in_slot_bytes;
   uint32_t ending_slot_bytes;  // scales, shifts and then the residual
   uint32_t work_bytes;         // one buffer, or two in the channel kernel
+  uint32_t choice_address;     // of the buffers in which choices are made
+  uint32_t choice_bytes;
 };
 
 // A tile is the convolution outputs under a rectangle of pool windows, for some filters of one
@@ -169,7 +171,8 @@ struct ConvTiling {
   int64_t filters;
   Pitches x;
   Pitches residual;
-  Pitches out;  // channels-last, or with `col` one element
+  Pitches out;   // channels-last, or with `col` one element
+  Pitches kept;  // of the choices and the sums, in elements
   // Upsampling stores each output this many times down and across. `out` skips the copies.
   uint32_t copies[2];
   int64_t copy_step_bytes[2];
@@ -211,6 +214,8 @@ struct ConvTiling {
   Activation activation;
   uint32_t activates_first;  // before the pool, because it does not keep the order of values
   float negative_slope;
+  uint32_t code_bytes;  // of a choice. 0 if none are kept
+  uint32_t keeps_sums;
   uint32_t cores;
 };
 
@@ -221,9 +226,9 @@ void LaunchBackwardPack(const BackwardPackTiling& tiling, uint8_t* x, uint8_t* w
 // These two take a packed weight and bias.
 void LaunchConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
                     uint8_t* scale, uint8_t* shift, uint8_t* residual, uint8_t* rings, uint8_t* out,
-                    void* stream);
+                    uint8_t* choices, uint8_t* sums, void* stream);
 void LaunchDepthwiseConvPool(const ConvTiling& tiling, uint8_t* x, uint8_t* weight, uint8_t* bias,
                              uint8_t* scale, uint8_t* shift, uint8_t* residual, uint8_t* out,
-                             void* stream);
+                             uint8_t* choices, uint8_t* sums, void* stream);
 
 }  // namespace ascend_ops

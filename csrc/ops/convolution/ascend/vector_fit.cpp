@@ -24,7 +24,7 @@ TileShape::TileShape(const ConvTiling& tiling, const Chip& chip)
       conv_cols(ConvSpan(t.cols, t.cols.tile_pooled)),
       pixels(conv_rows * conv_cols),
       pooled_rows(int64_t{t.tile_images} * t.rows.tile_pooled),
-      by_filters(t.out_is_planar || Pools(t.rows) || Pools(t.cols)),
+      by_filters(t.out_is_planar || Pools(t.rows) || Pools(t.cols) || Keeps(t)),
       runs(t.out.row == t.cols.tile_pooled * t.out.col ? t.tile_images : pooled_rows),
       run_pixels(pooled_rows * t.cols.tile_pooled / runs) {}
 
@@ -43,7 +43,17 @@ int64_t TileShape::SumsBytes(int64_t lanes, int64_t piece_pixels) const {
          kActivationRoomBytes;
 }
 
+int64_t TileShape::KeptPixels() const {
+  return Pools(t.rows) || Pools(t.cols) ? runs * run_pixels : pixels;
+}
+
 int64_t TileShape::OutSlotBytes(int64_t lanes, int64_t piece_pixels) const {
+  const int64_t kept_pixel_bytes =
+      AlignUp(lanes * t.code_bytes, kBlockBytes) + t.keeps_sums * lanes * kAccumulatorBytes;
+  return std::max(ResultBytes(lanes, piece_pixels), KeptPixels() * kept_pixel_bytes);
+}
+
+int64_t TileShape::ResultBytes(int64_t lanes, int64_t piece_pixels) const {
   if (t.out_is_planar) {
     return lanes * (runs * AlignUp(run_pixels * elem_bytes, kBlockBytes) + kBlockBytes);
   }
@@ -53,6 +63,27 @@ int64_t TileShape::OutSlotBytes(int64_t lanes, int64_t piece_pixels) const {
 
 int64_t TileShape::EndingSlotBytes(int64_t lanes, int64_t piece_pixels) const {
   return 2 * t.scales_bytes + (t.has_residual ? piece_pixels * lanes * elem_bytes : 0);
+}
+
+int64_t TileShape::AddChoiceBuffers(ConvUb& ub, int64_t lanes, int64_t end) const {
+  if (!Keeps(t)) return end;
+  const int64_t elems = KeptPixels() * lanes;
+  const bool pools = Pools(t.rows) || Pools(t.cols);
+  // The first has the codes in float16, and a bit for each.
+  const int64_t bytes = pools ? elems * kAccumulatorBytes : t.code_bytes > 0 ? elems * 17 / 8 : 0;
+  ub.choice_address = end;
+  ub.choice_bytes = AlignUp(bytes, kBlockBytes) + kActivationRoomBytes;
+  return end + int64_t{ub.choice_bytes} * (!pools ? 1 : t.activates_first ? 5 : 3);
+}
+
+double TileShape::ChoiceCycles(int64_t lanes) const {
+  const double pass =
+      costs.vector_issue + costs.finish_repeat * KeptPixels() * lanes / kRepeatFloats;
+  const double ending = (t.activation == Activation::kNone ? 1 : 3) * pass;
+  if (!Pools(t.rows) && !Pools(t.cols)) return ending;
+  const double passes = 5 + t.activates_first * (2 + ActivationPasses(t.activation));
+  const double gather = pooled_rows * costs.vector_issue + KeptPixels();
+  return ending + 2 * pass + t.rows.pool * t.cols.pool * (gather + passes * pass);
 }
 
 double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
@@ -66,7 +97,7 @@ double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
     const double repeats = piece_pixels * (2 * lanes <= kRepeatFloats ? pixel_repeats : parts);
     cycles += 2 * (parts * costs.vector_issue + costs.finish_repeat * repeats);
   }
-  if (t.activates_first) {
+  if (t.activates_first && !Keeps(t)) {
     cycles += activations * costs.finish_repeat * (piece_pixels - pooled) * pixel_repeats;
   }
   if (t.out_is_planar) {
@@ -74,6 +105,7 @@ double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
               runs * std::min(CeilDiv(run_pixels * elem_bytes, kBlockBytes), lanes / 16) *
                   costs.conv_transpose_issue;
   }
+  if (Keeps(t)) return cycles + ChoiceCycles(lanes);
   if (Pools(t.rows)) {
     cycles += std::max(1u, t.rows.pool - 1) * pooled_rows *
               (costs.vector_issue + 2 * conv_cols * pixel_repeats);
@@ -87,6 +119,16 @@ double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
 }
 
 double TileShape::StoreRequests(int64_t lanes) const {
+  double requests = ResultRequests(lanes);
+  for (const int64_t bytes : {t.code_bytes, t.keeps_sums * kAccumulatorBytes}) {
+    if (bytes == 0) continue;
+    requests += PixelRequests(runs * run_pixels, run_pixels, std::min(lanes, t.filters) * bytes,
+                              t.kept.col * bytes);
+  }
+  return requests;
+}
+
+double TileShape::ResultRequests(int64_t lanes) const {
   if (t.out_is_planar) {
     return runs * lanes * L2Requests(std::max<int64_t>(run_pixels * elem_bytes, kBlockBytes));
   }
@@ -153,16 +195,21 @@ Fastest<ConvTiling> FitChannelTile(const ConvTiling& tiling, const TileShape& sh
   const int64_t out_bytes = shape.OutSlotBytes(lanes, shape.pixels);
   const int64_t ending_bytes = shape.EndingSlotBytes(lanes, shape.pixels);
   const int64_t repeat_stride = repeat_pixels * t.cols.stride * pixel_bytes / kBlockBytes;
+  t.ub = {static_cast<uint32_t>(out_bytes),
+          static_cast<uint32_t>(in_bytes),
+          static_cast<uint32_t>(ending_bytes),
+          static_cast<uint32_t>(work_bytes),
+          0,
+          0};
+  const int64_t ub_bytes =
+      shape.AddChoiceBuffers(t.ub, lanes, 2 * (in_bytes + ending_bytes + work_bytes + out_bytes));
   if (!shape.CanFinish(lanes) || repeat_stride > kMaxRepeats ||
-      summed > kMaxRepeats * repeat_pixels ||
-      2 * (in_bytes + ending_bytes + work_bytes + out_bytes) > UsableUbBytes(shape.chip.arch)) {
+      summed > kMaxRepeats * repeat_pixels || ub_bytes > UsableUbBytes(shape.chip.arch)) {
     return {};
   }
   t.route = shape.by_filters ? ConvRoute::kFilterPieces : ConvRoute::kPixelPieces;
   t.piece_filters = lanes;
   t.piece_pixels = shape.pixels;
-  t.ub = {static_cast<uint32_t>(out_bytes), static_cast<uint32_t>(in_bytes),
-          static_cast<uint32_t>(ending_bytes), static_cast<uint32_t>(work_bytes)};
 
   const double parts = CeilDiv(lanes * repeat_pixels, kRepeatFloats);
   const double repeats = parts * summed / repeat_pixels;
