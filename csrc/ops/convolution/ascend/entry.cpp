@@ -1,5 +1,6 @@
 // What the Ascend kernels of the convolutions and the layers can take.
 #include "ascend/host/operators.h"
+#include "ops/convolution/ascend/backward.h"
 #include "ops/convolution/ascend/pitches.h"
 #include "ops/convolution/ascend/plan.h"
 #include "ops/convolution/layers.h"
@@ -98,6 +99,8 @@ const AscendOperator kConv2dMaxPool("aclnnAscendOpsConv2dMaxPool", CheckLimits<o
 const AscendOperator kConv2dWithChoices("aclnnAscendOpsConv2dWithChoices",
                                         CheckLimits<ops::Conv2dWithChoices>,
                                         AddOperator<ops::Conv2dWithChoices>);
+const AscendOperator kConv2dBackward("aclnnAscendOpsConv2dBackward",
+                                     CheckLimits<ops::Conv2dBackward>, AddConvBackward);
 const AscendOperator kConvLayer("aclnnAscendOpsConvLayer", CheckLimits<ops::ConvLayer>,
                                 AddConvLayer);
 const AscendOperator kChannelLayer("aclnnAscendOpsChannelLayer", CheckLimits<ops::ChannelLayer>,
