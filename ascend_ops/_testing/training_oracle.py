@@ -13,6 +13,8 @@ from .oracle import CONV_SIZES, Expectation, finite, oracle, ulp
 _BENDS = {"relu": (0,), "leaky_relu": (0,), "relu6": (0, 6), "hardsigmoid": (-3, 3)}
 # The error allowed in the slope of a curved one.
 _SLOPE_ERROR = 2e-6
+# The least c of x's and the weight's gradient where Winograd's tiles are allowed.
+_LEAST_TILED_FACTORS = (5e-6, 2e-5)
 
 
 def _pair(value: Any) -> tuple[int, int]:
@@ -134,6 +136,8 @@ def _gradient_of_sums(
         (passed,) = _transposed(
             lambda z: _activate(z, options), [sums.movedim(-1, -3).double()], grad
         )
+        # torch's hardswish has a slope of 1 at NaN in the last few elements of a tensor alone.
+        passed = passed.masked_fill(sums.movedim(-1, -3).isnan(), torch.nan)
         slack = _SLOPE_ERROR * finite(grad)
 
     def spread(values: Tensor) -> Tensor:
@@ -178,9 +182,11 @@ def conv2d_backward(
         slack = slack + info.eps * absolute + info.eps * info.tiny * (absolute > 0)
     slacks = gradients(slack, finite(x), finite(weight))
 
+    overflows = [scale > torch.finfo(torch.float32).max for scale in scales]
     groups, pixels = options.get("groups", 1), like[..., 0, :, :].numel()
     scales[0], scales[1] = (scale.amax((-2, -1), True) for scale in scales[:2])
-    if hardware == "cpu" and options.get("algorithm") != "direct":
+    may_tile = hardware == "cpu" and options.get("algorithm") != "direct"
+    if may_tile:
         norms = [
             t.square().movedim(-3, 0).flatten(1).sum(1).sqrt().view(groups, -1)
             for t in (absolute, finite(x))
@@ -188,6 +194,8 @@ def conv2d_backward(
         scales[1] = (norms[0].unsqueeze(2) * norms[1].unsqueeze(1)).view(scales[1].shape)
     terms = (weight[:, 0].numel() // groups, pixels, pixels, pool[0] * pool[1])
     factors = [forward.sum_factor(dtype, count) for count in terms]
+    if may_tile:
+        factors[:2] = map(max, factors, _LEAST_TILED_FACTORS)
     if options.get("fast_math"):
         factors[:2] = (max(forward.FAST_MATH_FACTOR[hardware], factor) for factor in factors[:2])
 
@@ -196,7 +204,7 @@ def conv2d_backward(
     reached = gradients((~of_sums.isfinite()).double(), *ones)[1] > 0
     spoils_weight = ~reached & ~exact[2].isfinite().view(-1, 1, 1, 1)
     bad_channels = (~weight.isfinite()).unflatten(0, (groups, -1)).sum((1, 3, 4)).view(-1, 1, 1) > 0
-    unsettled = (bad_channels & exact[0].isfinite(), spoils_weight, None, None)
+    unsettled = (bad_channels & exact[0].isfinite(), spoils_weight, False, False)
 
     wanted = [
         options.get(f"wants_{name}", name != "residual")
@@ -204,7 +212,9 @@ def conv2d_backward(
     ]
     expected = []
     for i, values in enumerate(forward.overflowed(each, dtype) for each in exact):
-        tolerance = ulp(values, dtype) + factors[i] * scales[i] + slacks[i]
-        each = Expectation(values, dtype, tolerance, unsettled[i], tells_inf_from_nan=False)
+        tolerance = ulp(values, dtype) + factors[i] * scales[i] + slacks[i] + terms[i] * 2.0**-150
+        each = Expectation(
+            values, dtype, tolerance, overflows[i] | unsettled[i], tells_inf_from_nan=False
+        )
         expected.append(each if wanted[i] else _empty(dtype))
     return expected

@@ -52,6 +52,7 @@ using Vector = typename VectorOf<T, kCount>::Type;
 using Floats = Vector<float>;
 using Words = Vector<uint32_t>;
 using Shorts = Vector<uint16_t>;
+using Bytes = Vector<uint8_t>;
 
 template <typename V>
 ASCEND_OPS_INLINE V LoadBits(const void* from) {
@@ -186,13 +187,47 @@ ASCEND_OPS_INLINE Floats Max(Floats a, Floats b) {
 #endif
 }
 
-ASCEND_OPS_INLINE bool AnyNan(Floats value) {
+// Takes the result of a comparison.
+ASCEND_OPS_INLINE bool Any(Vector<int32_t> holds) {
 #if defined(ASCEND_OPS_ISA_AVX512)
-  return _mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q) != 0;
+  return _mm512_test_epi32_mask((__m512i)holds, (__m512i)holds) != 0;
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return _mm256_movemask_ps((__m256)holds) != 0;
 #else
   bool found = false;
-  for (int lane = 0; lane < kLanes; ++lane) found |= value[lane] != value[lane];
+  for (int lane = 0; lane < kLanes; ++lane) found |= holds[lane] != 0;
   return found;
+#endif
+}
+
+ASCEND_OPS_INLINE bool AnyNan(Floats value) { return Any(value != value); }
+
+inline float Total(Floats value) {
+  float total = 0;
+  for (int lane = 0; lane < kLanes; ++lane) total += value[lane];
+  return total;
+}
+
+// For values below 256.
+ASCEND_OPS_INLINE Bytes NarrowToBytes(Words words) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return (Bytes)_mm512_maskz_cvtepi32_epi8(0xffff, (__m512i)words);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  const __m128i shorts = _mm_packus_epi32(_mm256_castsi256_si128((__m256i)words),
+                                          _mm256_extracti128_si256((__m256i)words, 1));
+  return (Bytes)_mm_cvtsi128_si64(_mm_packus_epi16(shorts, shorts));
+#else
+  return __builtin_convertvector(words, Bytes);
+#endif
+}
+
+ASCEND_OPS_INLINE Words WidenBytes(Bytes bytes) {
+#if defined(ASCEND_OPS_ISA_AVX512)
+  return (Words)_mm512_maskz_cvtepu8_epi32(0xffff, (__m128i)bytes);
+#elif defined(ASCEND_OPS_ISA_AVX2)
+  return (Words)_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)bytes));
+#else
+  return __builtin_convertvector(bytes, Words);
 #endif
 }
 

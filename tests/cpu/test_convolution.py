@@ -77,7 +77,7 @@ def build(name, dtype=torch.float32, **more):
 
 
 def same_bits(a, b):
-    a, b = (x.masked_fill(x.isnan(), math.nan) for x in (a, b))
+    a, b = (x.masked_fill(x.isnan(), math.nan) if x.is_floating_point() else x for x in (a, b))
     return torch.equal(as_bytes(a), as_bytes(b))
 
 

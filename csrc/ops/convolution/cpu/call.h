@@ -27,12 +27,14 @@ struct ConvProblem {
   int64_t direct;            // keeps sums short enough for any data
   int64_t pairs;             // allows the processor's products of bfloat16 pairs
   int64_t frozen;            // the weights are packed once, and come from memory
+  int64_t chooses;           // keeps what training needs, which takes a tile
   int64_t method_images;     // the batch that the method is chosen for
   double allowed_roundings;  // the c of the error bound, in units of 2^-24
 
   int64_t element_bytes() const { return dtype == DType::kFloat32 ? 4 : 2; }
   int64_t filters() const { return groups * group_filters; }
   int64_t taps() const { return rows.taps * columns.taps; }
+  int64_t image_outputs() const { return filters() * rows.out_size * columns.out_size; }
   bool pools() const {
     return rows.pool > 1 || columns.pool > 1 || rows.pool_stride > 1 || columns.pool_stride > 1;
   }
@@ -70,6 +72,13 @@ struct Epilogue {
   }
 };
 
+// What training.h calls the choices and the sums. Either may be null.
+struct Kept {
+  void* choices = nullptr;
+  int64_t code_bytes = 0;
+  float* sums = nullptr;
+};
+
 class FrozenFilters;
 
 struct ConvCall {
@@ -83,6 +92,8 @@ struct ConvCall {
   const void* residual = nullptr;  // only without a pool
   Strides residual_strides = {};
   FrozenFilters* frozen = nullptr;
+  Kept kept = {};
+  void* doubts = nullptr;  // the Doubts of the instruction set, while Winograd's tiles choose
 };
 
 inline ConvCall Slice(ConvCall call, Range images) {
@@ -93,6 +104,10 @@ inline ConvCall Slice(ConvCall call, Range images) {
   if (call.residual) {
     call.residual = static_cast<const char*>(call.residual) + bytes * call.residual_strides.image;
   }
+  Kept& kept = call.kept;
+  const int64_t outputs = images.begin * call.problem.image_outputs();
+  if (kept.choices) kept.choices = static_cast<char*>(kept.choices) + outputs * kept.code_bytes;
+  if (kept.sums) kept.sums += outputs;
   return call;
 }
 

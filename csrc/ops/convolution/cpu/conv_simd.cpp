@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cpu/threads.h"
+#include "ops/convolution/cpu/choose.h"
 #include "ops/convolution/cpu/conv.h"
 #include "ops/convolution/cpu/headroom.h"
 #include "ops/convolution/cpu/methods.h"
@@ -167,17 +168,21 @@ void ForEachStretch(const ConvCall& call, const std::atomic<bool>* flags, bool w
   }
 }
 
-void RunTiles(ConvCall call, const FilterSurvey& survey, std::atomic<bool>* refused) {
+void RunTiles(ConvCall call, const FilterSurvey& survey, std::atomic<bool>* refused,
+              std::atomic<bool>* tied) {
   // Inputs past the last that the pool needs become padding, so that no tile reads them.
   for (Axis* axis : {&call.problem.rows, &call.problem.columns}) {
     const int64_t needed = ConvRange(*axis, {0, axis->out_size}).end();
     axis->in_size = std::max<int64_t>(1, InputRange(*axis, {0, needed}).end());
   }
   const Plan plan = PlanOf(call);
+  std::optional<Doubts> doubts;
+  if (call.kept.choices) call.doubts = &doubts.emplace(call, plan, survey);
   const auto workers = Run<Winograd>(call, plan);
   std::vector<const Peaks*> peaks;
   for (const auto& worker : workers) peaks.push_back(&worker.convolver.peaks());
   JudgeTiles(call, plan, survey, peaks, refused);
+  if (doubts) doubts->Settle(refused, tied);
 }
 
 // An image that a method does not keep within the bound gets the next: large tiles, small tiles or
@@ -191,7 +196,12 @@ void Convolve(const ConvCall& call, const Plan& plan, const FilterSurvey& survey
     ConvCall part = Slice(call, EvenPart(call.problem.images, parts, index));
     std::atomic<bool> refused[kMostImages] = {};
     if (plan.method == Method::kWinograd) {
-      RunTiles(part, survey, refused);
+      std::atomic<bool> tied[kMostImages] = {};
+      RunTiles(part, survey, refused, tied);
+      ForEachStretch(part, tied, true, [&](ConvCall some, int64_t) {
+        some.problem.largest_tile = some.problem.pairs = 0;
+        Convolve(some, PlanOf(some), survey);
+      });
       part.problem.direct = plan.tile_rows.outputs == 2;
       part.problem.largest_tile = part.problem.direct ? 0 : 2;
     } else {
@@ -213,7 +223,7 @@ bool SuitsWindows(const ConvCall& call) {
   return problem.groups > 1 && problem.group_channels == problem.group_filters &&
          kNearbyLanes % problem.group_channels == 0 && problem.x_is_channels_last() &&
          problem.out_is_channels_last() && !problem.pools() && !HasPlanarResidual(call) &&
-         !call.scales && problem.taps() <= kMostTaps &&
+         !call.scales && !problem.chooses && problem.taps() <= kMostTaps &&
          std::max({down.stride, down.dilation, across.stride, across.dilation}) <= kMostStep;
 }
 

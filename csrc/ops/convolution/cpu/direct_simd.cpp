@@ -8,7 +8,45 @@ namespace {
 // Less than a line is left unpadded, so that the pixels of a thin image stay close.
 int64_t SpreadPitch(int64_t floats) { return floats < 16 ? floats : OddLinesFloats(floats); }
 
+bool PacksByPixel(const ConvProblem& problem, const Plan& plan) {
+  return plan.grain != Grain::kFloat || problem.x_is_channels_last();
+}
+
 }  // namespace
+
+int64_t BoxPatchFloats(const ConvProblem& problem, const Plan& plan, const Extent& most,
+                       int64_t channels) {
+  const int64_t pixels = most.images * PatchSizeBound(problem.rows, most.rows, kRowPatchGain) *
+                         PatchSizeBound(problem.columns, most.columns, kColumnPatchGain);
+  return PacksByPixel(problem, plan) ? pixels * SpreadPitch(plan.Words(channels))
+                                     : channels * SpreadPitch(pixels);
+}
+
+BoxPitches PackBox(const ConvCall& call, const Plan& plan, const Box& conv, Range channels,
+                   float* patches) {
+  const ConvProblem& problem = call.problem;
+  Patch patch{0, PatchFor(problem.rows, conv.rows, kRowPatchGain),
+              PatchFor(problem.columns, conv.columns, kColumnPatchGain)};
+  const bool by_pixel = PacksByPixel(problem, plan);
+  const int64_t words = plan.Words(channels.size), pixel = by_pixel ? SpreadPitch(words) : 1;
+  const int64_t plane = by_pixel ? 1 : SpreadPitch(conv.images.size * patch.pixels());
+  for (int64_t image = 0; image < conv.images.size; ++image) {
+    patch.image = conv.images.begin + image;
+    float* to = patches + image * patch.pixels() * pixel;
+    if (plan.grain == Grain::kPairs) {
+      PackPairs(call, patch, channels, to, pixel);
+    } else if (by_pixel) {
+      PackPixels(call, patch, channels, to, pixel);
+    } else {
+      PackPlanes(call, patch, channels, to, plane);
+    }
+  }
+  const int64_t column = 4 * pixel, row = patch.columns.size() * column;
+  return {
+      {patch.pixels() * column, 0, patch.rows.out_pitch * row, patch.columns.out_pitch * column},
+      {0, plan.grain == Grain::kPairs ? 2 : 4 * plane, patch.rows.tap_pitch * row,
+       patch.columns.tap_pitch * column}};
+}
 
 void FillPixelOffsets(const Box& conv, const Strides& pitches, int64_t* offsets) {
   for (int64_t image = 0; image < conv.images.size; ++image) {
@@ -37,24 +75,15 @@ Direct::Direct(const ConvCall& call, const Plan& plan, const SharedWeights& shar
     : call_(call), plan_(plan), shared_(shared), lookahead_(lookahead) {
   const Extent& max_conv = plan.max_conv;
   const ConvProblem& problem = call.problem;
-  const int64_t patch_pixels =
-      ReadsInPlace(problem, plan)
-          ? 0
-          : max_conv.images * PatchSizeBound(problem.rows, max_conv.rows, kRowPatchGain) *
-                PatchSizeBound(problem.columns, max_conv.columns, kColumnPatchGain);
   const int64_t slab_depth = plan.Padded(plan.slab_channels) * problem.taps();
-  patch_ = arena.Take<float>(PacksByPixel()
-                                 ? patch_pixels * SpreadPitch(plan.Words(problem.group_channels))
-                                 : problem.group_channels * SpreadPitch(patch_pixels));
+  patch_ = arena.Take<float>(ReadsInPlace(problem, plan)
+                                 ? 0
+                                 : BoxPatchFloats(problem, plan, max_conv, problem.group_channels));
   slab_ = arena.Take<float>(
       plan.shares_weights && plan.grain != Grain::kPairs ? 0 : slab_depth * plan.max_width);
   tile_ = arena.Take<float>(max_conv.count() * plan.max_width);
   pixel_offsets_ = arena.Take<int64_t>(max_conv.count());
   for (int64_t*& offsets : grain_offsets_) offsets = arena.Take<int64_t>(slab_depth);
-}
-
-bool Direct::PacksByPixel() const {
-  return plan_.grain != Grain::kFloat || call_.problem.x_is_channels_last();
 }
 
 void Direct::PackSlab(const FilterBlock& block, Range channels, float* to) const {
@@ -77,31 +106,6 @@ void Direct::PackSlab(const FilterBlock& block, Range channels, float* to) const
   }
 }
 
-Direct::Pitches Direct::Pack(const Box& conv, Range channels) {
-  const ConvProblem& problem = call_.problem;
-  Patch patch{0, PatchFor(problem.rows, conv.rows, kRowPatchGain),
-              PatchFor(problem.columns, conv.columns, kColumnPatchGain)};
-  const bool by_pixel = PacksByPixel();
-  const int64_t words = plan_.Words(channels.size), pixel = by_pixel ? SpreadPitch(words) : 1;
-  const int64_t plane = by_pixel ? 1 : SpreadPitch(conv.images.size * patch.pixels());
-  for (int64_t image = 0; image < conv.images.size; ++image) {
-    patch.image = conv.images.begin + image;
-    float* to = patch_ + image * patch.pixels() * pixel;
-    if (plan_.grain == Grain::kPairs) {
-      PackPairs(call_, patch, channels, to, pixel);
-    } else if (by_pixel) {
-      PackPixels(call_, patch, channels, to, pixel);
-    } else {
-      PackPlanes(call_, patch, channels, to, plane);
-    }
-  }
-  const int64_t column = 4 * pixel, row = patch.columns.size() * column;
-  return {
-      {patch.pixels() * column, 0, patch.rows.out_pitch * row, patch.columns.out_pitch * column},
-      {0, plan_.grain == Grain::kPairs ? 2 : 4 * plane, patch.rows.tap_pitch * row,
-       patch.columns.tap_pitch * column}};
-}
-
 void Direct::Prepare(const Box& conv, Range run) {
   const ConvProblem& problem = call_.problem;
   const Axis &down = problem.rows, &across = problem.columns;
@@ -112,7 +116,7 @@ void Direct::Prepare(const Box& conv, Range run) {
   conv_ = conv;
   first_channel_ = channels.begin;
 
-  Pitches pitches;
+  BoxPitches pitches;
   if (ReadsInPlace(problem, plan_)) {
     const int64_t bytes = problem.element_bytes();
     const Strides x{bytes * problem.x.image, bytes * problem.x.channel, bytes * problem.x.row,
@@ -123,7 +127,7 @@ void Direct::Prepare(const Box& conv, Range run) {
             channels.begin * x.channel + conv.rows.begin * pitches.pixels.row +
             conv.columns.begin * pitches.pixels.column;
   } else {
-    pitches = Pack(conv, channels);
+    pitches = PackBox(call_, plan_, conv, channels, patch_);
     data_ = reinterpret_cast<const char*>(patch_);
   }
   if (is_alike) return;

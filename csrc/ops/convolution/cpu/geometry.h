@@ -51,6 +51,15 @@ class BoxGrid {
   Extent parts_;
 };
 
+// The largest even division of `whole` that has at most `most` items, in whole rows if they fit.
+inline Extent FitBox(const Extent& whole, int64_t most) {
+  const auto fit = [](int64_t size, int64_t room) {
+    return CeilDiv(size, CeilDiv(size, std::max<int64_t>(room, 1)));
+  };
+  const int64_t columns = fit(whole.columns, most), rows = fit(whole.rows, most / columns);
+  return {fit(whole.images, most / columns / rows), rows, columns};
+}
+
 inline Range Intersect(Range a, Range b) {
   const int64_t begin = std::max(a.begin, b.begin);
   return {begin, std::max<int64_t>(0, std::min(a.end(), b.end()) - begin)};
@@ -76,6 +85,10 @@ struct PatchAxis {
   int64_t size() const { return segments * length; }
 
   static PatchAxis Dense(int64_t first, int64_t length) { return {first, 1, 0, length, 1, 1, 1}; }
+  // The inputs under one of the convolution's outputs.
+  static PatchAxis Window(const Axis& axis, int64_t output) {
+    return {output * axis.stride - axis.padding_before, 1, 0, axis.taps, axis.dilation, 1, 1};
+  }
 };
 
 // A patch takes one run per tap if that makes it `gain` times smaller.

@@ -35,13 +35,7 @@ constexpr int64_t kMostWindows = 32, kItemFilters = 64, kSlabTerms = 1024;
 // The middle window first. An irrational `step` spreads the others evenly.
 PatchAxis Window(const Axis& axis, int64_t index, double step) {
   const int64_t output = static_cast<int64_t>((0.5 + index * step) * axis.conv_size);
-  return {output % axis.conv_size * axis.stride - axis.padding_before,
-          1,
-          0,
-          axis.taps,
-          axis.dilation,
-          1,
-          1};
+  return PatchAxis::Window(axis, output % axis.conv_size);
 }
 
 // For at most kItemFilters filters of one group.

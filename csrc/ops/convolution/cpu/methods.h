@@ -48,14 +48,6 @@ class Direct {
   float* Convolve(int64_t block);
 
  private:
-  // In bytes: from output to output, and from tap to tap.
-  struct Pitches {
-    Strides pixels, taps;
-  };
-
-  bool PacksByPixel() const;
-  Pitches Pack(const Box& conv, Range channels);
-
   const ConvCall& call_;
   const Plan& plan_;
   const SharedWeights& shared_;
@@ -164,6 +156,17 @@ class Winograd {
   float *patch_, *zeros_, *inputs_, *products_, *filters_, *slab_, *tiles_;
   int64_t *tile_offsets_, *grain_offsets_[2];  // of a whole slab, and of the last
 };
+
+// In bytes: from output to output, and from tap to tap.
+struct BoxPitches {
+  Strides pixels, taps;
+};
+
+// Copies the inputs under a box of outputs, in the form that the plan's grain needs.
+BoxPitches PackBox(const ConvCall& call, const Plan& plan, const Box& conv, Range channels,
+                   float* patches);
+int64_t BoxPatchFloats(const ConvProblem& problem, const Plan& plan, const Extent& most,
+                       int64_t channels);
 
 // The two tables through which pixels are read as a matrix. Its columns are in the order (channel,
 // tap), or with `by_tap` the reverse.

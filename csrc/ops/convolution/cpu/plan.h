@@ -52,6 +52,13 @@ struct Unit {
   Range blocks;
 };
 
+// The box that a tile holds, and the output box that it belongs to. A pool window too large for one
+// tile comes in several, and `first` and `last` mark its ends.
+struct TilePlace {
+  Box out, conv;
+  bool first, last;
+};
+
 struct Plan {
   // What decides the order of the arithmetic. None of it depends on the thread count.
   Method method;
@@ -115,7 +122,7 @@ bool ReadsInPlace(const ConvProblem& problem, const Plan& plan);
 
 // Whether the direct method needs no tile before out.
 inline bool StoresItself(const ConvProblem& problem) {
-  return !problem.pools() && problem.out_is_channels_last();
+  return !problem.pools() && !problem.chooses && problem.out_is_channels_last();
 }
 
 // Whether the planar method needs none, for a simple epilogue.

@@ -7,13 +7,6 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
-// The box that a tile holds, and the output box that it belongs to. A pool window too large for one
-// tile comes in several, and `first` and `last` mark its ends.
-struct TilePlace {
-  Box out, conv;
-  bool first, last;
-};
-
 // Whether the windows are 2x2, lie side by side, and fill the tile.
 inline bool IsWholeSquares(const ConvProblem& problem, const TilePlace& place) {
   const auto whole_pairs = [](const Axis& axis, Range out, Range conv) {
@@ -22,6 +15,11 @@ inline bool IsWholeSquares(const ConvProblem& problem, const TilePlace& place) {
   return whole_pairs(problem.rows, place.out.rows, place.conv.rows) &&
          whole_pairs(problem.columns, place.out.columns, place.conv.columns);
 }
+
+// Stores pixels that are `pitch` floats apart. One of the strides is 1, and if it is not the
+// channels', a pixel is read in whole vectors.
+void StoreRounded(const float* from, int64_t pixels, int64_t pitch, int64_t channels, void* to,
+                  DType dtype, int64_t pixel_stride, int64_t channel_stride);
 
 // For tiles that hold `width` floats for each pixel of the box.
 class Pool {
@@ -37,7 +35,7 @@ class Pool {
   const ConvCall& call_;
   const Plan& plan_;
   bool pools_;
-  float *row_maxima_, *pooled_, *running_maxima_;
+  float *row_maxima_, *pooled_, *running_maxima_, *keys_;
 };
 
 // One plane for each image and filter, in that order. kSlack floats on either side can be read.

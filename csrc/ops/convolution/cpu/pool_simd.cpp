@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/shuffle.h"
+#include "ops/convolution/cpu/choose.h"
 #include "ops/convolution/cpu/multiply.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
@@ -111,11 +112,10 @@ void AddResidual(const ConvCall& call, const Box& box, const FilterBlock& block,
 }
 
 template <typename T>
-void StorePlanes(const float* from, int64_t pixels, const FilterBlock& block,
+void StorePlanes(const float* from, int64_t pixels, int64_t width, int64_t planes,
                  const Epilogue& epilogue, T* to, int64_t plane_stride) {
-  const int64_t width = block.width;
-  for (int64_t lane = 0; lane < width; lane += kLanes) {
-    const int64_t filters = block.filters.size - lane;
+  for (int64_t lane = 0; lane < planes; lane += kLanes) {
+    const int64_t filters = planes - lane;
     const LaneEpilogue lanes = EpilogueOfLanes(epilogue, lane);
     for (int64_t pixel = 0; pixel < pixels; pixel += kLanes) {
       const int64_t run = std::min<int64_t>(kLanes, pixels - pixel);
@@ -148,7 +148,7 @@ void StorePlanarBox(const ConvCall& call, const Box& box, const FilterBlock& blo
       T* to = static_cast<T*>(call.out) + image * strides.image +
               block.filters.begin * strides.channel + row * strides.row +
               box.columns.begin * strides.column;
-      StorePlanes(from, pixels, block, epilogue, to, strides.channel);
+      StorePlanes(from, pixels, block.width, block.filters.size, epilogue, to, strides.channel);
       from += pixels * block.width;
     }
   }
@@ -156,11 +156,32 @@ void StorePlanarBox(const ConvCall& call, const Box& box, const FilterBlock& blo
 
 }  // namespace
 
+void StoreRounded(const float* from, int64_t pixels, int64_t pitch, int64_t channels, void* to,
+                  DType dtype, int64_t pixel_stride, int64_t channel_stride) {
+  WithFloatType(dtype, [&](auto element) {
+    auto* const out = static_cast<decltype(element)*>(to);
+    for (int64_t i = 0; channel_stride != 1 && i < channels; i += kLanes) {
+      StorePlanes(from + i, pixels, pitch, std::min<int64_t>(kLanes, channels - i),
+                  {kNoBias.data()}, out + i * channel_stride, channel_stride);
+    }
+    for (int64_t pixel = 0; channel_stride == 1 && pixel < pixels; ++pixel) {
+      for (int64_t i = 0; i < channels; i += kLanes) {
+        const int64_t count = std::min<int64_t>(kLanes, channels - i);
+        StoreFirst(out + pixel * pixel_stride + i, LoadFirst(from + pixel * pitch + i, count),
+                   count);
+      }
+    }
+  });
+}
+
 Pool::Pool(const ConvCall& call, const Plan& plan, Arena& arena)
     : call_(call), plan_(plan), pools_(call.problem.pools()) {
   row_maxima_ = arena.Take<float>(pools_ ? plan.max_conv.columns * plan.max_width : 0);
   pooled_ = arena.Take<float>(pools_ ? plan.max_out.count() * plan.max_width : 0);
-  running_maxima_ = arena.Take<float>(plan.splits_windows ? plan.blocks() * plan.max_width : 0);
+  const int64_t running_floats = plan.splits_windows ? kRunningFloats * plan.max_width : 0;
+  running_maxima_ = arena.Take<float>(plan.blocks() * running_floats);
+  keys_ = arena.Take<float>(pools_ && call.problem.chooses ? plan.max_conv.count() * plan.max_width
+                                                           : 0);
 }
 
 void Pool::Reduce(const TilePlace& place, int64_t width, const float* tile, float* pooled) {
@@ -206,25 +227,29 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
     }
   }
   Epilogue epilogue = call_.epilogue.From(block.filters.begin);
-  const bool adds_here = call_.residual && (HasPlanarResidual(call_) || !channels_last);
+  const bool chooses = call_.problem.chooses;
+  const bool adds_here = call_.residual && (HasPlanarResidual(call_) || !channels_last || chooses);
   if (adds_here) {
     WithFloatType(call_.problem.dtype, [&](auto element) {
       AddResidual<decltype(element)>(call_, place.conv, block, epilogue, tile);
     });
     epilogue = {kNoBias.data(), nullptr, nullptr, epilogue.activation, epilogue.slope};
   }
-  float* result = tile;
-  if (pools_) {
+  float* result = pools_ ? pooled_ : tile;
+  float* const running =
+      running_maxima_ + plan_.splits_windows * index * kRunningFloats * plan_.max_width;
+  if (chooses) {
+    epilogue = Choose(call_, place, block, epilogue, tile, keys_, running, result);
+    if (!place.last) return;
+  } else if (pools_) {
     bool commutes = true;
     for (int64_t lane = 0; lane < width; lane += kLanes) {
       commutes &= EpilogueOfLanes(epilogue, lane).CommutesWithMax();
     }
     if (!commutes) FinishNow(epilogue, tile, place.conv.count(), width);
     Reduce(place, width, tile, pooled_);
-    result = pooled_;
   }
-  if (plan_.splits_windows) {
-    float* running = running_maxima_ + index * plan_.max_width;
+  if (plan_.splits_windows && !chooses) {
     for (int64_t i = 0; i < width; i += kLanes) {
       Store(running + i, place.first ? Load(result + i) : Max(Load(running + i), Load(result + i)));
     }
@@ -235,6 +260,7 @@ void Pool::Consume(const TilePlace& place, int64_t index, float* tile) {
     return ForEachRun(call_, place.out, [&](int64_t image, int64_t row, Range pixels) {
       Destination to = DestinationAt(call_, block.filters, image, row, place.out.columns.begin);
       to.epilogue = epilogue;
+      if (adds_here) to.residual = nullptr;
       FinishPixels(to, {0, pixels.size}, result + pixels.begin * width, width);
     });
   }

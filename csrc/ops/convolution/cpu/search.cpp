@@ -106,7 +106,8 @@ bool SuitsPlanar(const ConvProblem& problem, const Machine& machine) {
   };
   const bool is_wide = problem.group_channels >= kThinChannels && problem.taps() > 1;
   return (!is_wide || problem.group_filters < machine.lanes) && problem.x.column == 1 &&
-         problem.out.column == 1 && suits(problem.rows) && suits(problem.columns);
+         problem.out.column == 1 && !problem.chooses && suits(problem.rows) &&
+         suits(problem.columns);
 }
 
 Plan ChooseMethod(ConvProblem problem, const Machine& machine) {
@@ -186,15 +187,6 @@ std::vector<AxisChoice> AxisChoices(const Axis& axis, const WinogradAxis* tiling
   return choices;
 }
 
-// The largest even division of `tiles` that has at most `most` of them.
-Extent FitChunk(const Extent& tiles, int64_t most) {
-  const auto fit = [](int64_t size, int64_t room) {
-    return CeilDiv(size, CeilDiv(size, std::max<int64_t>(room, 1)));
-  };
-  const int64_t columns = fit(tiles.columns, most), rows = fit(tiles.rows, most / columns);
-  return {fit(tiles.images, most / columns / rows), rows, columns};
-}
-
 // Tries every box against every way to share out filters, chunk tiles and pack weights.
 class SplitSearch {
  public:
@@ -256,7 +248,7 @@ class SplitSearch {
     const int64_t in_l2 =
         std::max<int64_t>(1, machine_.l2_bytes / WinogradTileBytes(problem_, plan_));
     for (const int64_t most : {in_l2 * 3 / 4, in_l2 * kMaxChunkL2s}) {
-      plan_.max_chunk = FitChunk(plan_.max_tiles, most);
+      plan_.max_chunk = FitBox(plan_.max_tiles, most);
       plan_.single_chunk = plan_.max_chunk.count() == plan_.max_tiles.count();
       TryPacking();
       if (plan_.single_chunk) break;

@@ -22,6 +22,13 @@ inline float Largest(Floats peak) {
   return peak[0];
 }
 
+struct Magnitudes {
+  float largest, faintest;  // the latter leaves out 0, and is inf if nothing else is there
+};
+
+// Of each image of x.
+std::vector<Magnitudes> ImageMagnitudes(const ConvCall& call);
+
 // Unless `thorough`, it reads one weight of each filter, or all of an unusual one.
 FilterSurvey SurveyFilters(const ConvCall& call, bool thorough);
 

@@ -19,10 +19,6 @@ constexpr double kSafeFromFlushes = 0x1p-100;
 
 constexpr double kScanPerWorker = 1 << 16;
 
-struct Magnitudes {
-  float largest, faintest;  // the latter leaves out 0, and is inf if nothing else is there
-};
-
 struct Dim {
   int64_t size, stride;
 };
@@ -168,25 +164,40 @@ FilterSurvey SurveyFilters(const ConvCall& call, bool thorough) {
   return survey;
 }
 
+std::vector<Magnitudes> ImageMagnitudes(const ConvCall& call) {
+  const ConvProblem& problem = call.problem;
+  const Strides& x = problem.x;
+  std::array<Dim, 3> dims = {{{problem.groups * problem.group_channels, x.channel},
+                              {problem.rows.in_size, x.row},
+                              {problem.columns.in_size, x.column}}};
+  const double work = 1.0 * problem.images * dims[0].size * dims[1].size * dims[2].size;
+  const int workers = WorkersFor(problem.threads, work, kScanPerWorker);
+  const int outer = x.channel > x.row ? 0 : 1;
+  const int64_t parts = std::min<int64_t>(dims[outer].size, workers);
+  std::vector<Magnitudes> found(problem.images * parts), images;
+  ParallelFor(problem.threads, workers, found.size(), [&](int64_t item, int) {
+    const Range part = EvenPart(dims[outer].size, parts, item % parts);
+    std::array<Dim, 3> own = dims;
+    own[outer].size = part.size;
+    WithFloatType(problem.dtype, [&](auto element) {
+      const int64_t offset = item / parts * x.image + part.begin * dims[outer].stride;
+      found[item] = MagnitudesOf(static_cast<const decltype(element)*>(call.x) + offset, own);
+    });
+  });
+  for (size_t item = 0; item < found.size(); ++item) {
+    Magnitudes& image = item % parts == 0 ? images.emplace_back(found[item]) : images.back();
+    image.largest = Peak(Splat(image.largest), Splat(found[item].largest))[0];
+    image.faintest = std::min(image.faintest, found[item].faintest);
+  }
+  return images;
+}
+
 void JudgePairs(const ConvCall& call, const FilterSurvey& survey, std::atomic<bool>* refused) {
   if (BiasHidesFlushes(call, survey)) return;
-  const ConvProblem& problem = call.problem;
-  const int64_t channels = problem.groups * problem.group_channels, rows = problem.rows.in_size;
-  const double work = 1.0 * problem.images * channels * rows * problem.columns.in_size;
-  const int workers = WorkersFor(problem.threads, work, kScanPerWorker);
-  const int64_t parts = std::min<int64_t>(rows, workers);
-  ParallelFor(problem.threads, workers, problem.images * parts, [&](int64_t item, int) {
-    const Range part = EvenPart(rows, parts, item % parts);
-    const Strides& x = problem.x;
-    const float faintest =
-        MagnitudesOf(
-            static_cast<const BFloat16*>(call.x) + item / parts * x.image + part.begin * x.row,
-            {{{channels, x.channel}, {part.size, x.row}, {problem.columns.in_size, x.column}}})
-            .faintest;
-    if (faintest < FLT_MIN || double{faintest} * survey.faintest < kSafeFromFlushes) {
-      refused[item / parts] = true;
-    }
-  });
+  for (const Magnitudes& image : ImageMagnitudes(call)) {
+    *refused++ =
+        image.faintest < FLT_MIN || double{image.faintest} * survey.faintest < kSafeFromFlushes;
+  }
 }
 
 }  // namespace ascend_ops::cpu::ASCEND_OPS_ISA

@@ -9,6 +9,9 @@
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 
+// The c of the error bound, without fast_math.
+double AllowedError(DType dtype, double terms);
+
 // Of an image. Those that are never followed are set as if it were dense there.
 Strides StridesOf(const TensorView& x);
 

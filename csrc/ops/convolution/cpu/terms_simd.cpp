@@ -13,13 +13,6 @@ constexpr int64_t kMaxPaddedPixels = 1 << 30;
 // A 16-bit image has the same bits in any batch, so its method is chosen for this one.
 constexpr int64_t kTypicalImages = 8;
 
-// The c of docs/operators.md.
-double AllowedError(const ConvProblem& problem, bool fast_math) {
-  if (fast_math) return 1e-4;
-  if (problem.dtype != DType::kFloat32) return 1e-5;
-  return 1e-6 * std::max(1.0, std::sqrt(problem.group_channels * problem.taps()) / 12);
-}
-
 Axis AxisOf(const ops::Convolution& call, int dim) {
   Axis axis{};
   axis.in_size = call.x.sizes[2 + dim];
@@ -36,6 +29,10 @@ Axis AxisOf(const ops::Convolution& call, int dim) {
 }
 
 }  // namespace
+
+double AllowedError(DType dtype, double terms) {
+  return dtype != DType::kFloat32 ? 1e-5 : 1e-6 * std::max(1.0, std::sqrt(terms) / 12);
+}
 
 Strides StridesOf(const TensorView& x) {
   const int64_t *end = x.strides.data() + x.rank(), *sizes = x.sizes.data() + x.rank();
@@ -71,7 +68,10 @@ ConvCall CallOf(const ops::Convolution& call, const TensorView& out, int threads
   problem.direct = call.algorithm == ops::Convolution::Algorithm::kDirect;
   problem.largest_tile = problem.direct ? 0 : call.fast_math ? 6 : 4;
   problem.method_images = problem.dtype == DType::kFloat32 ? problem.images : kTypicalImages;
-  problem.allowed_roundings = AllowedError(problem, call.fast_math) * 0x1p24;
+  problem.allowed_roundings =
+      0x1p24 * (call.fast_math
+                    ? 1e-4
+                    : AllowedError(problem.dtype, problem.group_channels * problem.taps()));
   if (__int128{problem.rows.conv_size} * problem.columns.conv_size >
       __int128{problem.rows.in_size} * problem.columns.in_size + kMaxPaddedPixels) {
     Refuse("padding must add at most ", kMaxPaddedPixels, " outputs to an image on the CPU, got ",

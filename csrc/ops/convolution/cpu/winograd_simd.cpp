@@ -7,74 +7,10 @@
 //
 // Each stage notes its peaks, by which headroom.h then judges the result.
 #include "ops/convolution/cpu/methods.h"
-#include "ops/convolution/cpu/winograd_transforms.h"
+#include "ops/convolution/cpu/winograd_tiles.h"
 
 namespace ascend_ops::cpu::ASCEND_OPS_ISA {
 namespace {
-
-constexpr int64_t kPatchChannels = 64;
-
-// Raises `peak`, and passes the value on.
-ASCEND_OPS_INLINE Floats Noted(Floats& peak, Floats value) {
-  peak = Peak(peak, value);
-  return value;
-}
-
-// Steps through the first outputs of consecutive tiles without dividing.
-class TileCursor {
- public:
-  TileCursor(const WinogradAxis& axis, int64_t tile)
-      : step_(axis.out_step),
-        period_(axis.period()),
-        phase_(tile % step_),
-        output_(axis.FirstOutput(tile)) {}
-  int64_t output() const { return output_; }
-  void Next() {
-    ++output_;
-    if (++phase_ < step_) return;
-    phase_ = 0;
-    output_ += period_ - step_;
-  }
-
- private:
-  int64_t step_, period_, phase_, output_;
-};
-
-PatchAxis PatchOver(const Axis& axis, const WinogradAxis& tiling, Range tiles) {
-  const int64_t first = tiling.FirstOutput(tiles.begin), last = tiling.FirstOutput(tiles.end() - 1);
-  return PatchAxis::Dense(first * axis.stride - axis.padding_before + tiling.first_input,
-                          (last - first) * axis.stride + tiling.input_span);
-}
-
-// Where one pair of pieces keeps each position, in floats; negative for those it leaves out.
-template <int kSize>
-struct SlotOffsets {
-  int64_t offsets[kSize][kSize];
-
-  SlotOffsets(const Plan& plan, int row_piece, int column_piece, int64_t slot_pitch) {
-    for (int row = 0; row < kSize; ++row) {
-      for (int column = 0; column < kSize; ++column) {
-        const int64_t row_slot = plan.tile_rows.pieces[row_piece].slots[row];
-        const int64_t column_slot = plan.tile_columns.pieces[column_piece].slots[column];
-        // The slots of one position follow each other, as one product takes them all.
-        const Range down = plan.tile_rows.position_slots[row];
-        const Range across = plan.tile_columns.position_slots[column];
-        const int64_t slot = down.begin * plan.tile_columns.slot_count + down.size * across.begin +
-                             (row_slot - down.begin) * across.size + column_slot - across.begin;
-        offsets[row][column] = row_slot < 0 || column_slot < 0 ? -1 : slot * slot_pitch;
-      }
-    }
-  }
-
-  // Prefetches two steps of `step` floats ahead.
-  ASCEND_OPS_INLINE void Write(float* to, int64_t step, int row, int column, Floats value) const {
-    // Only outer positions are ever left out.
-    const bool inner = row % (kSize - 1) != 0 && column % (kSize - 1) != 0;
-    if (!inner && offsets[row][column] < 0) return;
-    PrefetchToL1(to + offsets[row][column], 2 * step * sizeof(float));
-    Store(to + offsets[row][column], value);
-  }
-};
 
 // Transforms one vector of filters, packed by (channel, tap), into its columns of a slab.
 template <int kOutputs>
@@ -86,94 +22,17 @@ void TransformFilters(const ConvProblem& problem, const Plan& plan, const float*
   for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
     for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
       const SlotOffsets<kSize> slots(plan, row_piece, column_piece, channels * width);
-      int64_t taps[3][3];
-      for (int i = 0; i < 9; ++i) {
-        const int64_t row = down.pieces[row_piece].first_tap + i / 3 * down.tap_step;
-        const int64_t column = across.pieces[column_piece].first_tap + i % 3 * across.tap_step;
-        // A lone tap's left neighbour belongs to the piece before it.
-        const bool exists = row < problem.rows.taps && column < problem.columns.taps &&
-                            (i / 3 > 0 || down.pieces[row_piece].slots[0] >= 0) &&
-                            (i % 3 > 0 || across.pieces[column_piece].slots[0] >= 0);
-        taps[i / 3][i % 3] = exists ? (row * problem.columns.taps + column) * kLanes : -1;
-      }
+      const PieceTaps taps(problem, plan, row_piece, column_piece, kLanes);
       for (int64_t channel = 0; channel < channels; ++channel) {
         const float* from = filters + channel * channel_pitch;
         float* to = slab + channel * width;
         Transform2d<3, kSize, Transforms<kOutputs>::Filter>(
             [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
-              return taps[row][column] < 0 ? Floats{} : Load(from + taps[row][column]);
+              const int64_t offset = taps.offsets[row][column];
+              return offset < 0 ? Floats{} : Load(from + offset);
             },
             [&](int row, int column, Floats value)
                 ASCEND_OPS_INLINE_LAMBDA { slots.Write(to, width, row, column, value); });
-      }
-    }
-  }
-}
-
-// Some channels of one image, side by side. Outside `rows` and `columns` it is all zeros.
-struct Pixels {
-  const void* corner;
-  int64_t row_bytes, column_bytes;
-  Range rows, columns;
-  int64_t channels;  // whole vectors can be read
-  const void* zeros;
-};
-
-// Transforms the chunk's tiles of one image.
-template <int kOutputs, typename T>
-void TransformPixels(const ConvProblem& problem, const Plan& plan, const Box& chunk,
-                     const Pixels& from, float* inputs, int64_t tile_pitch, int64_t slot_pitch,
-                     float* peaks) {
-  constexpr int kSize = kOutputs + 2;
-  const WinogradAxis &down = plan.tile_rows, &across = plan.tile_columns;
-  // Offsets of a tile's inputs along one axis; so negative outside the pixels that sums are too.
-  const auto place = [](const Axis& axis, const WinogradAxis& tiling, int piece, int64_t output,
-                        Range held, int64_t pitch, int64_t (&offsets)[kSize])
-                         ASCEND_OPS_INLINE_LAMBDA {
-                           int64_t at = output * axis.stride - axis.padding_before +
-                                        tiling.pieces[piece].first_tap * axis.dilation - held.begin;
-                           ASCEND_OPS_UNROLL
-                           for (int i = 0; i < kSize; ++i, at += tiling.in_step) {
-                             offsets[i] = at >= 0 && at < held.size ? at * pitch : INT64_MIN / 2;
-                           }
-                         };
-  const int64_t channels = from.channels;
-  for (int row_piece = 0; row_piece < down.piece_count; ++row_piece) {
-    for (int column_piece = 0; column_piece < across.piece_count; ++column_piece) {
-      const SlotOffsets<kSize> slots(plan, row_piece, column_piece, slot_pitch);
-      float* to = inputs;
-      TileCursor y(down, chunk.rows.begin);
-      for (int64_t i = 0; i < chunk.rows.size; ++i, y.Next()) {
-        int64_t rows[kSize], columns[kSize];
-        place(problem.rows, down, row_piece, y.output(), from.rows, from.row_bytes, rows);
-        TileCursor x(across, chunk.columns.begin);
-        for (int64_t j = 0; j < chunk.columns.size; ++j, x.Next(), to += tile_pitch) {
-          place(problem.columns, across, column_piece, x.output(), from.columns, from.column_bytes,
-                columns);
-          const void* table[kSize][kSize];
-          for (int row = 0; row < kSize; ++row) {
-            ASCEND_OPS_UNROLL
-            for (int column = 0; column < kSize; ++column) {
-              const int64_t offset = rows[row] + columns[column];
-              table[row][column] =
-                  offset < 0 ? from.zeros : static_cast<const char*>(from.corner) + offset;
-            }
-          }
-          for (int64_t channel = 0; channel < channels; channel += kLanes) {
-            const auto pixels = Opaque(table);
-            const auto& offsets = *Opaque(&slots);
-            Floats peak[] = {Load(peaks + channel), {}};
-            Transform2d<kSize, kSize, Transforms<kOutputs>::Input>(
-                [&](int row, int column) ASCEND_OPS_INLINE_LAMBDA {
-                  return Noted(peak[row % 2],
-                               Load(static_cast<const T*>(pixels[row][column]) + channel));
-                },
-                [&](int row, int column, Floats value) ASCEND_OPS_INLINE_LAMBDA {
-                  offsets.Write(to + channel, kCacheLineBytes / sizeof(float), row, column, value);
-                });
-            Store(peaks + channel, Peak(peak[0], peak[1]));
-          }
-        }
       }
     }
   }
@@ -250,9 +109,7 @@ Winograd::Winograd(const ConvCall& call, const Plan& plan, const SharedWeights& 
   tile_pitch_ = OddLinesFloats(channels);
   slot_pitch_ = OddLinesFloats(chunk.count() * tile_pitch_);
   position_pitch_ = OddLinesFloats(chunk.count() * plan.max_width);
-  const int64_t patch_pixels = plan.tile_rows.PatchSizeBound(problem.rows, chunk.rows) *
-                               plan.tile_columns.PatchSizeBound(problem.columns, chunk.columns);
-  patch_ = arena.Take<float>(ReadsInPlace(problem, plan) ? 0 : patch_pixels * kPatchChannels);
+  patch_ = arena.Take<float>(TilePatchFloats(problem, plan));
   zeros_ = arena.Take<float>(channels);
   inputs_ = arena.Take<float>(plan.slots() * slot_pitch_);
   products_ = arena.Take<float>(plan.positions() * position_pitch_);
@@ -322,42 +179,10 @@ void Winograd::TransformInput(const Box& chunk) {
   chunk_ = chunk;
   for (int64_t image = chunk.images.begin; image < chunk.images.end(); ++image) {
     const int64_t first_tile = (image - chunk.images.begin) * chunk.rows.size * chunk.columns.size;
-    const auto transform = [&](auto element, const Pixels& pixels, int64_t first) {
-      WithTileSize(plan_.tile_rows.outputs, [&](auto outputs) {
-        TransformPixels<outputs, decltype(element)>(
-            problem, plan_, chunk, pixels, inputs_ + first_tile * tile_pitch_ + first, tile_pitch_,
-            slot_pitch_, peaks_.Row(Peaks::kInput, image) + group_start + first);
-      });
-    };
-    if (ReadsInPlace(problem, plan_)) {
-      const int64_t bytes = problem.element_bytes();
-      const Pixels pixels{
-          static_cast<const char*>(call_.x) + bytes * (image * problem.x.image + group_start),
-          bytes * problem.x.row,
-          bytes * problem.x.column,
-          {0, problem.rows.in_size},
-          {0, problem.columns.in_size},
-          problem.group_channels,
-          zeros_};
-      bytes == sizeof(float) ? transform(float{}, pixels, 0) : transform(BFloat16{}, pixels, 0);
-      continue;
-    }
-    const Patch patch{image, PatchOver(problem.rows, plan_.tile_rows, chunk.rows),
-                      PatchOver(problem.columns, plan_.tile_columns, chunk.columns)};
-    for (int64_t first = 0; first < problem.group_channels; first += kPatchChannels) {
-      const int64_t count = std::min(kPatchChannels, problem.group_channels - first);
-      const int64_t pitch = RoundUp(count, kLanes), pitch_bytes = pitch * sizeof(float);
-      PackPixels(call_, patch, {group_start + first, count}, patch_, pitch);
-      transform(float{},
-                {patch_,
-                 patch.columns.length * pitch_bytes,
-                 pitch_bytes,
-                 {patch.rows.first, patch.rows.length},
-                 {patch.columns.first, patch.columns.length},
-                 count,
-                 nullptr},
-                first);
-    }
+    TransformImage(call_, plan_, chunk, image, {group_start, problem.group_channels}, patch_,
+                   zeros_,
+                   {inputs_ + first_tile * tile_pitch_, tile_pitch_, slot_pitch_,
+                    peaks_.Row(Peaks::kInput, image) + group_start});
   }
 }
 

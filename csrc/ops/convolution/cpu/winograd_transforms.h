@@ -112,6 +112,36 @@ struct Transforms {
       }
     }
   }
+
+  // The transposes of the last two, which give the filter's gradient from that of the outputs.
+  static ASCEND_OPS_INLINE void OutputTransposed(const Floats (&y)[kOutputs], Floats (&m)[kSize]) {
+    m[0] = y[0];
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kPairs; ++i) {
+      Floats even = y[0], odd = y[1];
+      ASCEND_OPS_UNROLL
+      for (int k = 2; k < kOutputs; k += 2) {
+        even = Plus(even, kTables.powers[i][k], y[k]);
+        odd = Plus(odd, kTables.powers[i][k], y[k + 1]);
+      }
+      m[2 * i + 1] = Plus(even, kTables.powers[i][1], odd);
+      m[2 * i + 2] = Plus(even, -kTables.powers[i][1], odd);
+    }
+    m[kSize - 1] = y[kOutputs - 1];
+  }
+
+  static ASCEND_OPS_INLINE void FilterTransposed(const Floats (&u)[kSize], Floats (&g)[3]) {
+    g[0] = u[0] * kTables.weights[kPairs];
+    g[1] = Floats{};
+    g[2] = u[kSize - 1];
+    ASCEND_OPS_UNROLL
+    for (int i = 0; i < kPairs; ++i) {
+      const Floats sum = u[2 * i + 1] + u[2 * i + 2], difference = u[2 * i + 1] - u[2 * i + 2];
+      g[0] = Plus(g[0], kTables.weights[i], sum);
+      g[1] = Plus(g[1], kTables.weights[i] * kTables.powers[i][1], difference);
+      g[2] = Plus(g[2], kTables.weights[i] * kTables.powers[i][2], sum);
+    }
+  }
 };
 
 // Calls `body` with a tile's outputs along an axis, as a constant.
