@@ -1,11 +1,10 @@
-"""Whole models on the CPU, fused and not: inference time, and training time and memory.
+"""Inference on the CPU with whole models, before and after fuse().
 
 python -m benchmarks.models
 """
 
 import copy
 import functools
-import itertools
 from collections.abc import Mapping
 
 import torch
@@ -27,15 +26,6 @@ def milliseconds(works: Mapping[str, Work]) -> list[float]:
     return [1e3 * min(turn.seconds for turn in its) for its in zip(*turns, strict=True)]
 
 
-def peak_mib(work: Work) -> float:
-    """The most memory that torch's allocator holds during `work`, beyond what it held before."""
-    with torch.profiler.profile(profile_memory=True) as profile:
-        work()
-    events = profile.profiler.kineto_results.events()  # type: ignore[union-attr]
-    changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
-    return max(itertools.accumulate(size for _, size in changes)) / 2**20
-
-
 def inference(name: str, model: nn.Module, shape: tuple[int, ...]) -> list[str]:
     works = {}
     for layout in (torch.contiguous_format, torch.channels_last):
@@ -51,23 +41,6 @@ def inference(name: str, model: nn.Module, shape: tuple[int, ...]) -> list[str]:
     return [f"{name}, batch {shape[0]}", *cells]
 
 
-def training(name: str, model: nn.Module, shape: tuple[int, ...]) -> list[str]:
-    def step_of(model: nn.Module) -> Work:
-        optimizer = torch.optim.SGD(model.parameters(), lr=1e-6)
-
-        def step() -> None:
-            model(x).square().mean().backward()
-            optimizer.step()
-            optimizer.zero_grad()
-
-        return step
-
-    x = torch.randn(shape)
-    steps = {"torch": step_of(model), "fused": step_of(ascend_ops.fuse(model))}
-    cells = [*milliseconds(steps), *map(peak_mib, steps.values())]
-    return [f"{name}, batch {shape[0]}", *(f"{cell:.1f}" for cell in cells)]
-
-
 def main() -> None:
     print(f"Measured on CPU: {machine.name()}, {torch.get_num_threads()} threads.")
     vgg = networks.vgg16()
@@ -76,12 +49,6 @@ def main() -> None:
         inference("VGG-16", vgg, (1, 3, 224, 224)),
         inference("LeNet", networks.LeNet(), (256, 1, 32, 32)),
         inference("LeNet", networks.LeNet(), (1, 1, 32, 32)),
-    ]
-    print(f"\n{table(header, rows)}")
-    header = ["Training step", "torch, ms", "fused, ms", "torch, peak MiB", "fused, peak MiB"]
-    rows = [
-        training("VGG-16's convolutions", vgg.get_submodule("features"), (4, 3, 112, 112)),
-        training("LeNet", networks.LeNet(), (256, 1, 32, 32)),
     ]
     print(f"\n{table(header, rows)}")
 

@@ -9,7 +9,17 @@ import torch
 
 from ascend_ops._testing.cases import judge, workloads
 from ascend_ops._testing.cases.workloads import Workload
-from benchmarks import estimates, host, matmul, modelled, models, networks, operators, published
+from benchmarks import (
+    estimates,
+    host,
+    matmul,
+    modelled,
+    models,
+    networks,
+    operators,
+    published,
+    training,
+)
 from benchmarks.calibration import calibrate
 
 BY_NAME = {each.name: each for each in workloads.WORKLOADS}
@@ -137,6 +147,12 @@ def test_a_race_on_the_cpu_runs_every_contestant(tmp_path):
 def test_fused_models_are_timed():
     row = models.inference("LeNet", networks.LeNet(), (1, 1, 32, 32))
     assert float(row[3]) == pytest.approx(float(row[1]) / float(row[2]), rel=0.02, abs=0.01)
+
+
+@pytest.mark.long
+def test_training_steps_are_timed():
+    row = training.compare("headline", (1, 64, 96, 96), rounds=1)
+    assert all(float(each) > 0 for cell in row[1:] for each in cell.split(" / "))
 
 
 def test_operators(tmp_path, capsys):

@@ -51,18 +51,18 @@ def start(threads: int) -> None:
     torch.set_grad_enabled(False)
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     kibibytes = dict(re.findall(r"(\w+):\s*(\d+) kB", Path("/proc/self/status").read_text()))
     return (int(kibibytes["VmHWM"]) - int(kibibytes["RssFile"])) << 10
 
 
-def _reset_peak() -> int:
+def reset_peak() -> int:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    return _peak_bytes()
+    return peak_bytes()
 
 
-def _wait_until_idle() -> None:
+def wait_until_idle() -> None:
     """Threads spin for a while after their work, and would slow the next contestant."""
     for _ in range(250):
         before = time.process_time()
@@ -93,17 +93,17 @@ def load(contestant: Contestant, row: Row, directory: Path) -> bool:
     if contestant.runtime:
         is_held = not machine.is_held_to_avx2() or machine.hide_avx512()
         importlib.import_module(contestant.runtime)
-    _imported_bytes = _reset_peak()
+    _imported_bytes = reset_peak()
     _work = contestant.load(row, directory)
-    _loading_bytes, _loaded_bytes = _peak_bytes(), _reset_peak()
-    _wait_until_idle()
+    _loading_bytes, _loaded_bytes = peak_bytes(), reset_peak()
+    wait_until_idle()
     return is_held
 
 
 def first_call(row: Row) -> tuple[Turn, Memory, float]:
     """Also gives its error, over the answer's largest value. Raises if that is too much."""
     results = []
-    first, peak = call_for(lambda: results.append(_work()), 0), _peak_bytes()
+    first, peak = call_for(lambda: results.append(_work()), 0), peak_bytes()
     whole = max(peak, _loading_bytes)
     memory = Memory(whole - _imported_bytes, peak - _imported_bytes, peak - _loaded_bytes)
     errors = []
@@ -114,14 +114,14 @@ def first_call(row: Row) -> tuple[Turn, Memory, float]:
         if not errors[-1] <= _TOLERANCES[row.dtype]:
             raise ArithmeticError(f"it differs from torch by {errors[-1]:.2g} of the largest value")
     gc.freeze()  # or a collection would walk all of torch's objects in some timed call
-    _wait_until_idle()
+    wait_until_idle()
     return first, memory, max(errors)
 
 
 def turn(seconds: float) -> Turn:
     """Of as many calls as start within `seconds`."""
     taken = call_for(_work, seconds)
-    _wait_until_idle()
+    wait_until_idle()
     return taken
 
 

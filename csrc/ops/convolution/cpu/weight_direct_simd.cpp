@@ -9,6 +9,7 @@ constexpr int64_t kMostPatchFloats = 48 << 10, kMostBoxPixels = 512, kPanelPixel
 constexpr Plan kSingleFloats{};
 
 void PackPanel(const BlockSums& from, const Box& pixels, Range lanes, float* to) {
+  constexpr int64_t kAheadPixels = 12;
   const Strides& strides = from.of_sums.strides;
   const int64_t filters = from.block.filters.size - lanes.begin;
   for (int64_t image = pixels.images.begin; image < pixels.images.end(); ++image) {
@@ -18,7 +19,7 @@ void PackPanel(const BlockSums& from, const Box& pixels, Range lanes, float* to)
                            lanes.begin;
       for (int64_t i = 0; i < pixels.columns.size; ++i, pixel += strides.column) {
         for (int64_t lane = 0; lane < lanes.size; lane += kLanes, to += kLanes) {
-          PrefetchToL2(pixel + lane, lanes.size * sizeof(float));
+          PrefetchToL1(pixel + lane, kAheadPixels * strides.column * sizeof(float));
           Store(to, lane + kLanes <= filters ? Load(pixel + lane)
                                              : LoadFirst(pixel + lane, filters - lane));
         }
