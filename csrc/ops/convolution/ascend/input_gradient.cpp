@@ -5,6 +5,7 @@
 // ever multiplied, and an inf in the gradient reaches only the pixels that it belongs to.
 #include <numeric>
 
+#include "ascend/host/costs.h"
 #include "ops/convolution/ascend/backward.h"
 #include "ops/convolution/ascend/pitches.h"
 
@@ -101,6 +102,20 @@ ConvCall Spread(ConvCall call, const ConvCall::Pair& stride) {
   return call;
 }
 
+// A narrow group lies in short bursts, and the rows under a dilated filter far apart. Packing mends
+// both, but takes two launches, as it starts from planes.
+bool PackingPays(const ConvCall& call, const Chip& chip) {
+  const bool may_pay = call.groups > 1 || (call.dilation[0] > 1 && call.weight.sizes[2] > 1);
+  if (!may_pay || call.channel || call.Spreads() || IsPlanar(call.x) || !CubeCanRead(call))
+    return false;
+  const Costs& costs = CostsOf(chip);
+  const double moving = PackedXBytes(Untiled(call, {false, true})) / costs.pack_rate;
+  const int64_t cores = VectorCoresFor(chip, moving);
+  const double launch = costs.launch + cores * costs.vector_start + moving / cores;
+  return ConvCycles(call, {false, true}, chip) + 2 * launch <
+         ConvCycles(call, {false, false}, chip);
+}
+
 TensorView ReserveChannelsLast(Executor& executor, TensorView view) {
   const Sizes& sizes = view.sizes;
   view.strides = {sizes[1] * sizes[2] * sizes[3], 1, sizes[1] * sizes[3], sizes[1]};
@@ -150,7 +165,9 @@ InputGradient::InputGradient(Executor& executor, const ConvCall& forward, Tensor
     }
   }
 
-  const auto fits = [&](const ConvCall& each) { return FitsChannelKernel(each, chip); };
+  const auto fits = [&](const ConvCall& each) {
+    return ConvCycles(each, {true, IsPlanar(each.x)}, chip) < kNoFit;
+  };
   const bool depthwise =
       IsDepthwise(forward) && std::all_of(convolutions_.begin(), convolutions_.end(), fits);
   ConvCall source = forward;
@@ -178,7 +195,8 @@ InputGradient::InputGradient(Executor& executor, const ConvCall& forward, Tensor
 }
 
 void InputGradient::Add(Executor& executor) const {
-  for (const ConvCall& call : convolutions_) {
+  for (ConvCall call : convolutions_) {
+    if (PackingPays(call, executor.chip())) call.x = CopyToWorkspace(executor, call.x);
     (call.packed_rows == 0 ? AddAsMatmul : AddConvolution)(executor, call);
   }
   if (channels_last_) AddStridedCopy(executor, *channels_last_, out_.address);

@@ -77,10 +77,6 @@ Fastest<Candidate> Try(const ConvCall& call, const ConvMethod& method, const Chi
   return {{method, found.plan}, found.cycles};
 }
 
-Fastest<Candidate> TryChannelKernel(const ConvCall& call, const Chip& chip) {
-  return Try(call, {true, !IsChannelsLast(call.x) || IsPlanar(call.x)}, chip);
-}
-
 Candidate Choose(const ConvCall& call, const Chip& chip) {
   const bool is_channels_last = IsChannelsLast(call.x) && !IsPlanar(call.x);
   if (call.Spreads()) {
@@ -92,7 +88,7 @@ Candidate Choose(const ConvCall& call, const Chip& chip) {
   }
   Fastest<Candidate> best;
   if (call.channel || (IsDepthwise(call) && call.packed_rows == 0)) {
-    best = TryChannelKernel(call, chip);
+    best = Try(call, {true, !is_channels_last}, chip);
   }
   if (best.found()) return best.plan;
   if (call.channel) Refuse("the pixels of x under one output must fit an NPU's vector core");
@@ -179,8 +175,8 @@ bool IsDepthwise(const ConvCall& call) {
   return call.groups > 1 && call.x.sizes[1] == call.groups && call.weight.sizes[0] == call.groups;
 }
 
-bool FitsChannelKernel(const ConvCall& call, const Chip& chip) {
-  return TryChannelKernel(call, chip).found();
+double ConvCycles(const ConvCall& call, const ConvMethod& method, const Chip& chip) {
+  return Try(call, method, chip).cycles;
 }
 
 void AddConvolution(Executor& executor, ConvCall call) {

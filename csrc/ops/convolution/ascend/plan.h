@@ -39,7 +39,6 @@ void AddAsMatmul(Executor& executor, ConvCall call);
 void AddMean(Executor& executor, TensorView x, const TensorView& out);
 
 bool IsDepthwise(const ConvCall& call);
-bool FitsChannelKernel(const ConvCall& call, const Chip& chip);
 
 inline constexpr RowFold kNoRowFold = {0, 0, 1, 1, 1};
 
@@ -54,6 +53,8 @@ struct ConvMethod {
   RowFold fold = kNoRowFold;
 };
 
+// Of the best tiling, without packing. kNoFit if there is none.
+double ConvCycles(const ConvCall& call, const ConvMethod& method, const Chip& chip);
 // Whether Nd2Nz and Load3D can take a channels-last x as it lies.
 bool CubeCanRead(const ConvCall& call);
 // All of a tiling that the call and the method decide.

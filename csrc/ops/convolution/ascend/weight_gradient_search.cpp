@@ -80,7 +80,7 @@ class Search {
   Fastest<WeightGradientPlan> Run() {
     const ConvTiling& conv = t_.conv;
     TryTiles(conv.rows.filter, 1);
-    if (conv.x_is_packed && conv.rows.filter > 1 && !best_.found()) {
+    if (conv.x_is_packed && conv.rows.filter > 1 && (conv.rows.dilation > 1 || !best_.found())) {
       TryTiles(1, conv.blocks * conv.rows.filter);
     }
     return best_;
