@@ -14,7 +14,7 @@ from .. import training_oracle
 from ..oracle import CONV_SIZES
 from . import conv2d_cases, conv_cases
 from .conv_cases import POOL_3, RELU, SAME_RELU, STEM, cases
-from .data import FLOATS, Call, Case, as_view, normal, small_integers
+from .data import FLOATS, Call, Case, as_view, label, normal, small_integers
 
 # One in this many of the convolutions' own cases is quick. The rest run with --long.
 _QUICK_SHARE = 24
@@ -117,6 +117,39 @@ def _backward_alone() -> Iterator[Case]:
         call.args[3].random_(0, 8)[0, 0] = 255
         return call
 
+    def unread() -> Call:
+        call = backward(
+            conv_cases.conv_call((2, 20, 9, 12), 10, 2, torch.float16, stride=3, pool=1)
+        )
+        call.args[1][..., 2::3, :], call.args[1][..., 2::3] = math.nan, math.inf
+        return call
+
+    def overflowed_with_stride() -> Call:
+        # It must not spread to the pixels that the output never read.
+        call = backward(base(stride=2, pool=1, activation=None))
+        call.args[0][0, 3, 2, 2] = math.inf
+        return call
+
+    for name, shape, filters, size, options in (
+        ("patches", (2, 8, 7, 9), 20, 2, {"stride": 2}),
+        (
+            "phases",
+            (1, 9, 14, 11),
+            12,
+            (5, 4),
+            {"stride": (2, 4), "dilation": (3, 2), "padding": 5},
+        ),
+        ("many-pieces", (3, 150, 4, 5), 140, 3, {"padding": 1}),
+    ):
+        for dtype in FLOATS[::2]:
+            make = partial(
+                conv_cases.conv_call, shape, filters, size, dtype, exact=True, pool=1, **options
+            )
+            yield Case(
+                label("backward", name, dtype), partial(lambda m: backward(m(), True), make), True
+            )
+    yield Case("backward-unread", unread)
+    yield Case("backward-overflowed-with-stride", overflowed_with_stride)
     yield Case("backward-overflowed", overflowed)
     yield Case("backward-stray-codes", stray_codes)
 
