@@ -23,9 +23,11 @@ def parser_for(docstring: str | None, dtypes: str) -> argparse.ArgumentParser:
     return parser
 
 
-def chosen(parser: argparse.ArgumentParser, names: Sequence[str], more: bool) -> list[Workload]:
-    """A whole name means that shape alone. `more` adds other networks' convolutions."""
-    every = [*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS]
+def chosen(
+    parser: argparse.ArgumentParser, names: Sequence[str], more: bool, also: Sequence[Workload] = ()
+) -> list[Workload]:
+    """A whole name means that shape alone. `more` adds other networks' convolutions, and `also`."""
+    every = [*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS, *also]
     found = {} if names else {each.name: each for each in (every if more else workloads.WORKLOADS)}
     for name in names:
         named = [each for each in every if each.name == name]

@@ -3,6 +3,7 @@
 python -m benchmarks.modelled                   every shape and dtype on two chips
 python -m benchmarks.modelled mid 'vgg-*' --dtype float16 --soc 910B1 --why
 python -m benchmarks.modelled headline --dtype float16 --profile out
+python -m benchmarks.modelled 'backward-*'      the gradients, beside their forward calls
 """
 
 import argparse
@@ -25,7 +26,10 @@ from ascend_ops._text import table
 from . import common
 
 _CHIPS = (chips.DEFAULT, "Ascend950PR_9589")  # one of each architecture
-_WORKLOADS = {each.name: each for each in (*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS)}
+_WORKLOADS = {
+    each.name: each
+    for each in (*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS, *workloads.GRADIENTS)
+}
 
 
 def roofline(workload: Workload, dtype: torch.dtype, chip: Chip) -> tuple[float, str]:
@@ -72,19 +76,21 @@ def model(name: str, dtype: torch.dtype, soc: str, directory: Path | None) -> di
 def _markdown(results: list[dict[str, Any]]) -> str:
     parts = ["Modelled device time of the whole call in µs. Nothing was measured."]
     header = ("Shape", "dtype", "Cold", "Sustained", "Roofline", "Set by", "Reached", "Slow Load3D")
+    forward = {"Forward": "forward_us"} if any("forward_us" in each for each in results) else {}
     for soc in dict.fromkeys(result["soc"] for result in results):
         rows = (
             [
                 *map(each.get, ("name", "dtype", "modelled_us", "sustained_us")),
                 *map(each.get, ("roofline_us", "roofline")),
                 f"{each['roofline_us'] / each['modelled_us']:.0%}",
-                *map(each.get, ("pessimistic_load3d_us", "channels_last_us")),
+                *map(each.get, ("pessimistic_load3d_us", "channels_last_us", *forward.values())),
                 " + ".join(f"{part['time_us']:.1f} ({part['bound']})" for part in each["launches"]),
             ]
             for each in results
             if each["soc"] == soc
         )
-        parts += [f"### {soc}", table((*header, "channels_last", "Launches (bound by)"), rows)]
+        columns = (*header, "channels_last", *forward, "Launches (bound by)")
+        parts += [f"### {soc}", table(columns, rows)]
     return "\n\n".join(parts)
 
 
@@ -92,7 +98,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = common.parser_for(__doc__, dtypes="all three")
     add = parser.add_argument
     add("--soc", action="append", type=options.chip, help=f"default: {' and '.join(_CHIPS)}")
-    add("--more", action="store_true", help="add the convolutions of other networks")
+    add("--more", action="store_true", help="add other networks' convolutions, and gradients")
     add("--quick", action="store_true", help="leave out the slow Load3D and channels_last")
     add("--why", action="store_true", help="print each plan and the profiler's summary")
     add("--profile", type=Path, metavar="DIR", help="write each shape's profile below DIR")
@@ -103,7 +109,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> None:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    chosen = common.chosen(parser, arguments.names, arguments.more)
+    chosen = common.chosen(parser, arguments.names, arguments.more, workloads.GRADIENTS)
     dtypes = arguments.dtype or FLOATS
     jobs = [
         (workload, dtype, soc)
@@ -118,8 +124,10 @@ def main(argv: list[str] | None = None) -> None:
         if uses_load3d and not arguments.quick:
             slow = workload.modelled(dtype, soc, pessimistic_load3d=True)
             result["pessimistic_load3d_us"] = slow.time_us
-        if workload.op in workloads.CONVOLVING and not arguments.quick:
+        if workload.op in (*workloads.CONVOLVING, workloads.BACKWARD) and not arguments.quick:
             result["channels_last_us"] = workload.modelled(dtype, soc, channels_last=True).time_us
+        if isinstance(workload, workloads.Backward):
+            result["forward_us"] = workload.forward.modelled(dtype, soc).time_us
         if arguments.why:
             print(f"{label(workload.name, dtype, soc)}\n{summary}\n", flush=True)
         results.append(result)

@@ -29,18 +29,20 @@ def read_rows() -> list[dict[str, str]]:
 
 def modelled_us(row: dict[str, str]) -> tuple[float, float]:
     """Of one whole call, or for a warm row of the second on the same tensors; and sustained."""
-    options: dict[str, Any] = {"pool": 1} if row["op"] == workloads.CONVOLUTION else {}
+    is_backward = row["op"] == workloads.BACKWARD
+    options: dict[str, Any] = (
+        {"pool": 1} if is_backward or row["op"] == workloads.CONVOLUTION else {}
+    )
     for name, value in (each.split("=") for each in row["options"].split()):
-        if name in ("fast_math", "transpose_b"):
+        if name in ("fast_math", "transpose_b", "wants_x"):
             options[name] = value == "1"
         elif name == "out_dtype":
             options[name] = getattr(torch, value)
         else:
             options[name] = int(value) if value.isdigit() else value
     shapes = tuple(tuple(map(int, each.split("x"))) for each in row["shapes"].split())
-    call = workloads.Workload("", row["op"], shapes, options).empty_call(
-        getattr(torch, row["dtype"])
-    )
+    kind = workloads.Backward if is_backward else workloads.Workload
+    call = kind("", row["op"], shapes, options).empty_call(getattr(torch, row["dtype"]))
     with ascend_ops.simulate(row["soc"], check=False, compute=False) as run:
         call()
         time_us, sustained_us = run.time_us, run.sustained_us
@@ -60,21 +62,24 @@ def _family(row: dict[str, str]) -> str:
 
 
 def _markdown(results: list[tuple[dict[str, str], float, float]]) -> Iterator[str]:
-    groups: dict[tuple[str, str], list[float]] = {}
+    groups: dict[tuple[str, str], list[tuple[float, float]]] = {}
     lines = []
     for row, ours, sustained in results:
         ratio, chip = ours / float(row["us"]), row["soc"].removeprefix("Ascend")
-        groups.setdefault((_family(row), chip), []).append(ratio)
+        groups.setdefault((_family(row), chip), []).append((ours, float(row["us"])))
         work = " ".join([row["dtype"], row["shapes"], row["options"]])
         rival = f"[{row['rival']}][{row['source']}]"
         figures = ours, sustained, float(row["us"]), rival, ratio, _verdict(ratio)
         lines.append([_family(row), chip, work, row["l2"], *figures])
     verdicts = ("ahead", "a tie", "behind")
     summary = []
-    for key, ratios in groups.items():
+    for key, times in groups.items():
+        ratios = [ours / theirs for ours, theirs in times]
+        totals = map(sum, zip(*times, strict=True))
         counts = map([*map(_verdict, ratios)].count, verdicts)
-        summary.append([*key, *counts, statistics.geometric_mean(ratios), max(ratios)])
-    yield table(("Operator", "Chip", *verdicts, "Ours / theirs, geometric mean", "Worst"), summary)
+        summary.append([*key, *counts, statistics.geometric_mean(ratios), max(ratios), *totals])
+    overall = ("Ours / theirs, geometric mean", "Worst", "Ours in all", "Theirs in all")
+    yield table(("Operator", "Chip", *verdicts, *overall), summary)
     header = ("Operator", "Chip", "Work", "L2", "Ours, modelled", "Sustained")
     theirs = ("Theirs, measured", "Rival", "Ours / theirs", "We are")
     yield table((*header, *theirs), sorted(lines, key=lambda line: line[:2]))

@@ -48,6 +48,15 @@ def test_stock_torch_gives_the_same_values(workload):
     judge.check_values(call, workloads.stock(call), "cpu")
 
 
+def test_a_backward_workload_follows_its_forward_call():
+    forward = BY_NAME["small"]
+    (backward,) = (each for each in workloads.GRADIENTS if each.name == "backward-small")
+    call = backward.call(torch.float32)
+    judge.check_values(call, call(), "cpu")
+    assert backward.flops == 2 * forward.flops
+    assert backward.output_bytes(torch.float16) == forward.input_bytes(torch.float16)
+
+
 def test_the_least_work():
     assert BY_NAME["headline"].flops == 2 * 222 * 222 * 256 * 256 * 9
     assert BY_NAME["matmul-8x7168x2112"].flops == 2 * 8 * 7168 * 2112
@@ -93,6 +102,8 @@ def test_a_network_stays_within_its_modelled_limit(name, batch, limit_us):
     ("name", "soc", "limit", "unit"),
     [
         ("headline", "Ascend910B1", 200, "µs"),
+        ("backward-headline", "Ascend910B1", 470, "µs"),
+        ("backward-vgg-3", "Ascend910B1", 2.2, "vgg-3"),
         ("mid", "Ascend910B1", 35, "µs"),
         ("vgg-3", "Ascend910B1", 2, "roofline"),
         ("transpose-4096x4096", "Ascend910B4", 0.95, "port_b4_transpose_opt2_*_task"),
@@ -127,6 +138,15 @@ def test_published(capsys):
     for *_, ours, _, theirs, _, ratio, verdict, _ in rows:
         assert float(ratio) == pytest.approx(float(ours) / float(theirs), abs=0.01)
         assert (verdict == "behind") == (float(ratio) > 1 + published.TIE)
+
+
+@pytest.mark.long
+def test_alexnets_gradients_are_no_slower_than_the_published_ones():
+    rows = [row for row in published.read_rows() if row["op"] == workloads.BACKWARD]
+    assert len(rows) == 5
+    assert sum(published.modelled_us(row)[0] for row in rows) <= sum(
+        float(row["us"]) for row in rows
+    )
 
 
 def test_each_published_figure_links_to_its_source():

@@ -3,7 +3,7 @@
 import fnmatch
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -13,9 +13,11 @@ from ..._sim.run import Run, simulate
 from .. import oracle
 from .conv_cases import NETWORKS
 from .data import Call, Shape, as_view, label, normal
+from .training_cases import with_choices
 
 CONVOLUTION = "fused_conv2d_maxpool"
 CONVOLVING = (CONVOLUTION, "conv2d")
+BACKWARD = "conv2d_backward"
 
 _BLOCK_BYTES = 32
 
@@ -46,7 +48,7 @@ class Workload:
             return 2 * math.prod(self.shapes[0]) * self.shapes[1][0]
         if self.op not in CONVOLVING:
             return 0
-        conv = {k: v for k, v in self.options.items() if k in ("stride", "padding", "groups")}
+        conv = {k: v for k, v in self.options.items() if k in oracle.CONV_SIZES}
         unpooled = oracle.unfused(*self.empty_call(torch.float32, "meta").args, pool=1, **conv)
         return 2 * unpooled.numel() * math.prod(self.shapes[1][1:])
 
@@ -64,10 +66,47 @@ class Workload:
         """One call on the timing model, with a cold L2. `options` are those of `simulate`."""
         call = self.empty_call(dtype)
         if channels_last:
-            call = call.map_tensors(lambda x: as_view(x, "channels_last") if x.dim() == 4 else x)
+            call = call.map_tensors(_channels_last)
         with simulate(soc, check=False, compute=False, **options) as run:
             call()
         return run
+
+
+class Backward(Workload):
+    """The gradients of the convolution that has these shapes and options."""
+
+    @property
+    def forward(self) -> Workload:
+        options = {k: v for k, v in self.options.items() if k != "wants_x"}
+        return Workload(self.name, CONVOLUTION, self.shapes, options)
+
+    def call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
+        return self._after(self.forward.call(dtype, device), lambda each: each)
+
+    def empty_call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
+        forward = self.forward.empty_call(dtype, "meta")
+        return self._after(forward, lambda each: torch.empty_like(each, device=device))
+
+    @property
+    def flops(self) -> int:
+        return self.forward.flops * (1 + self.options.get("wants_x", True))
+
+    def input_bytes(self, dtype: torch.dtype) -> int:
+        return sum(each.nbytes for each in self.empty_call(dtype, "meta").tensors)
+
+    def output_bytes(self, dtype: torch.dtype) -> int:
+        return sum(each.nbytes for each in self.empty_call(dtype, "meta")())
+
+    def _after(self, forward: Call, placed: Callable[[Tensor], Tensor]) -> Call:
+        """The result stands for its own gradient."""
+        result, *kept = with_choices(forward)()
+        tensors = map(placed, (result, *forward.args[:2], *kept))
+        options = {"pool": 2, "wants_bias": len(self.shapes) > 2, **self.options}
+        return Call(BACKWARD, *tensors, **options)
+
+
+def _channels_last(x: Tensor) -> Tensor:
+    return as_view(x, "channels_last") if x.dim() == 4 and x.is_floating_point() else x
 
 
 def _touched_bytes(size: Shape, stride: Shape, elem_bytes: int) -> int:
@@ -137,6 +176,31 @@ OTHER_CONVOLUTIONS = [
 POINTWISE = Workload(
     "pointwise-silu", "conv2d", ((8, 256, 28, 28), (512, 256, 1, 1), (512,)), {"activation": "silu"}
 )
+
+
+def _backward(forward: Workload) -> Backward:
+    # Nobody wants the gradient of an image.
+    options = forward.options | {"wants_x": forward.shapes[0][1] > 3}
+    return Backward(f"backward-{forward.name}", BACKWARD, forward.shapes, options)
+
+
+def _layer(name: str, shape: Shape, filters: int, size: int, **options: Any) -> Workload:
+    """Without a bias, as before a batch norm."""
+    layer = _convolution(name, shape, filters, size, {"padding": size // 2, "pool": 1, **options})
+    return replace(layer, shapes=layer.shapes[:2])
+
+
+_LAYERS = [
+    _layer("resnet-3x3", (32, 512, 7, 7), 512, 3),
+    _layer("resnet-3x3-strided", (32, 128, 56, 56), 128, 3, stride=2),
+    _layer("resnet-1x1", (32, 1024, 14, 14), 256, 1),
+    _layer("resnet-1x1-strided", (32, 256, 56, 56), 512, 1, stride=2),
+    _layer("resnext-groups", (8, 128, 56, 56), 128, 3, groups=32),
+    _layer("mobilenet-depthwise", (32, 960, 7, 7), 960, 3, groups=960),
+    _layer("mobilenet-strided", (8, 96, 112, 112), 96, 3, groups=96, stride=2),
+    _layer("deeplab-dilated", (4, 512, 64, 64), 256, 3, padding=24, dilation=24),
+]
+GRADIENTS = [*map(_backward, (*CONVOLUTIONS, OTHER_CONVOLUTIONS[-1], *_LAYERS))]
 TRANSPOSES = [
     Workload(label("transpose", shape), "transpose", (shape,))
     for shape in ((4096, 4096), (1024, 1024), (4097, 4095), (65_536, 13), (8, 1024, 4096))
