@@ -70,6 +70,13 @@ def test_a_bad_count(name, count):
     assert run("softmax", "call", *args).kinds == {"bad-parameter"}
 
 
+def test_nan_is_not_even_unequal_on_dav2201():
+    rows = torch.zeros(2, COUNT)
+    rows[0, :4], rows[1, :4] = torch.tensor([[1, 2, 3, torch.nan], [1, 5, torch.nan, 4]])
+    result = run("softmax", "call", torch.float32, len(CALLS), 64, inputs=[rows])
+    assert result.tensor(torch.float32)[:4].tolist() == [7, 2, 7, 7]
+
+
 def test_a_softmax_through_queues():
     x = torch.randn(5, 301)
     result = run("softmax", "softmax", 301, inputs=[x], out_bytes=x.nbytes, blocks=5, strict=0)

@@ -56,9 +56,11 @@ double ValueAt(DType dtype, const uint8_t* element) {
   return value;
 }
 
-bool Holds(CMPMODE mode, DType dtype, const uint8_t* left, const uint8_t* right) {
+bool Holds(const Call& call, CMPMODE mode, DType dtype, const uint8_t* left, const uint8_t* right) {
   const double a = ValueAt(dtype, left), b = ValueAt(dtype, right);
-  const bool by_mode[] = {(a < b), (a > b), a == b, a <= b, a >= b, a != b};
+  // On dav-2201 even NE fails with a NaN, as the vendor's table of boundary values notes.
+  const bool differs = call.Is3510() ? a != b : a < b || a > b;
+  const bool by_mode[] = {(a < b), (a > b), a == b, a <= b, a >= b, differs};
   return by_mode[static_cast<int>(mode)];
 }
 
@@ -98,7 +100,7 @@ void CompareLanes(const TensorRef* dst, const TensorRef& src0, SecondSource src1
       uint8_t bits = 0;
       bool any_is_known = !out.shadow;
       for (int bit = 0; bit < 8; ++bit, a = a + elem_bytes, b = b + elem_bytes) {
-        bits |= Holds(mode, src0.dtype, a.data, b.data) << bit;
+        bits |= Holds(call, mode, src0.dtype, a.data, b.data) << bit;
         any_is_known = any_is_known || (AllInitialized(a.shadow, elem_bytes) &&
                                         AllInitialized(b.shadow, elem_bytes));
       }
