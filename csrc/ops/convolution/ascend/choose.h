@@ -33,23 +33,25 @@ class Chooser {
     const Floats rivals = Buffer(2);
     const Floats keys = activates ? Buffer(3) : rivals;
     AscendC::PipeBarrier<PIPE_V>();
-    Fill(chosen, kMinusInfinityBits, count_);
-    Fill(best, kMinusInfinityBits, count_);
     StartAtFirstPixels();
+    bool is_first = true;
     const int32_t height = tiling_.rows.pool, width = tiling_.cols.pool;
     for (int32_t i = 0, place = 0; i < height; ++i) {
       for (int32_t j = 0; j < width; ++j, ++place) {
         const Place at(tiling_, tile_, i, j);
         if (at.rows.Count() == 0 || at.cols.Count() == 0) continue;
-        Gather(rivals, sums, at);
-        if (activates) Activate(keys, rivals);
-        FillMissing(keys, at);
-        AscendC::PipeBarrier<PIPE_V>();
-        bits_.Compare(keys, CMPMODE::LE, best);
-        AscendC::PipeBarrier<PIPE_V>();
-        bits_.Select(chosen, chosen, rivals);
-        bits_.Select(codes_, codes_, HalfOf(place));
-        if (activates) bits_.Select(best, best, keys);
+        if (is_first) {
+          Take(chosen, best, sums, at);
+        } else {
+          Take(rivals, keys, sums, at);
+          AscendC::PipeBarrier<PIPE_V>();
+          bits_.Compare(keys, CMPMODE::LE, best);
+          AscendC::PipeBarrier<PIPE_V>();
+          bits_.Select(chosen, chosen, rivals);
+          bits_.Select(codes_, codes_, HalfOf(place));
+          if (activates) bits_.Select(best, best, keys);
+        }
+        is_first = false;
         if (place + 1 < height * width) RaiseNans(best, activates ? best : chosen);
       }
     }
@@ -128,8 +130,8 @@ class Chooser {
     return (image * tile_.rows.pooled + row) * tile_.cols.pooled * lanes_;
   }
 
-  __aicore__ static inline void Fill(const Floats& dst, uint32_t bits, uint32_t count) {
-    if (count > 0) AscendC::Duplicate(dst.ReinterpretCast<uint32_t>(), bits, count);
+  __aicore__ static inline void FillWithMinusInfinity(const Floats& dst, uint32_t count) {
+    if (count > 0) AscendC::Duplicate(dst.ReinterpretCast<uint32_t>(), kMinusInfinityBits, count);
   }
 
   // A window of nothing but -inf keeps this code.
@@ -168,24 +170,30 @@ class Chooser {
     }
   }
 
-  __aicore__ inline void Activate(const Floats& keys, const Floats& sums) const {
+  // The sums at one place and, if the activation comes first, what it makes of them.
+  __aicore__ inline void Take(const Floats& taken, const Floats& keys, const Ub& sums,
+                              const Place& at) const {
+    Gather(taken, sums, at);
+    FillMissing(taken, at);
+    if (tiling_.activates_first == 0) return;
     AscendC::PipeBarrier<PIPE_V>();
-    AscendC::DataCopy(keys, sums, count_);
+    AscendC::DataCopy(keys, taken, count_);
     Activator<float>(keys, Buffer(4), count_).Apply(tiling_.activation, tiling_.negative_slope);
     AscendC::PipeBarrier<PIPE_V>();
+    FillMissing(keys, at);
   }
 
   // With -inf, which never wins.
-  __aicore__ inline void FillMissing(const Floats& keys, const Place& at) const {
+  __aicore__ inline void FillMissing(const Floats& dst, const Place& at) const {
     uint32_t filled = 0;
     for (uint32_t image = 0; image < tile_.images; ++image) {
       for (int32_t row = at.rows.begin; row < at.rows.end; ++row) {
         const uint32_t start = RowStart(image, row) + at.cols.begin * lanes_;
-        Fill(keys[filled], kMinusInfinityBits, start - filled);
+        FillWithMinusInfinity(dst[filled], start - filled);
         filled = start + at.cols.Count() * lanes_;
       }
     }
-    Fill(keys[filled], kMinusInfinityBits, count_ - filled);
+    FillWithMinusInfinity(dst[filled], count_ - filled);
   }
 
   // A NaN counts as inf from now on: no number then beats it, but a later NaN does.
@@ -193,14 +201,14 @@ class Chooser {
     AscendC::PipeBarrier<PIPE_V>();
     bits_.Compare(keys, CMPMODE::EQ, keys);
     AscendC::PipeBarrier<PIPE_V>();
-    bits_.Select(best, keys, FloatOfBits(kInfinityBits));
+    bits_.Select(best, keys, Infinity());
   }
 
-  __aicore__ static inline float FloatOfBits(uint32_t bits) {
+  __aicore__ static inline float Infinity() {
     union {
       uint32_t bits;
       float value;
-    } both = {bits};
+    } both = {kInfinityBits};
     return both.value;
   }
 

@@ -83,7 +83,7 @@ double TileShape::ChoiceCycles(int64_t lanes) const {
   if (!Pools(t.rows) && !Pools(t.cols)) return ending;
   const double passes = 5 + t.activates_first * (2 + ActivationPasses(t.activation));
   const double gather = pooled_rows * costs.vector_issue + KeptPixels();
-  return ending + 2 * pass + t.rows.pool * t.cols.pool * (gather + passes * pass);
+  return ending - 3 * pass + t.rows.pool * t.cols.pool * (gather + passes * pass);
 }
 
 double TileShape::FinishCycles(int64_t lanes, int64_t piece_pixels) const {
