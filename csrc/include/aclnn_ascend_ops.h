@@ -208,6 +208,49 @@ ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dMaxPoolV2(void* workspace, uint64
                                                          aclOpExecutor* executor,
                                                          aclrtStream stream);
 
+// Either convolution, for training: `choices` and `sums` are what Conv2dBackward needs besides x
+// and weight. A residual rules out a pool. The three `results` give each output's shape and dtype.
+// One of shape (0,) has nothing to keep, and may be null. It needs no V2.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dWithChoicesInferShape(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, const aclIntArray* pool, const aclIntArray* poolStride,
+    const aclIntArray* poolPadding, bool ceilMode, int64_t activation, double negativeSlope,
+    bool fastMath, int64_t algorithm, aclnnAscendOpsResult* results);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dWithChoicesGetWorkspaceSize(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, const aclIntArray* pool, const aclIntArray* poolStride,
+    const aclIntArray* poolPadding, bool ceilMode, int64_t activation, double negativeSlope,
+    bool fastMath, int64_t algorithm, aclTensor* out, aclTensor* choices, aclTensor* sums,
+    uint64_t* workspaceSize, aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dWithChoices(void* workspace, uint64_t workspaceSize,
+                                                           aclOpExecutor* executor,
+                                                           aclrtStream stream);
+
+// The gradients of Conv2dWithChoices's inputs, from `grad`, which is that of its `out`. The options
+// are those that it was given. Of the four `results`, one that is not wanted has shape (0,), is not
+// computed, and may be null. It needs no V2.
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dBackwardInferShape(
+    const aclTensor* grad, const aclTensor* x, const aclTensor* weight, const aclTensor* choices,
+    const aclTensor* sums, const aclIntArray* stride, const aclIntArray* padding,
+    const aclIntArray* dilation, int64_t groups, const aclIntArray* pool,
+    const aclIntArray* poolStride, const aclIntArray* poolPadding, bool ceilMode,
+    int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm, bool wantsX,
+    bool wantsWeight, bool wantsBias, bool wantsResidual, aclnnAscendOpsResult* results);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dBackwardGetWorkspaceSize(
+    const aclTensor* grad, const aclTensor* x, const aclTensor* weight, const aclTensor* choices,
+    const aclTensor* sums, const aclIntArray* stride, const aclIntArray* padding,
+    const aclIntArray* dilation, int64_t groups, const aclIntArray* pool,
+    const aclIntArray* poolStride, const aclIntArray* poolPadding, bool ceilMode,
+    int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm, bool wantsX,
+    bool wantsWeight, bool wantsBias, bool wantsResidual, aclTensor* gradX, aclTensor* gradWeight,
+    aclTensor* gradBias, aclTensor* gradResidual, uint64_t* workspaceSize,
+    aclOpExecutor** executor);
+ASCEND_OPS_API aclnnStatus aclnnAscendOpsConv2dBackward(void* workspace, uint64_t workspaceSize,
+                                                        aclOpExecutor* executor,
+                                                        aclrtStream stream);
+
 // A transposed operand has its last two dimensions swapped. A vector is its own transpose.
 typedef struct {
   int32_t transposeA;

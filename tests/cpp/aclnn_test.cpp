@@ -27,10 +27,10 @@ using SecondStage = aclnnStatus (*)(void*, uint64_t, aclOpExecutor*, aclrtStream
 
 aclrtStream stream;
 
-// A contiguous float32 tensor on the device.
+// A contiguous tensor on the device. Only a float32 one has meaningful values here.
 class Tensor {
  public:
-  explicit Tensor(const Sizes& sizes, int seed = 0) {
+  explicit Tensor(const Sizes& sizes, int seed = 0, aclDataType dtype = ACL_FLOAT) {
     Sizes strides(sizes.size());
     std::exclusive_scan(sizes.rbegin(), sizes.rend(), strides.rbegin(), int64_t{1},
                         std::multiplies<>());
@@ -38,8 +38,8 @@ class Tensor {
     for (size_t i = 0; i < values_.size(); ++i) values_[i] = (i * i + 3 * i + seed) % 11 - 5.0f;
     CHECK(aclrtMalloc(&data_, Bytes(), ACL_MEM_MALLOC_HUGE_FIRST) == ACL_SUCCESS);
     CHECK(aclrtMemcpy(data_, Bytes(), values_.data(), Bytes(), ACL_MEMCPY_HOST_TO_DEVICE) == 0);
-    handle_ = aclCreateTensor(sizes.data(), sizes.size(), ACL_FLOAT, strides.data(), 0,
-                              ACL_FORMAT_ND, sizes.data(), sizes.size(), data_);
+    handle_ = aclCreateTensor(sizes.data(), sizes.size(), dtype, strides.data(), 0, ACL_FORMAT_ND,
+                              sizes.data(), sizes.size(), data_);
   }
   Tensor(const Tensor&) = delete;
   ~Tensor() {
@@ -209,6 +209,60 @@ void ConvolvesAndAddsAResidual() {
   CHECK(out.Download() == expected);
 }
 
+// One 1 x 1 filter over one channel, and a pool of 1 x 2.
+void TakesGradientsThroughThePoolsChoices() {
+  constexpr int kWindows = 5 * 9;
+  Tensor x({1, 1, 5, 18}, 1), weight({1, 1, 1, 1}, 8), grad({1, 1, 5, 9}, 2);
+  const int64_t values[] = {1, 1, 2, 0, 0, 0, 0};
+  aclIntArray *ones = aclCreateIntArray(values, 2), *pool = aclCreateIntArray(values + 1, 2);
+  aclIntArray *zeros = aclCreateIntArray(values + 3, 2), *sides = aclCreateIntArray(values + 3, 4);
+  const auto forward = [&](auto stage, auto... rest) {
+    return stage(x, weight, nullptr, nullptr, ones, sides, ones, 1, pool, pool, zeros, false,
+                 ASCEND_OPS_ACTIVATION_RELU, 0, false, ASCEND_OPS_ALGORITHM_AUTO, rest...);
+  };
+  aclnnAscendOpsResult results[4];
+  CHECK(forward(aclnnAscendOpsConv2dWithChoicesInferShape, results) == 0);
+  CHECK(SizesOf(results[1].shape) == Sizes({1, 5, 9, 1}) && results[1].dtype == ACL_UINT8);
+  CHECK(SizesOf(results[2].shape) == Sizes{0});
+  Tensor out(SizesOf(results[0].shape)), choices(SizesOf(results[1].shape), 0, ACL_UINT8);
+  Call call;
+  const auto plan_forward = [&](aclTensor* result, aclTensor* codes) {
+    return forward(aclnnAscendOpsConv2dWithChoicesGetWorkspaceSize, result, codes, nullptr,
+                   &call.workspace_bytes, &call.executor);
+  };
+  CHECK(FailsWith(plan_forward(out, nullptr), 161001, "out must not be null"));
+  CHECK(plan_forward(out, choices) == 0);
+  call.Finish(aclnnAscendOpsConv2dWithChoices);
+
+  const auto backward = [&](auto stage, const aclTensor* codes, auto... rest) {
+    return stage(grad, x, weight, codes, nullptr, ones, sides, ones, 1, pool, pool, zeros, false,
+                 ASCEND_OPS_ACTIVATION_RELU, 0, false, ASCEND_OPS_ALGORITHM_AUTO, true, false, true,
+                 false, rest...);
+  };
+  CHECK(FailsWith(backward(aclnnAscendOpsConv2dBackwardInferShape, nullptr, results), 161002,
+                  "choices must be as conv2d_with_choices gives it"));
+  CHECK(backward(aclnnAscendOpsConv2dBackwardInferShape, choices, results) == 0);
+  Tensor of_x(SizesOf(results[0].shape)), of_bias(SizesOf(results[2].shape));
+  aclTensor* const wanted[] = {of_x, of_bias};
+  CHECK(backward(aclnnAscendOpsConv2dBackwardGetWorkspaceSize, choices, wanted[0], nullptr,
+                 wanted[1], nullptr, &call.workspace_bytes, &call.executor) == 0);
+  for (const aclIntArray* array : {ones, pool, zeros, sides}) aclDestroyIntArray(array);
+  call.Finish(aclnnAscendOpsConv2dBackward);
+
+  Values maxima, changes(2 * kWindows, 0.0f);
+  float total = 0;
+  for (int i = 0; i < kWindows; ++i) {
+    const int chosen = 2 * i + (x.At(2 * i + 1) > x.At(2 * i));  // the weight is positive
+    maxima.push_back(std::max(weight.At(0) * x.At(chosen), 0.0f));
+    if (maxima.back() == 0) continue;
+    changes[chosen] = weight.At(0) * grad.At(i);
+    total += grad.At(i);
+  }
+  CHECK(out.Download() == maxima);
+  CHECK(of_x.Download() == changes);
+  CHECK(of_bias.Download() == Values{total});
+}
+
 void MultipliesMatrices() {
   constexpr int kM = 37, kK = 21, kN = 19;
   Tensor a({kM, kK}), b({kN, kK}), bias({kN}), out({kM, kN});
@@ -355,6 +409,7 @@ int main(int argc, char**) {
   ReadsBackwardsWithStrides();
   ConvolvesAndPools();
   ConvolvesAndAddsAResidual();
+  TakesGradientsThroughThePoolsChoices();
   MultipliesMatrices();
   TakesArraysThatDieAfterTheFirstStage();
   RefusesBadArraysAndCodes();

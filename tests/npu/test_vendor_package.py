@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 
 from ascend_ops._build import cache, layout, wheels
+from ascend_ops._ops.dispatcher import as_tuple
 from ascend_ops._sim import launcher
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -44,7 +45,7 @@ def whole_numbers(*sizes):
 
 
 def calls():
-    """Each entry point's name, arguments and result. No two options of a call are alike."""
+    """Each entry point's name, arguments and results. No two options of a call are alike."""
     a, b, row = whole_numbers(2, 21, 37), whole_numbers(21, 19), whole_numbers(37)
     yield "VectorAdd", (a, row, 3.0), a + 3 * row
     yield "VectorAddScalar", (a, 7.0, -2.0, True), 7 - 2 * a
@@ -61,16 +62,34 @@ def calls():
     options = ([2, 1], [0, 1, 2, 3], [1, 2], 2, *pool, True, LEAKY_RELU, 0.25, False, DIRECT)
     pooled = F.max_pool2d(F.leaky_relu(sums, 0.25), *pool, ceil_mode=True)
     yield "Conv2dMaxPoolV2", (x, weight, bias, *options), pooled
+    leaves = [each.clone().requires_grad_() for each in (x, weight, bias)]
+    z = F.conv2d(F.pad(leaves[0], (2, 3, 0, 1)), *leaves[1:], (2, 1), 0, (1, 2), 2)
+    y, pixels = F.max_pool2d(F.leaky_relu(z, 0.25), *pool, ceil_mode=True, return_indices=True)
+    rows, columns = pixels // z.shape[3], pixels % z.shape[3]
+    places = (rows + 1 - 2 * torch.arange(y.shape[2])[:, None]) * 2 + columns % 3
+    choices = (places + 6 * (y <= 0)).movedim(1, 3).to(torch.uint8).contiguous()
+    yield "Conv2dWithChoices", (x, weight, bias, None, *options), (pooled, choices, None)
+    grad = whole_numbers(*y.shape)
+    gradients = (*torch.autograd.grad(y, leaves, grad), None)
+    yield "Conv2dBackward", (grad, x, weight, choices, None, *options), gradients
+
     residual = whole_numbers(*sums.shape)
     options = (*options[:4], *options[-4:])
     yield "Conv2d", (x, weight, bias, residual, *options), F.leaky_relu(sums + residual, 0.25)
 
 
-def call(name, arguments, like):
-    out = torch.full(like.shape, torch.nan).npu()
+def unwritten(like):
+    is_codes = like.dtype == torch.uint8
+    return torch.full_like(like, 255) if is_codes else torch.full(like.shape, torch.nan)
+
+
+def call(name, arguments, expected):
+    """Returns each output beside what it should be."""
+    expected = as_tuple(expected)
+    outs = [None if like is None else unwritten(like).npu() for like in expected]
     placed = [each.npu() if isinstance(each, torch.Tensor) else each for each in arguments]
-    getattr(torch.ops.op_plugin_client, name)(*placed, out)
-    return out
+    getattr(torch.ops.op_plugin_client, name)(*placed, *outs)
+    return [pair for pair in zip(outs, expected, strict=True) if pair[0] is not None]
 
 
 def call_each_operator(client):
@@ -78,9 +97,9 @@ def call_each_operator(client):
     loader = ctypes.CDLL(None)
     loader.dlopen.restype, loader.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
     assert loader.dlopen(os.fsencode(client), os.RTLD_LAZY), loader.dlerror()
-    results = [(name, call(name, arguments, want), want) for name, arguments, want in calls()]
-    for name, out, want in results:
-        assert torch.equal(out.cpu(), want), name
+    results = [(name, call(name, arguments, want)) for name, arguments, want in calls()]
+    for name, pairs in results:
+        assert all(torch.equal(out.cpu(), want) for out, want in pairs), name
 
 
 def make_a_bad_call():

@@ -65,7 +65,7 @@ aclnnStatus aclnnAscendOpsCallGetWorkspaceSize(const char* name,
     const AcceptedCall call = Accept(op, arguments, argumentCount, outCount, tensors);
     aclTensor* const* next = &NotNull(outs, "outs");
     for (const Result& result : call.results) {
-      tensors.push_back(ReadOutput(*next++, result, tensors));
+      tensors.push_back(ReadOutput(*next++, result, tensors, outCount > 1));
     }
     const Outputs outputs(tensors.end() - outCount, tensors.end());
     if (std::any_of(outputs.begin(), outputs.end(), std::mem_fn(&TensorView::Elems))) {

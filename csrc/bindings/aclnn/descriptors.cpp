@@ -55,7 +55,10 @@ TensorView ReadTensor(const aclTensor* tensor, const char* name) {
 }
 
 TensorView ReadOutput(const aclTensor* out, const Result& result,
-                      const std::vector<TensorView>& others) {
+                      const std::vector<TensorView>& others, bool may_be_left_out) {
+  if (out == nullptr && may_be_left_out && result.sizes == Sizes{0}) {
+    return {"out", result.dtype, ElemBytes(result.dtype), result.sizes, {1}, {}};
+  }
   TensorView view = ReadTensor(out, "out");
   RequireHolds(view, result);
   RequireContiguousAndApart(view, others);

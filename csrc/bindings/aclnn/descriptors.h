@@ -8,8 +8,9 @@ namespace ascend_ops {
 
 TensorView ReadTensor(const aclTensor* tensor, const char* name);
 
-// Reads an output, which must be contiguous, hold `result` and overlap none of `others`.
+// Reads an output, which must be contiguous, hold `result` and overlap none of `others`. One that
+// `may_be_left_out` may be null if its shape is (0,).
 TensorView ReadOutput(const aclTensor* out, const Result& result,
-                      const std::vector<TensorView>& others);
+                      const std::vector<TensorView>& others, bool may_be_left_out);
 
 }  // namespace ascend_ops

@@ -29,7 +29,7 @@ NamedCall AsStrided(const aclTensor* x, const int64_t* size, const int64_t* stri
       .Int("storage_offset", offset);
 }
 
-// What both convolutions take, with the options by value.
+// What all convolutions take, with the options by value.
 NamedCall Convolve(const char* name, const aclTensor* x, const aclTensor* weight,
                    const aclTensor* bias, const aclIntArray* stride, const aclIntArray* padding,
                    const aclIntArray* dilation, int64_t groups, int64_t activation,
@@ -66,6 +66,18 @@ NamedCall Convolve(const aclTensor* x, const aclTensor* weight, const aclTensor*
       .ActivationCode(options->activation)
       .Real("negative_slope", options->negativeSlope)
       .Bool("fast_math", options->fastMath);
+}
+
+NamedCall Backward(NamedCall forward, const aclTensor* grad, const aclTensor* choices,
+                   const aclTensor* sums, bool wants_x, bool wants_weight, bool wants_bias,
+                   bool wants_residual) {
+  return forward.Tensor("grad", grad)
+      .Tensor("choices", choices)
+      .Tensor("sums", sums)
+      .Bool("wants_x", wants_x)
+      .Bool("wants_weight", wants_weight)
+      .Bool("wants_bias", wants_bias)
+      .Bool("wants_residual", wants_residual);
 }
 
 NamedCall Multiply(const aclTensor* a, const aclTensor* b, const aclTensor* bias, bool transpose_a,
@@ -198,13 +210,69 @@ aclnnStatus aclnnAscendOpsConv2dMaxPoolV2GetWorkspaceSize(
     aclTensor* out, uint64_t* workspaceSize, aclOpExecutor** executor) {
   return Convolve("fused_conv2d_maxpool", x, weight, bias, stride, padding, dilation, groups,
                   activation, negativeSlope, fastMath, algorithm)
-      .Ints("pool", pool)
-      .Ints("pool_stride", poolStride)
-      .Ints("pool_padding", poolPadding)
-      .Bool("ceil_mode", ceilMode)
+      .Pool(pool, poolStride, poolPadding, ceilMode)
       .Plan(out, workspaceSize, executor);
 }
 ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsConv2dMaxPoolV2)
+
+aclnnStatus aclnnAscendOpsConv2dWithChoicesInferShape(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, const aclIntArray* pool, const aclIntArray* poolStride,
+    const aclIntArray* poolPadding, bool ceilMode, int64_t activation, double negativeSlope,
+    bool fastMath, int64_t algorithm, aclnnAscendOpsResult* results) {
+  return Convolve("conv2d_with_choices", x, weight, bias, stride, padding, dilation, groups,
+                  activation, negativeSlope, fastMath, algorithm)
+      .Pool(pool, poolStride, poolPadding, ceilMode)
+      .Tensor("residual", residual)
+      .InferResults(results, 3);
+}
+aclnnStatus aclnnAscendOpsConv2dWithChoicesGetWorkspaceSize(
+    const aclTensor* x, const aclTensor* weight, const aclTensor* bias, const aclTensor* residual,
+    const aclIntArray* stride, const aclIntArray* padding, const aclIntArray* dilation,
+    int64_t groups, const aclIntArray* pool, const aclIntArray* poolStride,
+    const aclIntArray* poolPadding, bool ceilMode, int64_t activation, double negativeSlope,
+    bool fastMath, int64_t algorithm, aclTensor* out, aclTensor* choices, aclTensor* sums,
+    uint64_t* workspaceSize, aclOpExecutor** executor) {
+  aclTensor* const outs[] = {out, choices, sums};
+  return Convolve("conv2d_with_choices", x, weight, bias, stride, padding, dilation, groups,
+                  activation, negativeSlope, fastMath, algorithm)
+      .Pool(pool, poolStride, poolPadding, ceilMode)
+      .Tensor("residual", residual)
+      .Plan(outs, std::size(outs), workspaceSize, executor);
+}
+ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsConv2dWithChoices)
+
+aclnnStatus aclnnAscendOpsConv2dBackwardInferShape(
+    const aclTensor* grad, const aclTensor* x, const aclTensor* weight, const aclTensor* choices,
+    const aclTensor* sums, const aclIntArray* stride, const aclIntArray* padding,
+    const aclIntArray* dilation, int64_t groups, const aclIntArray* pool,
+    const aclIntArray* poolStride, const aclIntArray* poolPadding, bool ceilMode,
+    int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm, bool wantsX,
+    bool wantsWeight, bool wantsBias, bool wantsResidual, aclnnAscendOpsResult* results) {
+  return Backward(Convolve("conv2d_backward", x, weight, nullptr, stride, padding, dilation, groups,
+                           activation, negativeSlope, fastMath, algorithm)
+                      .Pool(pool, poolStride, poolPadding, ceilMode),
+                  grad, choices, sums, wantsX, wantsWeight, wantsBias, wantsResidual)
+      .InferResults(results, 4);
+}
+aclnnStatus aclnnAscendOpsConv2dBackwardGetWorkspaceSize(
+    const aclTensor* grad, const aclTensor* x, const aclTensor* weight, const aclTensor* choices,
+    const aclTensor* sums, const aclIntArray* stride, const aclIntArray* padding,
+    const aclIntArray* dilation, int64_t groups, const aclIntArray* pool,
+    const aclIntArray* poolStride, const aclIntArray* poolPadding, bool ceilMode,
+    int64_t activation, double negativeSlope, bool fastMath, int64_t algorithm, bool wantsX,
+    bool wantsWeight, bool wantsBias, bool wantsResidual, aclTensor* gradX, aclTensor* gradWeight,
+    aclTensor* gradBias, aclTensor* gradResidual, uint64_t* workspaceSize,
+    aclOpExecutor** executor) {
+  aclTensor* const outs[] = {gradX, gradWeight, gradBias, gradResidual};
+  return Backward(Convolve("conv2d_backward", x, weight, nullptr, stride, padding, dilation, groups,
+                           activation, negativeSlope, fastMath, algorithm)
+                      .Pool(pool, poolStride, poolPadding, ceilMode),
+                  grad, choices, sums, wantsX, wantsWeight, wantsBias, wantsResidual)
+      .Plan(outs, std::size(outs), workspaceSize, executor);
+}
+ASCEND_OPS_SECOND_STAGE(aclnnAscendOpsConv2dBackward)
 
 aclnnStatus aclnnAscendOpsMatmulInferShape(const aclTensor* a, const aclTensor* b,
                                            const aclTensor* bias,

@@ -62,6 +62,13 @@ class NamedCall {
   NamedCall& ActivationCode(int64_t code) {
     return Code("activation", code, "aclnnAscendOpsActivation", kActivationNames);
   }
+  NamedCall& Pool(const aclIntArray* size, const aclIntArray* stride, const aclIntArray* padding,
+                  bool ceil_mode) {
+    return Ints("pool", size)
+        .Ints("pool_stride", stride)
+        .Ints("pool_padding", padding)
+        .Bool("ceil_mode", ceil_mode);
+  }
   // For operators whose result has the dtype that the caller gives `out`.
   NamedCall& DTypeOf(const aclTensor* out) {
     aclDataType dtype = ACL_DT_UNDEFINED;
@@ -80,22 +87,31 @@ class NamedCall {
 
   aclnnStatus InferShape(aclnnAscendOpsShape* shape) {
     if (shape == nullptr) Missing("shape");
-    if (failure_.status) return Reported(Record(name_, failure_));
     aclnnAscendOpsResult result;
-    const Status status =
-        aclnnAscendOpsCallInferShape(name_, arguments_.data(), arguments_.size(), &result, 1);
+    const aclnnStatus status = InferResults(&result, 1);
     if (status == kSuccess) *shape = result.shape;
-    return Documented(status);
+    return status;
+  }
+
+  aclnnStatus InferResults(aclnnAscendOpsResult* results, uint64_t count) const {
+    if (failure_.status) return Reported(Record(name_, failure_));
+    return Documented(
+        aclnnAscendOpsCallInferShape(name_, arguments_.data(), arguments_.size(), results, count));
   }
 
   aclnnStatus Plan(aclTensor* out, uint64_t* workspace_bytes, aclOpExecutor** executor) const {
+    return Plan(&out, 1, workspace_bytes, executor);
+  }
+
+  aclnnStatus Plan(aclTensor* const* outs, uint64_t count, uint64_t* workspace_bytes,
+                   aclOpExecutor** executor) const {
     if (failure_.status) {
       if (workspace_bytes) *workspace_bytes = 0;
       if (executor) *executor = nullptr;
       return Reported(Record(name_, failure_));
     }
     return Documented(aclnnAscendOpsCallGetWorkspaceSize(
-        name_, arguments_.data(), arguments_.size(), &out, 1, workspace_bytes, executor));
+        name_, arguments_.data(), arguments_.size(), outs, count, workspace_bytes, executor));
   }
 
  private:
