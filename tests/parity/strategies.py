@@ -4,7 +4,7 @@ import torch
 from hypothesis import strategies as st
 
 from ascend_ops._ops.conv_aten import ACTIVATIONS
-from ascend_ops._testing.cases import add_cases, transpose_cases
+from ascend_ops._testing.cases import add_cases, training_cases, transpose_cases
 from ascend_ops._testing.cases.as_strided_cases import tight_call
 from ascend_ops._testing.cases.conv_cases import conv_call
 from ascend_ops._testing.cases.data import FLOATS, VIEWS, Call, as_view, random_bits
@@ -113,6 +113,18 @@ def conv_calls():
 
 def conv2d_calls():
     return _convolutions("conv2d")
+
+
+def choices_calls():
+    return (conv_calls() | conv2d_calls()).map(training_cases.with_choices)
+
+
+@st.composite
+def backward_calls(draw):
+    forward = draw(conv_calls() | conv2d_calls())
+    unwanted = draw(st.sets(st.sampled_from(("x", "weight", "bias")), max_size=2))
+    wanted = {f"wants_{name}": False for name in sorted(unwanted)}
+    return training_cases.backward(forward, view=draw(views), **wanted)
 
 
 @st.composite
