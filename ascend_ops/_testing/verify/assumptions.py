@@ -214,6 +214,22 @@ def moves_keep_bits() -> None:
 
 
 @_assumption
+def select_keeps_bits() -> None:
+    """Select takes static tensors on A2 and A3 too, and keeps every bit, bfloat16's included."""
+    for dtype in FLOATS:
+        grad, x = random_bits((2, 40, 9, 11), dtype), normal((2, 1, 9, 11), dtype)
+        flat = torch.rand(grad.shape) < 0.5
+        choices = flat.movedim(1, 3).to(torch.uint8).contiguous()
+        wanted = {
+            f"wants_{name}": name == "residual" for name in ("x", "weight", "bias", "residual")
+        }
+        tensors = (grad, x, normal((40, 1, 1, 1), dtype), choices)
+        passed = _on_npu(Call("conv2d_backward", *tensors, activation="relu", **wanted))()[3].cpu()
+        if not torch.equal(judge.as_bytes(passed), judge.as_bytes(grad.masked_fill(flat, 0))):
+            raise AssertionError(f"conv2d_backward changed the bits of a {dtype} gradient")
+
+
+@_assumption
 def ragged_stores() -> None:
     """Cores that share a 32-byte block through DataCopyPad or Fixpipe keep each other's bytes."""
     for _ in range(_repeats(5)):
