@@ -4,6 +4,10 @@ python -m benchmarks.modelled                   every shape and dtype on two chi
 python -m benchmarks.modelled mid 'vgg-*' --dtype float16 --soc 910B1 --why
 python -m benchmarks.modelled headline --dtype float16 --profile out
 python -m benchmarks.modelled 'backward-*'      the gradients, beside their forward calls
+
+The roofline is the longest of three times: the products at the cube's peak, the input at the rate
+that HBM sustains, and input and output at L2's rate. Output that outgrows L2 counts for HBM too. It
+has no launch cost. `pytest --long tests/test_benchmarks.py` fails if a main shape passes its limit.
 """
 
 import argparse

@@ -2,6 +2,10 @@
 
 python -m benchmarks.operators
 python -m benchmarks.operators transpose add --dtype float16 --output out
+
+It times a warm loop of calls with torch.utils.benchmark, synchronising around each loop. The two
+sides take turns, with torch's number of threads, and HF32 is off for both. Stock torch makes the
+same contiguous result.
 """
 
 import argparse

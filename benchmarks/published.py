@@ -2,6 +2,26 @@
 
 python -m benchmarks.published                  every row
 python -m benchmarks.published matmul groups=   the rows that hold one of these texts
+
+Ours is always a whole call, with its packing. docs/performance.md links to each source. This is
+what each timed, and how we match it:
+
+- cann-bench: All kernels of one call of CANN's operator, from NCHW. Its present harness flushes L2
+  by reading 192 MiB. Ours: Cold. HF32 is unstated: we use it on the 950, where CANN passes the
+  float32 peak, and not on the 910B2.
+- cann-bench, 950PR: The same, on an unnamed part. It later raised four other convolutions' times,
+  which we leave out, and lowered some to ten times a computed bound, where we keep the measured
+  one. Ours: The part with 28 cores.
+- cann-bench, KernelBench: Eager PyTorch. We have the shapes at second hand. Ours: Cold.
+- `torch.mm`: One user's loop on the same operands, in TFLOPS, so with the host's time. Ours: The
+  second call on the same tensors. We take float16 from 2048³ up, and the best float32 row.
+- klineage: One kernel on NHWC or packed input, warm. Ours: The second call, from NCHW.
+- msinsight: One kernel on packed input, in a training step of AlexNet. CANN chose 16 of the 24
+  cores. Ours: Cold, from NCHW. Strides and padding are inferred.
+- Huawei's samples: One kernel under msprof, mostly on unnamed parts. Ours: Cold, on a part with as
+  many cores. The fused sample leaves cores idle in its last round and the basic one is a template,
+  so those two leads say little. We leave out a split-K row whose times contradict its stated
+  speed-up.
 """
 
 import argparse
@@ -18,7 +38,7 @@ import ascend_ops
 from ascend_ops._testing.cases import workloads
 from ascend_ops._text import table
 
-# The model's usual error on rows that it was not fitted to: docs/calibration.md.
+# The model's usual error on rows that it was not fitted to: docs/timing-model.md.
 TIE = 0.10
 
 

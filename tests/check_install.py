@@ -28,12 +28,17 @@ class Environment:
         outer = Path(importlib.util.find_spec("torch").origin).parents[1]
         (self.site / "outer.pth").write_text(f"{outer}\n")
 
-    def python(self, *arguments):
+    def python(self, *arguments, cwd=None):
         print("+ python", *arguments, flush=True)
         variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         variables["ASCEND_OPS_CACHE_DIR"] = str(self.directory / "cache")
         command = [self.directory / "bin" / "python", *map(str, arguments)]
-        subprocess.run(command, cwd=self.directory, env=variables, check=True)
+        subprocess.run(command, cwd=cwd or self.directory, env=variables, check=True)
+
+
+def copy_of_checkout(directory):
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, directory, ignore=ignored)
 
 
 def package(route, scratch):
@@ -41,8 +46,7 @@ def package(route, scratch):
     if route == "git":
         return f"git+{ROOT.as_uri()}"
     builder = Environment(scratch / "builder")
-    ignored = shutil.ignore_patterns(".*", "build", "dist", "*.so", "*.egg-info", "__pycache__")
-    source = shutil.copytree(ROOT, builder.directory / "source", ignore=ignored)
+    source = copy_of_checkout(builder.directory / "source")
     builder.python("-m", "pip", "install", "--quiet", "build")
     builder.python("-m", "build", f"--{route}", "--outdir", scratch / "dist", source)
     shutil.rmtree(builder.directory)
@@ -64,6 +68,10 @@ def check(route, scratch):
     user.python("-m", "ascend_ops", "simulate", *outputs, "program.asc")
     report = json.loads((user.directory / "report.json").read_text())
     assert report["launches"] and not report["findings"], report
+    shutil.copy(ROOT / "tests" / "stranger.py", user.directory)
+    shutil.copytree(ROOT / "examples" / "AddCustom", user.directory / "我的 算子")
+    user.python("stranger.py", "我的 算子")
+    user.python("-m", "ascend_ops", "estimate", "model.pt2", "--html", "model.html")
     user.python("-m", "ascend_ops", "verify", "--simulate", "--quick")
 
 

@@ -150,7 +150,7 @@ def test_alexnets_gradients_are_no_slower_than_the_published_ones():
 
 
 def test_each_published_figure_links_to_its_source():
-    page = (calibrate.DOCS / "comparison.md").read_text(encoding="utf-8")
+    page = (calibrate.DOCS / "performance.md").read_text(encoding="utf-8")
     for source in {row["source"] for row in published.read_rows()}:
         assert f"\n[{source}]: https://" in page
 

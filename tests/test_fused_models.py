@@ -188,7 +188,7 @@ def test_fused_model_loads_checkpoints_copies_pickles_and_compiles(name):
 
     programs = []
     assert_close(torch.compile(fused, fullgraph=True, backend=backend)(x), other(x))
-    for strict in (False, torch.__version__ >= "2.13"):  # docs/models.md states the limit
+    for strict in (False, torch.__version__ >= "2.13"):  # fuse's docstring states the limit
         exported = torch.export.export(fused, (x,), strict=strict).module()
         assert_close(exported(x), other(x))
         programs.append(exported.code)

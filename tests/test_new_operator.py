@@ -1,19 +1,16 @@
-"""Follows docs/adding-an-operator.md in a copy of the checkout, which it builds from nothing.
+"""Follows DEVELOPERS.md's "Adding an operator" in a copy of the checkout, built from nothing.
 
 tests/two_outputs/ adds a second operator in the same way. Neither replaces or edits a file.
 """
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
-from test_docs import ROOT
-
-PAGE = ROOT / "docs" / "adding-an-operator.md"
+from test_docs import ROOT, commands
 
 
 def copy_new(source, target):
@@ -23,12 +20,14 @@ def copy_new(source, target):
 
 @pytest.mark.long
 def test_the_page_adds_a_working_operator(tmp_path):
+    copy, (*make, arguments) = commands("new-operator")
+    assert copy == ["cp", "-r", "examples/new_operator/*", "."] and make == ["make", "test"]
     unwanted = shutil.ignore_patterns(".*", "build", "lib", "__pycache__", "*.egg-info")
     shutil.copytree(ROOT, tmp_path, ignore=unwanted, dirs_exist_ok=True)
     for new in (ROOT / "examples/new_operator", ROOT / "tests/two_outputs"):
         shutil.copytree(new, tmp_path, ignore=unwanted, copy_function=copy_new, dirs_exist_ok=True)
 
-    tests = shlex.split(re.search(r'PYTEST_ARGS="(.*)"', PAGE.read_text())[1])
+    tests = shlex.split(arguments.removeprefix("PYTEST_ARGS="))
     tests += ["tests/butterfly_checks.py", "-k", "scale or butterfly"]
     environment = {**os.environ, "PYTHONPATH": str(tmp_path)}
     for command in (["setup.py", "--quiet", "build_ext", "--inplace"], ["-m", "pytest", *tests]):

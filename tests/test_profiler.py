@@ -247,7 +247,7 @@ def test_the_command(tmp_path, capfd):
 
 def guide_steps(program):
     """The rows of the guide's tables: arguments, time and what bounds it."""
-    guide = (ROOT / "docs" / "tuning.md").read_text()
+    guide = (ROOT / "docs" / "profiling.md").read_text()
     return re.findall(rf"^\| `{program}\.asc (.*?)` \|.*\| ([\d,.]+) \| (\w+) \|$", guide, re.M)
 
 
@@ -280,6 +280,6 @@ def test_the_guide_is_up_to_date():
             assert time_us == pytest.approx(float(stated_us.replace(",", "")), rel=0.02)
             assert diagnosis.bound == bound
             sentences.append(diagnosis.sentence)
-    guide = " ".join((ROOT / "docs" / "tuning.md").read_text().split())
-    for quoted in re.findall(r'"([a-z].*?)"', guide.partition("## What to try")[0]):
+    guide = " ".join((ROOT / "docs" / "profiling.md").read_text().split())
+    for quoted in re.findall(r'"([a-z].*?)"', guide.partition("## Tuning an add")[2]):
         assert any(quoted in sentence for sentence in sentences), quoted

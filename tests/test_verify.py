@@ -60,10 +60,12 @@ def test_the_simulator_shares_each_assumption(name):
     npu_worker.shared().call(jobs.assumption, name)
 
 
-def test_the_manual_lists_each_assumption():
-    manual = (ROOT / "docs" / "verify.md").read_text()
+def test_the_report_states_each_assumption(tmp_path):
+    checks = [Check("assumptions", name, PASSED) for name in ASSUMPTIONS]
+    Report(False, {}, checks).write(tmp_path / "report.md")
+    report = " ".join((tmp_path / "report.md").read_text().split())
     for name, probe in ASSUMPTIONS.items():
-        assert f"| `{name}` | {probe.__doc__} |" in manual
+        assert probe.__doc__ and f"| {name} | {PASSED} | {probe.__doc__} |" in report
 
 
 def test_every_operator_of_the_manual_is_timed():

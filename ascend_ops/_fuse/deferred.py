@@ -1,4 +1,12 @@
-"""A convolution that is not computed until it is known what becomes of its result."""
+"""A convolution that is not computed until it is known what becomes of its result.
+
+A block's convolution returns a placeholder, which the following layers pass along and the last one
+turns into one call of the operator. Any other use computes what the original layers would. That
+costs a block some tens of microseconds, which straight.py spares most owners.
+
+In float16 and under autocast, folded weights could underflow or overflow. There only the sign of
+BatchNorm's scale goes into them, and BatchNorm and the activation run on the pooled result.
+"""
 
 import functools
 import warnings

@@ -45,6 +45,46 @@ def fuse(model: nn.Module, *, fast_math: bool = False, algorithm: str = "auto") 
     ReLU or leaky ReLU before or after the pool. Each may be a module or a functional call. The copy
     keeps the model's class, code and state_dict. Its `fusion_report` tells what was fused, and why
     the rest was not. `fast_math` and `algorithm` are passed on to `fused_conv2d_maxpool`.
+
+    Hooks and lambdas that close over one of the model's modules refer to the copy's. `fuse` warns
+    if a BatchNorm in training mode kept a block from being fused, or if tracing failed and nothing
+    was.
+
+    A block is left alone in these cases:
+    - A value inside it is used elsewhere, on any path through `forward`.
+    - Its BatchNorm is in training mode, or has no running statistics.
+    - Its convolution has a `padding_mode` other than zeros, or parametrized or uninitialised
+      weights.
+    - Its pool has `return_indices`, a dilation, or a window that is computed at run time.
+    - A layer has hooks, or is another class or a subclass with its own `forward`, as timm's
+      BatchNormAct2d and torchvision's FrozenBatchNorm2d are.
+    - The code around it uses `type()`, or runs it under a checkpoint or another grad or autocast
+      mode.
+    - Its filter is over 15, or a stride, dilation or pool over 8, which an NPU might refuse. The
+      filter of an `F.conv2d` call is not checked.
+
+    A block runs fused in a call of its owner, the smallest module whose call holds all of it. It
+    runs unfused through a slice of a Sequential, a method such as `forward_features`, or `forward`
+    itself. After a hook, a replaced layer or a changed flag, all the owner's blocks run unfused
+    until that is undone, so fuse again after a lasting change. In float16 and under autocast a
+    block with a BatchNorm and a negative `negative_slope` runs unfused too.
+
+    torch.compile, torch.export and torch.jit.trace record the operator, and torch.fx the layers.
+    Under torch.compile and strict export, a block that begins with `F.conv2d` is recorded unfused.
+    On torch 2.7 strict export raises: pass `strict=False`.
+
+    A flag is an attribute that holds a bool, a string or None. A change to any other takes effect
+    too, but on a path that was never traced, `forward` may then meet the placeholder that stands
+    for the convolution's result, which is no Tensor. Computing with it or returning it gives the
+    original's values, with a warning if its gradient would be incomplete. Storing it gives a
+    warning. Writing to the block's input or weight, or changing the grad or autocast mode, before
+    the pool is an error, though writes through `.data` or to inference tensors go unnoticed.
+
+    The copy also loads a state_dict of version 0.1.0, which has BatchNorm folded in and its keys
+    missing. The BatchNorm then gets statistics that reproduce the stored function in eval mode,
+    with a warning. A partial state_dict with a biased convolution and no key of its BatchNorm looks
+    the same, so load that before fusing. A biased convolution whose BatchNorm is also used outside
+    the block loads as unfolded, with a warning.
     """
     if not isinstance(model, nn.Module):
         raise TypeError(f"fuse: model must be an nn.Module, got {type(model).__name__}")

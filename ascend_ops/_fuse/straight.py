@@ -1,4 +1,8 @@
-"""Runs a forward that is plainly a list of calls as generated code, which needs no placeholders."""
+"""Runs a forward that is plainly a list of calls as generated code, which needs no placeholders.
+
+It does so from the second call on, and makes the code again when a layer changes. A branch, a
+store, `+=`, or a read of any attribute rules it out.
+"""
 
 import dis
 import functools

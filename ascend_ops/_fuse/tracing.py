@@ -1,4 +1,10 @@
-"""Traces the ways through a module's forward, to find its blocks. No trace is ever run."""
+"""Traces the ways through a module's forward, to find its blocks. No trace is ever run.
+
+It traces in training and eval mode, with and without gradients, with none, each and all of the
+optional arguments, and down both sides of each branch on a tensor, up to 32 paths. A module is
+untraceable if torch.fx fails on it, or if its forward calls `isinstance` on a value or takes
+`*args` or `**kwargs`. `fuse` then goes on with its submodules.
+"""
 
 import contextlib
 import dis

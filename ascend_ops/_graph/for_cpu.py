@@ -1,4 +1,14 @@
-"""The steps that take layers with weights on the CPU, where all of them are convolutions."""
+"""The steps that take layers with weights on the CPU, where all of them are convolutions.
+
+A chain's arena is kept between calls if it is at most 512 MiB. Weights are packed in the first call
+that needs them, and kept beside the plain ones: 3x3 filters take 4 times their size with F(4x4),
+and 1.8 with F(2x2), which a layer takes if it would pass 64 MiB. Another batch size may choose
+another method, and so add a copy.
+
+Where a layer's activations outweigh its weights, each thread keeps to its own rows, which the layer
+before left in its cache. Elsewhere the threads share out the filters. In a batch, each thread takes
+whole images through the early layers, with no barrier between them.
+"""
 
 import math
 from typing import Any

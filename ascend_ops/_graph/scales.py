@@ -1,6 +1,11 @@
 """Scales and shifts by channel, as float32 vectors, and how they join a layer.
 
 Frozen ones are computed as the nodes are added. Others are computed by torch on each call.
+
+16-bit weights keep their bits: the scale and the shift are applied to the float32 sums. Scaled and
+rounded anew, weights that cancel would no longer do so, and a trained ResNet-50 would have almost
+three times eager torch's error. Frozen float32 and depthwise weights absorb the scale, in float32,
+unless that leaves its range.
 """
 
 import collections

@@ -2,6 +2,9 @@
 
 A tensor keeps its device address from call to call, as it would on an NPU, so that the timing model
 finds one launch's output in L2 when the next reads it.
+
+That holds for the 4,096 views and 8 GiB last used. A view costs the 4 KiB pages that it touches,
+and the checker takes wider gaps in it for uninitialised.
 """
 
 import ctypes

@@ -275,6 +275,10 @@ def simulate(
     to the innermost. A backward pass is simulated if `backward()` is called in the block, wherever
     its forward pass ran.
 
+    The process has one simulated chip, so the calls of several blocks take turns, and a block's L2
+    starts cold again after another's call. A fork waits for any call under way. The child, such as
+    a DataLoader worker, stays in the block, but its launches are not in the parent's `Run`.
+
     Args:
         soc: the chip to simulate.
         check: whether to look for races and uninitialised data. A finding raises `KernelError`.

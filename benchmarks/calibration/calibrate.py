@@ -1,7 +1,27 @@
 """Sets the timing model against the published measurements in measurements.csv.
 
-python benchmarks/calibration/calibrate.py            rewrites the table and the plot in docs/
+python benchmarks/calibration/calibrate.py            prints every row, and redraws the docs' chart
 python benchmarks/calibration/calibrate.py 'mmad_*'   prints those rows, with their pipe times
+
+The rows come from these sources:
+- add_, copy_, bank_: asc-devkit's best-practice samples. Fit.
+- port_: the port of CS149's assignment. Its task times are fit. Its host times are held out, and
+  modelled as a second launch plus the host's 20 us. Those of the 16x16 transpose share their kernel
+  with fitted rows, and the small adds' are mostly the host's, so the summary lists them apart.
+- nd2nz_, mmad_, mmgelu_: asc-devkit. mmrelu_: cv_datapath in cann-samples. Held out.
+- mmapi_: matmul_high_performance in asc-devkit. Their task times set nothing.
+- catlass_: CATLASS's docs, which do not state what L2 held. Half fit, half held out.
+
+The rules that were revised after comparing with held-out rows are the order of eviction, contention
+in L1, short rows, and which cores share a fetch.
+
+Huawei names no part for most rows. We take the 910B1, the 910B2 for bank_, the 910B3 or 910B2 for
+CATLASS's 20 or 24 cores, and the 950PR_9589 and 9579 for 32 and 28 cores. add_*_c0 runs 1/256 of
+its rows and mmapi_*_c0 1/16 of its columns, and their times are scaled up. The 950's nd2nz_ and
+mmgelu_ samples use register-level vector code, for which we use the calls on UB.
+
+There are no rows for the port's convolutions, whose times include repacking on the host, nor for a
+Triton convolution and CANN's built-in operators. We have not read their kernels.
 """
 
 import argparse
@@ -152,24 +172,6 @@ def plot(results: list[Result], path: Path) -> None:
     figure.savefig(path, dpi=90)
 
 
-def write_docs(results: list[Result]) -> None:
-    plot(results, DOCS / "calibration.png")
-    lines = [
-        "# The timing model against published measurements",
-        "",
-        "`python benchmarks/calibration/calibrate.py` writes this page. Times are in µs.",
-        "We measured none of them: [timing-model.md](timing-model.md#calibration) says whose they",
-        "are and how to read the table.",
-        "",
-        *summary(results),
-        "",
-        "![Modelled against published times](calibration.png)",
-        "",
-        *table(results),
-    ]
-    (DOCS / "calibration.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -186,11 +188,9 @@ def main() -> None:
         results.append(model(row))
     if sys.stderr.isatty():
         print("\r\033[K", end="", file=sys.stderr)
-    if patterns:
-        print(*table(results), "", sep="\n")
-    else:
-        write_docs(results)
-    print(*summary(results), sep="\n")
+    print(*table(results), "", *summary(results), sep="\n")
+    if not patterns:
+        plot(results, DOCS / "calibration.png")
 
 
 if __name__ == "__main__":

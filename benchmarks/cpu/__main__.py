@@ -4,8 +4,8 @@ python -m benchmarks.cpu                                every table
 python -m benchmarks.cpu --table networks --avx2        whole networks, with everyone held to AVX2
 python -m benchmarks.cpu resnet50 --batch 1 --peer ncnn only the rows that match, and one peer
 
-Run it on an idle machine. `pip install '.[peers]'` brings the peers, and docs/cpu.md has
-the method.
+Run it on an idle machine. `pip install '.[peers]'` brings the peers, and docs/performance.md
+has the method. bfloat16 is timed only where the processor has its instructions.
 """
 
 import argparse

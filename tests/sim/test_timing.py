@@ -64,8 +64,8 @@ def test_every_published_row_and_that_the_page_shows_them():
     assert outliers == {"catlass_a2_row_24_cores", "mmapi_a2_c0", "mmapi_950_c2", "mmapi_950_c3"}
     held_out = [each for each in results if "held out, device" in each.group]
     assert statistics.median(abs(each.error) for each in held_out) <= 0.15
-    page = (calibrate.DOCS / "calibration.md").read_text(encoding="utf-8")
-    assert "\n".join(calibrate.table(results)) in page
+    page = (calibrate.DOCS / "timing-model.md").read_text(encoding="utf-8")
+    assert "\n".join(calibrate.summary(results)) in page
 
 
 def test_the_time_depends_on_the_program_alone():

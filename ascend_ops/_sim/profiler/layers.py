@@ -1,4 +1,9 @@
-"""The launches of an optimised model, by layer."""
+"""The launches of an optimised model, by layer.
+
+A layer's least time is the longest of three: its flops at the cube's peak, its tensors once at L2's
+rate, and as much of them as crossed HBM at HBM's. Its time includes what was fused into it and any
+copy that it needs, and its bound is that of its slowest launch.
+"""
 
 import itertools
 from collections import defaultdict

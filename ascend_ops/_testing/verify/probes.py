@@ -2,6 +2,25 @@
 
 A probe's time depends mostly on one parameter. The fit runs the same program on the simulator, and
 moves each parameter until the modelled time is the measured one, so the method's overheads cancel.
+
+Each probe is timed nine times by the device's system counter, and the median counts. Where its
+modelled time after the fit is not the measured one, the model's rule is wrong. A report calibrates
+its own chip alone, and a chip that the simulator does not list is not calibrated.
+
+- If no value gives the measured time, a cost that is too high becomes 0, and any other parameter
+  stays. Of a limit that another hides, the fit learns only that it is high enough.
+- A probe that fails leaves its parameter as it was, and those that depend on it take up the error.
+- Noise moves single parameters far more than times. With 2% of it added to each simulated probe of
+  the 910B1, the `issue.` costs came out up to twice too high, and ten benchmark calls within 2.5%.
+- `launch.cold_start_us` comes from a single round.
+- `launch.stream_gap_us` and `memory.core_latency` have no probe. From outside they cannot be told
+  from `launch.task_us` and the two `memory.window` limits, which take up their error.
+- The fetch of code is timed on 64 small kernels in turn, assuming that they outgrow the cache. A
+  macro defines them. CANN 8.5 finds a kernel's type by its place in the source, and may not there.
+- A chip that the simulator does not list is not calibrated.
+- The probes have not been compiled by bisheng. On a simulated chip with every parameter changed,
+  the fit recovers them (`tests/test_calibration.py`). With a barrier after each call they pass the
+  strict checker. As timed, a call may overwrite the last one's result without waiting.
 """
 
 import functools

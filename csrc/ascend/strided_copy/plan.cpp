@@ -1,3 +1,22 @@
+// Merges a view's dimensions, and searches tiles for two kernels. One estimate of HBM bytes, L2
+// requests and issue time picks the kernel, the tile, the cores, and whether loads bypass L2.
+//
+// plane.asc wins for long rows that are contiguous on both sides, and for large transposes, where
+// odd pitches avoid bank conflicts. A transposed tile's width is the length of its reads, and its
+// height that of its writes. On A2 and A3 a read that starts inside a 512-byte line costs about one
+// line more, so ragged matrices get wide tiles, until their short writes saturate L2. Once the
+// tensors outgrow L2, a core's tiles follow the destination, so that no half-written line is
+// evicted.
+//
+// gather.asc wins for short rows, steps, negative and zero strides, 8-byte elements and many small
+// matrices. It moves blocks, as on A2 and A3 Gather takes 5 elements a cycle, which is slower than
+// memory, and has no form for bytes, while Gatherb takes 84 bytes. It loads the memory that each
+// part of a tile spans, with short gaps included and long ones skipped. Elements of 4 and 8 bytes
+// move as 2-byte pieces. All tiles have one shape, so one table of offsets serves them, which each
+// core computes while its first tile loads.
+//
+// The vendor's list of calls for static tensors on the 950 lacks TransDataTo5HD. We use it there
+// all the same, as its code needs no TPipe.
 #include "ascend/strided_copy/plan.h"
 
 #include <variant>

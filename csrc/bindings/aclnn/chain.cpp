@@ -1,4 +1,7 @@
 // Plans a chain once, with stand-ins for its tensors' addresses, and remembers the executor.
+//
+// A plan holds for one chip, the cores that the stream may use and the tensors' alignments. The
+// process remembers up to 16,384 layers in all.
 #include <map>
 #include <mutex>
 

@@ -1,4 +1,59 @@
 // Turns instructions into steps, and counts what does not depend on time.
+//
+// The rules of the whole model follow, with dav-2201's numbers, in cycles unless they have a unit.
+// parameters.cpp has each number's source.
+//
+// - Launch: The `launch.` parameters. Gaps between launches count in the sustained time alone.
+//   Cores that last ran another kernel fetch its code; all want the same lines, so each vector core
+//   adds to the wait, and a cube core twice as much. A run's first GM access is late, as under
+//   `msprof op`. Blocks beyond the chip's cores go round in turn.
+// - Scalar unit: Issues every call in order: 14 for DataCopy, 21 for DataCopyPad, 8 for a vector
+//   call, 65 for TransDataTo5HD, 11 for GetValue, 1 for a flag and 9.5 for a queue's. It stalls
+//   when a pipe's queue holds 32 entries.
+// - Flags: A set takes effect when its pipe's earlier work is done, and does not hold that pipe up.
+//   Across cores it takes 0.25 us more.
+// - Vector unit: 22 (12 if it only moves data), then the vendor's rate for each repeat.
+//   Instructions do not overlap.
+// - UB banks: From the operands' addresses and strides. A repeat takes one cycle more for each
+//   further block that it reads, or writes, in one bank group, and 0.77 more if it reads a bank
+//   that the repeat before writes.
+// - Mmad: The vendor's rate for whole fractals. The result comes 62 later, while the next Mmad
+//   runs. With the unit flag, Fixpipe overlaps the last Mmad of one tile and the first of the next.
+//   One Fixpipe ends before the next starts.
+// - L1 to L0: 256 B a cycle to L0A and 128 to L0B, with a latency of 27 (Load3D 47). Loads from L1
+//   and copies into it slow each other by a fifth.
+// - Requests: A GM burst is cut at each 512 B line. A core reads 110 B a cycle and writes 86, and
+//   spends at least 3.4 on a read request and 6 on a write. A pipe keeps 58 requests or 24 KiB in
+//   flight. A hit takes 335, a miss 115 ns more, a write 200.
+// - Short rows: Bursts of up to 1 KiB each open another page of HBM, so their misses take a further
+//   50 ns. This is what holds a large matmul below the cube's peak.
+// - Misaligned rows: Nd2Nz moves a row in pieces no larger than its address is aligned to, and no
+//   smaller than 64 B, at 3.7 each.
+// - L2's throughput: One request a cycle for every four cube cores, however small it is. Lines that
+//   many cores touch at once cost up to three times that.
+// - L2's contents: Whole lines, least recently used out first, write-back. A bypassing access
+//   allocates nothing, and still hits a resident line.
+// - HBM: One queue at 82% of the chip's peak. A byte written among reads costs 1.7 bytes, and one
+//   that Nd2Nz reads 1.065. A burst that starts inside a line and runs on into a miss costs one
+//   line more. Cores that read different parts of a missing line each go to HBM.
+//
+// dav-3510 has the same rules with other numbers, except that UB has 8 bank groups with two ports
+// each. Its cores start together, and a misaligned read costs little. There it is Fixpipe that cuts
+// misaligned rows into pieces.
+//
+// The clock is the chip's rated one. In the published profiles of long cube kernels, the cores'
+// cycles at that clock come within 1% of the task's time, so they show no slowing under load.
+//
+// Dirty lines cost time only when they are evicted. Freeing an allocation drops its lines, and
+// copies by the host leave L2 alone. GetSystemCycle works only in a launch of one core: with more,
+// its time depends on what the others have yet to issue.
+//
+// A sustained launch fetches no code if the call is one kernel, and takes the longer of its own
+// time and of HBM's for its traffic and its results. What the call reads again, such as a
+// workspace, is taken to be overwritten in L2 by the next.
+//
+// Recording takes 20 B for each instruction and about 60 B more for a GM copy, until the launch
+// ends.
 #include "sim/timing/model.h"
 
 #include <map>

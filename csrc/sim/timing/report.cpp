@@ -1,3 +1,21 @@
+// The report's `chip` has the cores, clock, L2 size, bandwidths, peak rates and the model's
+// `parameters`. Each launch has these fields:
+//
+// - time_us: As msprof's Task Duration. If it is null, untimed says why and the rest is absent.
+// - sustained_us: That of the same call, repeated on fresh data.
+// - gap_us, fetch_us: The gap before the launch, and the part of time_us spent on fetching its
+//   code.
+// - cube_cores, vector_cores: The physical cores used.
+// - cube_us, vector_us: The mean time of a core of that kind.
+// - pipes.cube, pipes.vector: The mean busy time of each pipe. As in msprof, a pipe is busy from an
+//   instruction's start to its result, even while it stalls on the unit flag.
+// - cube_flops, vector_flops: Two for each product of an Mmad; one for each element of an
+//   elementwise call.
+// - gm_read_bytes, gm_write_bytes, hbm_read_bytes, hbm_write_bytes: What the cores moved, and what
+//   that took of HBM.
+// - l2_hit_rate: Of read requests.
+// - profile: cores has these counters for each core, lines for each call in the source, and slices
+//   is a list of (core, line, start, duration).
 #include "sim/timing/report.h"
 
 #include <cmath>

@@ -1,4 +1,17 @@
 // The environment variable that pins choices.
+//
+// ASCEND_OPS_MATMUL_PLAN is a list such as tile_m=128,tile_n=256,window=1. It is read at every
+// call, and the planner chooses the rest. Sizes are cut down to those of the call, and choices that
+// do not fit the chip or the call are refused.
+//
+// - tile_m, tile_n: A multiple of 16, to 512.
+// - stage_k: A multiple of 16, to 4096.
+// - slices: 1 to 64.
+// - window: Tile rows; 1 walks the result row by row.
+// - stagger: How many different stages cores start at; 1 turns it off.
+// - pack: none, a, b or ab.
+// - route: direct, gm, ub or second-launch.
+// - l2: all, so that nothing bypasses it.
 #include <charconv>
 #include <cstdlib>
 

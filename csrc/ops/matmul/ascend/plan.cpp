@@ -1,3 +1,44 @@
+// matmul's planner. It estimates the time of each combination that fits the chip's buffers, from
+// ascend/host/costs.h, and keeps the least. The estimate has been compared with our timing model
+// only.
+//
+//   a - Nd2Nz - L1 - L0A -+                       +- out                            direct
+//                         +- Mmad - L0C - Fixpipe +- ring in GM -+                  gm
+//   b - Nd2Nz - L1 - L0B -+                       +- UB ---------+- vector - out    ub
+//                                                 +- workspace --+                  second-launch
+//
+// A tile of the result (Huawei's baseM x baseN) stays in L0C for its whole sum. A stage is the part
+// of K that fills one L1 slot, and a step (baseK) the part that one Mmad takes. A batch that shares
+// b becomes more rows of a. A view is copied first only if neither of its last two dimensions has a
+// unit stride, or if more than four batch dimensions cannot be merged.
+//
+// - Tile, and the cores used: Larger tiles load less for each product. The tiles should also fill
+//   the last round of cores.
+// - L0C slots: Two if they fit. With one, the unit flag lets Fixpipe follow the last Mmad fractal
+//   by fractal.
+// - Stage and L1 slots: A copy costs by the 512-byte lines of L2 that it touches, so rows should be
+//   whole lines. Shorter stages start sooner. There are 2 to 6 slots. If a tile's stages go round
+//   them evenly, an operand that the next tile shares is not copied again.
+// - Step: What half of L0A and L0B hold.
+// - Window: Cores take tiles in turn, down the columns of a window of 4 tile rows, so those rows of
+//   a stay in L2. Odd windows run backwards, and so begin with the part of b that is still there.
+//   The window grows if b is too large to stay.
+// - Stagger: Cores that share an operand start their sums at different stages, since L2 is slow to
+//   serve one line to many at once.
+// - L2 policy: When the tensors outgrow L2, an operand that is read only once bypasses it.
+// - Packing: An operand that is read often, but whose rows are misaligned, straddle lines or lie
+//   over 65,535 elements apart, is first copied into aligned panels in the workspace.
+// - Slices: If there are fewer tiles than cores, K is cut. A second launch adds the slices in a
+//   fixed order, so results repeat bit for bit.
+//
+// The routes, which examples/matmul_relu.py compares, are used for:
+//
+// - direct: Calls without ReLU. A bias goes through the bias table; a 16-bit one is first widened
+//   by a small launch, so small calls take one of the next two instead.
+// - gm: ReLU on A2 and A3. Fixpipe has a ReLU, but Huawei documents no rule for NaN in it.
+// - ub: The same on the 950, whose Fixpipe sends half a tile to each vector core. Also for a result
+//   with misaligned rows, which that Fixpipe stores slowly.
+// - second-launch: A sliced K.
 #include "ops/matmul/ascend/plan.h"
 
 #include "ascend/strided_copy/plan.h"

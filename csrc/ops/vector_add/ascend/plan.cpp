@@ -1,4 +1,12 @@
 // What the Ascend kernel of vector_add can take, and its plan.
+//
+// Tiles cover the two innermost merged dimensions. bfloat16, mixed dtypes and a scaled float16 are
+// added in float32. When the three tensors outgrow L2, inputs that are read once bypass it. An
+// operand whose innermost stride is neither 0 nor 1 is first copied into the workspace. So is one
+// whose broadcast would leave thousands of tiny tiles, such as (3,) against (1000000, 3).
+//
+// The operands lie in different bank groups of UB. On A2 and A3 cores start one after another, so a
+// small add uses few: their number grows with the square root of the work.
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
