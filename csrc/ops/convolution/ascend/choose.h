@@ -57,11 +57,8 @@ class Chooser {
     }
   }
 
-  // Without a pool.
-  __aicore__ inline void TakeEveryPixel() const {
-    AscendC::PipeBarrier<PIPE_V>();
-    AscendC::Duplicate(codes_, HalfOf(0), count_);
-  }
+  // Without a pool. It needs no barrier, as the last piece's result followed its codes.
+  __aicore__ inline void TakeEveryPixel() const { AscendC::Duplicate(codes_, HalfOf(0), count_); }
 
   // Changes the codes of sums that lie beyond a bend of the activation.
   __aicore__ inline void MarkBends(const Floats& chosen, const Halves& beyond) const {

@@ -12,13 +12,19 @@ struct RouteAddresses {
   DeviceAddress grad, choices, sums, out, bias;
 };
 
-RouteAxis AxisOf(const ops::Conv2dBackward& call, int dim) {
+RouteAxis AxisOf(const ops::Conv2dBackward& call, int dim, bool stores) {
   RouteAxis axis{};
   axis.conv = call.conv_sizes[dim];
   axis.pooled = call.pooled_sizes[dim];
   axis.pool = call.pool[dim];
   axis.stride = call.pool_stride[dim];
   axis.padding = call.pool_padding[dim];
+  // The bias takes nothing from the gaps between windows, however wide they are.
+  if (!stores && axis.stride > axis.pool) {
+    axis.conv = std::min(axis.conv - (axis.pooled - 1) * (axis.stride - axis.pool),
+                         axis.pooled * axis.pool - axis.padding);
+    axis.stride = axis.pool;
+  }
   return axis;
 }
 
@@ -29,12 +35,13 @@ bool HasEvenPixels(const TensorView& view) {
   return IsChannelsLast(view) && pitches.row == view.sizes[3] * pitches.col;
 }
 
-RouteTiling Untiled(const ops::Conv2dBackward& call, const TensorView& grad) {
+RouteTiling Untiled(const ops::Conv2dBackward& call, const TensorView& grad, bool stores) {
   RouteTiling t{};
   t.tile_counts[0] = grad.sizes[0];
-  t.rows = AxisOf(call, 0);
-  t.cols = AxisOf(call, 1);
+  t.rows = AxisOf(call, 0, stores);
+  t.cols = AxisOf(call, 1, stores);
   t.filters = grad.sizes[1];
+  CheckedProduct({t.rows.conv, t.cols.conv, t.filters, grad.sizes[0]}, "the convolution's output");
   t.grad = PitchesOf(grad);
   t.plane_pitch_bytes = !HasEvenPixels(grad);
   if (!call.Pools()) {
@@ -45,6 +52,7 @@ RouteTiling Untiled(const ops::Conv2dBackward& call, const TensorView& grad) {
     t.rows = Unpooled(1);
     t.cols = Unpooled(pixels);
   }
+  t.stores = stores;
   t.total_pixels = call.wants_bias;
   t.code_bytes = call.choices ? call.choices->elem_bytes : 0;
   t.has_sums = call.IsCurved();
@@ -122,11 +130,9 @@ TensorView AddSumsGradient(Executor& executor, const ops::Conv2dBackward& call,
   const TensorView of_sums = stores ? ReserveChannelsLast(executor, call) : grad;
 
   if (call.wants_bias || (stores && !is_empty)) {
-    RouteTiling t = Untiled(call, grad);
-    t.stores = stores;
     const DeviceAddress& any = call.wants_bias ? outputs[2].address : of_sums.address;
     AddRoute(
-        executor, t,
+        executor, Untiled(call, grad, stores),
         {is_empty ? any : grad.address, WithoutGaps(executor, call.choices, any),
          WithoutGaps(executor, call.sums, any), stores && !is_empty ? of_sums.address : any, any});
   }
