@@ -56,6 +56,10 @@ def _quick() -> Iterator[Case]:
     def sparse(x: Tensor, weight: Tensor) -> None:
         x[..., 1:7, 1:] = 0
 
+    def special(x: Tensor, *_: Tensor) -> None:
+        # Windows with several NaNs, and windows of -inf that begin in the padding.
+        x[..., :4, :4], x[..., 5, 1:6:2], x[..., 2, 6] = -math.inf, math.nan, math.inf
+
     def each(name: str, *args: Any, dtypes: Any = FLOATS[:1], **options: Any) -> list[Case]:
         return cases(f"train-{name}", *args, dtypes=dtypes, **options)
 
@@ -78,6 +82,13 @@ def _quick() -> Iterator[Case]:
         pool=1,
         **RELU,
     )
+    for activation in (None, "leaky_relu", "silu"):
+        bent: dict[str, Any] = {"activation": activation, "negative_slope": -0.5, **POOL_3}
+        yield from each(
+            f"special-{activation}", (2, 1, 8, 9), 18, 1, edit=special, pool_padding=1, **bent
+        )
+    yield from each("gaps", (1, 2, 12, 90), 40, 1, pool=(2, 3), pool_stride=(9, 40), exact=True)
+    yield from each("many-windows", (1, 2, 22, 40), 33, 1, pool=8, pool_stride=1, exact=True)
     yield from each("wide-codes", (1, 2, 19, 20), 3, 3, pool=17, pool_stride=1, exact=True)
     yield from each(
         "strided", (2, 24, 9, 10), 20, (3, 1), stride=(2, 3), pool=1, exact=True, **last
@@ -103,7 +114,7 @@ def _backward_alone() -> Iterator[Case]:
     for only in ("x", "weight", "bias"):
         wanted = {f"wants_{name}": name == only for name in ("x", "weight", "bias")}
         yield Case(f"backward-only-{only}", partial(lambda w: backward(base(), **w), wanted))
-    for view in ("expanded", "sliced"):
+    for view in ("expanded", "sliced", "channel_slice"):
         yield Case(f"backward-grad-{view}", partial(lambda v: backward(base(), view=v), view))
 
     def overflowed() -> Call:
@@ -116,6 +127,28 @@ def _backward_alone() -> Iterator[Case]:
         call = backward(base(pool_padding=1))
         call.args[3].random_(0, 8)[0, 0] = 255
         return call
+
+    def kept_views() -> Call:
+        call = backward(base(activation="gelu"))
+        kept = (as_view(each, "sliced") for each in call.args[3:])
+        return Call(call.op, *call.args[:3], *kept, **call.kwargs)
+
+    def bias_across_gaps() -> Call:
+        forward = base(pool=3, pool_stride=4, pool_padding=1, ceil_mode=True)
+        call = backward(forward, wants_x=False, wants_weight=False)
+        call.args[3].random_(0, 12)
+        return call
+
+    def slopes(activation: str) -> Call:
+        sums = torch.cat([torch.arange(-400, 401) / 20, torch.tensor([-3e38, -100, 100, 3e38])])
+        x, sums = torch.ones(1, 1, 1, len(sums)), sums.view(1, 1, -1, 1)
+        tensors = (x, x, torch.ones(1, 1, 1, 1), None, sums)
+        return Call("conv2d_backward", *tensors, activation=activation, wants_residual=True)
+
+    for activation in ("silu", "gelu", "sigmoid", "hardswish"):
+        yield Case(f"backward-slopes-{activation}", partial(slopes, activation))
+    yield Case("backward-kept-views", kept_views)
+    yield Case("backward-bias-across-gaps", bias_across_gaps)
 
     def unread() -> Call:
         call = backward(
