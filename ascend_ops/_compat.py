@@ -282,3 +282,18 @@ def set_traced_value(node: Any, value: Any) -> None:
     node.meta.pop("tensor_meta", None)
     if isinstance(value, Tensor):
         node.meta["tensor_meta"] = _extract_tensor_metadata(value, include_contiguity=False)
+
+
+def register_sharding(op: Any, placements: Callable[..., Any]) -> None:
+    """As DTensor's own, which would take calls for alike that differ in a list or a bool.
+
+    An argument named "size" is the result's shape, and each rank gets that of its part.
+    """
+    from torch.distributed.tensor import DTensor, experimental
+    from torch.distributed.tensor._op_schema import RuntimeSchemaInfo
+
+    experimental.register_sharding(op)(placements)
+    rules, names = DTensor._op_dispatcher.sharding_propagator, list(argument_defaults(op))
+    rules.op_to_schema_info[op] = RuntimeSchemaInfo(static_argnum=1)
+    if "size" in names:
+        rules.op_to_shape_and_stride_idx[op] = names.index("size")

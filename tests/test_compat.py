@@ -14,6 +14,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 from ascend_ops import _compat
@@ -200,6 +201,31 @@ def test_aot_autograd_hands_over_aten_graphs_for_inference_and_for_training():
     x = torch.zeros((), requires_grad=True)
     assert sine(x.detach()) == 0 and torch.autograd.grad(sine(x), x) == (1,)
     assert seen == [("infer", 1, True), ("train", 1, True), ("back", 1, False)]
+
+
+def test_a_joint_graph_shows_its_checkpoints_and_takes_new_values():
+    def partition(joint, *args, **kwargs):
+        (sine,), (cosine, *_) = (
+            joint.graph.find_nodes(op="call_function", target=each.default)
+            for each in (torch.ops.aten.sin, torch.ops.aten.cos)
+        )
+        assert _compat.checkpoint_tag(sine) != _compat.checkpoint_tag(cosine) == (None, None)
+        _compat.set_traced_value(sine, sine.meta["val"].new_empty(()))
+        return _compat.partition(joint, *args, **kwargs)
+
+    def compiler(module):
+        sines.append(module.code.count("aten.sin."))
+        return lambda inputs: module(*inputs)
+
+    def backend(module, inputs):
+        return _compat.through_aot_autograd(module, inputs, None, partition, compiler, compiler)
+
+    def function(x):
+        return checkpoint(lambda x: x.sin().square(), x, use_reentrant=False)
+
+    sines, x = [], torch.zeros((), requires_grad=True)
+    torch.compile(function, backend=backend)(x).backward()
+    assert sines == [1, 1]
 
 
 def test_the_tracer_key_has_a_kernel_that_can_be_called():

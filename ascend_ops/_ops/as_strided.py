@@ -1,7 +1,7 @@
 """as_strided: any strided view of a tensor's elements, as a new contiguous tensor."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -11,6 +11,7 @@ from .arguments import SymInt, SymInts
 from .definition import Operator
 from .dispatcher import Derivatives, on_ascend
 from .matmul import summed_to
+from .sharding import SUMMED, Split, on_whole
 
 MAX_RANK = 8
 _MAX_BYTES = 2**56
@@ -138,12 +139,15 @@ class AsStrided(Derivatives):
 
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor]:
-        if grads[0].numel() == 0:
-            return (grads[0].new_zeros(ctx.shape),)
-        flat = _copied_back(grads[0], ctx.elems, ctx.options) if on_ascend(grads[0]) else None
-        if flat is None:
-            flat = _summed_back(grads[0], ctx.elems, *ctx.options[1:])
-        return (flat.view(ctx.shape),)
+        def gradient(grad: Tensor) -> Tensor:
+            if grad.numel() == 0:
+                return grad.new_zeros(ctx.shape)
+            flat = _copied_back(grad, ctx.elems, ctx.options) if on_ascend(grad) else None
+            if flat is None:
+                flat = _summed_back(grad, ctx.elems, *ctx.options[1:])
+            return flat.view(ctx.shape)
+
+        return (on_whole(gradient, grads[0]),)
 
     @staticmethod
     def tangent(ctx: Any, *tangents: Tensor) -> Tensor:
@@ -162,6 +166,15 @@ def _vmap(info: Any, in_dims: tuple[int], x: Tensor, view: View) -> tuple[Tensor
     return _OP.overload(x, [info.batch_size, *size], [sample.numel(), *stride], offset), 0
 
 
+def _splits(ranks: int, x: Ints, view: View) -> Iterator[Split]:
+    (size, stride, offset), sample_elems = view, math.prod(x[1:])
+    if x and size and size[0] == x[0] and stride[0] == sample_elems:
+        lowest, highest = _index_range(size[1:], stride[1:], offset)
+        if lowest >= 0 and highest < sample_elems:
+            yield Split([0], [0])
+    yield Split([SUMMED], [SUMMED])
+
+
 _OP = Operator(
     as_strided,
     "(Tensor x) -> Tensor",
@@ -170,4 +183,5 @@ _OP = Operator(
     aten=_aten,
     derivatives=AsStrided,
     vmap=_vmap,
+    splits=_splits,
 )

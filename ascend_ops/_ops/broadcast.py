@@ -20,6 +20,11 @@ def broadcast_shape(op: str, a: Sequence[int], b: Sequence[int]) -> list[int]:
     return shape
 
 
+def own_dim(shape: Sequence[int], dim: int) -> int | None:
+    """An operand's for the result's `dim`, which counts from the end. None if it is broadcast."""
+    return len(shape) + dim if -dim <= len(shape) and shape[dim] != 1 else None
+
+
 def result_strides(shape: Sequence[int], operands: Sequence[Layout]) -> list[int]:
     """Dense strides that order the dimensions as the operands do; the first has precedence."""
     rank = len(shape)

@@ -99,6 +99,7 @@ OP = Operator(
     aten=conv_aten.forward,
     derivatives=_WithChoices,
     vmap=conv_definition.vmap,
+    splits=conv_definition.splits,
     complete=_complete,
     autocast=True,
 )

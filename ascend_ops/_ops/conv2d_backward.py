@@ -1,6 +1,6 @@
 """conv2d_backward: the gradients of both convolutions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +14,7 @@ from .conv_aten import batched, each
 from .conv_definition import Activation, Algorithm, IntOrPair, Padding, PooledOptions, PoolStride
 from .definition import Operator
 from .dispatcher import Derivatives
+from .sharding import SUMMED, Split
 
 NAME = "conv2d_backward"
 
@@ -136,7 +137,7 @@ def _aten(grad: Tensor, x: Tensor, weight: Tensor, choices: Any, sums: Any, opti
         batched(of_sums), batched(images), weight, options.wanted[:3], options
     )
     of_x = of_x[0] if options.wants_x and x.dim() == 3 else of_x
-    results = (of_x, *others, of_sums.clone() if options.wants_residual else None)
+    results = (of_x, *others, of_sums.clone() if options.wants_residual else of_sums)
     return tuple(
         result.to(x.dtype) if want else x.new_empty(0)
         for result, want in zip(results, options.wanted, strict=True)
@@ -183,6 +184,15 @@ class _Bilinear(Derivatives):
         return first[0] + second[0], first[1] + second[1], *first[2:]
 
 
+def _splits(ranks: int, grad: Any, x: Any, weight: Any, *rest: Any) -> Iterator[Split]:
+    """Those of forward. Each rank has a term of the gradient of what all of them read."""
+    options = rest[-1]
+    for inputs, (dim,) in conv_definition.splits(ranks, x, weight, None, None, options):
+        pairs = zip(inputs, options.wanted, strict=True)
+        gradients = [(SUMMED if how is None else how) if want else None for how, want in pairs]
+        yield Split([dim, *inputs[:2], *conv_choices.cut_along(dim, len(x), options)], gradients)
+
+
 OP = Operator(
     conv2d_backward,
     "(Tensor grad, Tensor x, Tensor weight, Tensor? choices, Tensor? sums)"
@@ -192,6 +202,7 @@ OP = Operator(
     aten=_aten,
     derivatives=_Bilinear,
     vmap=conv_definition.vmap,
+    splits=_splits,
     complete=lambda grad, x, weight, *rest: conv_definition.settle_sizes(NAME, weight, rest[-1]),
 )
 

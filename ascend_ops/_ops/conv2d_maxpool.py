@@ -80,6 +80,7 @@ OP = Operator(
     aten=lambda x, w, b, options: conv_aten.forward(x, w, b, None, options),
     derivatives=_WithChoices,
     vmap=conv_definition.vmap,
+    splits=conv_definition.splits,
     complete=lambda x, w, b, given: conv_definition.settle_sizes(NAME, w, given),
     autocast=True,
 )

@@ -1,5 +1,6 @@
 """conv2d_with_choices: what both convolutions become when a derivative is needed."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from .conv_aten import batched, each
 from .conv_definition import IntOrPair
 from .definition import Operator
 from .dispatcher import Derivatives
+from .sharding import Split
 
 NAME = "conv2d_with_choices"
 
@@ -119,6 +121,11 @@ class _Chosen(Derivatives):
         return conv_choices.through_curve(change, sums, ctx.options), None, of_sums
 
 
+def _splits(ranks: int, x: torch.Size, *rest: Any) -> Iterator[Split]:
+    for inputs, (dim,) in conv_definition.splits(ranks, x, *rest):
+        yield Split(inputs, [dim, *conv_choices.cut_along(dim, len(x), rest[-1])])
+
+
 OP = Operator(
     conv2d_with_choices,
     "(Tensor x, Tensor weight, Tensor? bias, Tensor? residual) -> (Tensor, Tensor, Tensor)",
@@ -127,6 +134,7 @@ OP = Operator(
     aten=_aten,
     derivatives=_Chosen,
     vmap=conv_definition.vmap,
+    splits=_splits,
     complete=lambda x, weight, *rest: conv_definition.settle_sizes(NAME, weight, rest[-1]),
     autocast=True,
 )

@@ -1,6 +1,7 @@
 """The codes of csrc/ops/convolution/training.h, made and used with ATen's operators."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -31,6 +32,12 @@ def kept(result: Shape, dtype: torch.dtype, options: Options) -> list[tuple[Shap
     code = torch.uint8 if codes <= 256 else torch.int32 if codes < 2**31 else torch.int64
     wide = dtype if dtype == torch.float64 else torch.float32
     return [(shape if codes > 1 else (0,), code), (shape if is_curved(options) else (0,), wide)]
+
+
+def cut_along(result_dim: Any, rank: int, options: Options) -> list[int | None]:
+    """The dimensions of the choices and the sums for the result's batch or channels, if kept."""
+    dim = rank - 1 if result_dim == rank - 3 else 0
+    return [dim if is_kept else None for is_kept in (_codes(options) > 1, is_curved(options))]
 
 
 def _corners(like: Tensor, options: Options) -> tuple[Tensor, Tensor]:

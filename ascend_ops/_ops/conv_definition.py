@@ -1,6 +1,6 @@
 """What the convolutions share: options, checks, shapes, and the vmap rule."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import torch
@@ -10,6 +10,7 @@ from . import arguments
 from .arguments import Bool, Int, Kind, Pair, Real, one_of, refuse
 from .conv_aten import ACTIVATIONS, Options, batched, each
 from .dispatcher import as_returned, as_tuple
+from .sharding import Split
 
 # A huge pool can leave a small result of a huge padded image, whose size would overflow.
 _MAX_INT32 = 2**31 - 1
@@ -254,6 +255,15 @@ def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> tuple[Any, Any]:
             for y, shape, dim in zip(flat, shapes, outward, strict=True)
         ]
     return as_returned(results), 0 if len(results) == 1 else (0,) * len(results)
+
+
+def splits(ranks: int, x: Shape, weight: Shape, *rest: Any) -> Iterator[Split]:
+    """By images and by filters, for a result without choices."""
+    *addends, options = rest
+    if len(x) == 4:
+        yield Split([0, None, None, 0][: 2 + len(addends)], [0])
+    if options.groups == 1 and weight[0] % ranks == 0:  # or a rank might get no filter
+        yield Split([None, 0, 0, len(x) - 3][: 2 + len(addends)], [len(x) - 3])
 
 
 def flops(x: Shape, weight: Shape, options: Options) -> int:

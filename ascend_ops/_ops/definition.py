@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, get_type_hints
 
 import torch
@@ -13,7 +13,7 @@ from torch.overrides import handle_torch_function, has_torch_function
 from .. import _compat
 from .._backends.call import Call
 from .._backends.shortcuts import key_of
-from . import arguments, dispatcher, memo
+from . import arguments, dispatcher, memo, sharding
 from .cpu_route import CpuRoute, are_ordinary
 
 Tensors = tuple[Any, ...]  # an optional one may be None
@@ -34,6 +34,8 @@ class Operator:
         aten: computes a checked call with torch's own operators, changing nothing in place.
         derivatives: for both modes of autograd.
         vmap: as for `torch.library.register_vmap`.
+        splits: takes the number of ranks and shapes in place of tensors, and yields each
+            `sharding.Split` for DTensor. Without one that suits, every rank computes the whole.
         complete: takes the tensors and a dict of options, and settles those that depend on others.
         autocast: whether the tensors are cast to the active dtype, as for `F.conv2d`.
     """
@@ -48,12 +50,14 @@ class Operator:
         aten: Callable[..., Any],
         derivatives: type[dispatcher.Derivatives],
         vmap: Callable[..., Any],
+        splits: Callable[..., Iterator[sharding.Split]] | None = None,
         complete: Callable[..., dict[str, Any]] | None = None,
         autocast: bool = False,
     ) -> None:
         self.function, self.name, self.options = function, function.__name__, options
         self.empty_outputs, self.aten, self.autocast = empty_outputs, aten, autocast
         self.derivatives, self.vmap, self._complete = derivatives, vmap, complete
+        self.splits = splits
         head, arrow, returns = signature.partition(") -> ")
         self._tensors = [(name, not mark) for mark, name in re.findall(r"Tensor(\??) (\w+)", head)]
         hints = get_type_hints(options, include_extras=True)
@@ -65,6 +69,7 @@ class Operator:
         self._direct, self.from_dispatcher = CpuRoute(self, False), CpuRoute(self, True)
         self.overload = dispatcher.register(self)
         OPERATORS.append(self)
+        sharding.announce(self)
 
     def __call__(self, tensors: Tensors, given: tuple[Any, ...]) -> Any:
         """The body of the public function. `given` has the options as they were spelled."""
@@ -98,6 +103,7 @@ class Operator:
         """A call on an NPU does not pass through Python again. Python's checks, which take as long
         as the rest of it, run only to word a refusal as on every other device.
         """
+        sharding.notice(tensors)
         try:
             return self.overload(*tensors, *values)
         except RuntimeError as error:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from .. import _compat
 from .._backends import diversion, npu
+from . import sharding
 
 _LIBRARY = torch.library.Library("ascend_ops", "DEF")
 
@@ -155,6 +156,7 @@ def _autograd(operator: Any, keys: Any, *args: Any) -> Any:
     if exports_to_onnx():
         return decomposed(operator, *args)
     tensors, values = operator.split(args)
+    sharding.notice(tensors)
     if any(x is None for x in tensors):
         operator.require_tensors(tensors)
     rest = functools.partial(_compat.below_autograd, operator.overload, keys, *args)

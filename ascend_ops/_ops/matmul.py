@@ -1,7 +1,7 @@
 """matmul: a matrix product with its transposes, bias, ReLU and rounding in one pass."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, NamedTuple
 
 import torch
@@ -11,8 +11,10 @@ from torch.utils.flop_counter import register_flop_formula
 
 from . import arguments
 from .arguments import Bool, OptionalDtype, one_of, refuse
+from .broadcast import own_dim
 from .definition import Operator
 from .dispatcher import Derivatives, on_ascend
+from .sharding import SUMMED, Split
 
 NAME = "matmul"
 
@@ -283,6 +285,23 @@ def _vmap(
     return y.reshape(info.batch_size, *shape), 0
 
 
+def _splits(
+    ranks: int, a: Sequence[int], b: Sequence[int], bias: Any, options: MatmulOptions
+) -> Iterator[Split]:
+    batch = torch.broadcast_shapes(a[:-2], b[:-2])
+    for dim in range(-len(batch), 0):
+        if batch[dim] != 1:
+            yield Split([own_dim(a[:-2], dim), own_dim(b[:-2], dim), None], [len(batch) + dim])
+    m, a_k = (len(a) - 2, len(a) - 1)[:: -1 if options.transpose_a else 1]
+    b_k, n = (len(b) - 2, len(b) - 1)[:: -1 if options.transpose_b else 1]
+    if len(a) > 1:
+        yield Split([m, None, None], [len(batch)])
+    if len(b) > 1:
+        yield Split([None, n, 0], [len(batch) + (len(a) > 1)])
+    if bias is None and options.activation is None:
+        yield Split([a_k if len(a) > 1 else 0, b_k if len(b) > 1 else 0, None], [SUMMED])
+
+
 OP = Operator(
     matmul,
     "(Tensor a, Tensor b, Tensor? bias=None) -> Tensor",
@@ -291,6 +310,7 @@ OP = Operator(
     aten=_aten,
     derivatives=Matmul,
     vmap=_vmap,
+    splits=_splits,
     autocast=True,
 )
 

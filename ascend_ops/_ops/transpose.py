@@ -1,5 +1,6 @@
 """transpose: two dimensions swapped, as a new contiguous tensor."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor
 from .arguments import Int
 from .definition import Operator
 from .dispatcher import Derivatives, on_ascend
+from .sharding import SUMMED, Split
 
 
 class TransposeOptions(NamedTuple):
@@ -67,6 +69,13 @@ def _vmap(info: Any, in_dims: tuple[int], x: Tensor, dims: TransposeOptions) -> 
     return _OP.overload(x.movedim(in_dims[0], 0), dim0 + shift, dim1 + shift), 0
 
 
+def _splits(ranks: int, x: Sequence[int], dims: TransposeOptions) -> Iterator[Split]:
+    dim0, dim1 = _wrapped(len(x), dims)
+    for dim in range(len(x)):
+        yield Split([dim], [{dim0: dim1, dim1: dim0}.get(dim, dim)])
+    yield Split([SUMMED], [SUMMED])
+
+
 _OP = Operator(
     transpose,
     "(Tensor x) -> Tensor",
@@ -75,4 +84,5 @@ _OP = Operator(
     aten=_aten,
     derivatives=Transpose,
     vmap=_vmap,
+    splits=_splits,
 )

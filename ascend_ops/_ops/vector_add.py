@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import Annotated, Any, NamedTuple
 
 import torch
@@ -9,10 +10,11 @@ from torch import Tensor
 
 from . import arguments
 from .arguments import SYMBOLIC, Kind, Scalar
-from .broadcast import Layout, broadcast_shape, result_strides
+from .broadcast import Layout, broadcast_shape, own_dim, result_strides
 from .definition import Operator
 from .dispatcher import Derivatives, on_ascend
 from .matmul import summed_to
+from .sharding import Split
 
 Number = bool | int | float | complex
 _Addend = Annotated[
@@ -101,10 +103,17 @@ def _empty_output(a: Tensor, b: Tensor | Number, options: Any) -> Tensor:
     return placed.new_empty_strided(shape, strides, dtype=dtype)
 
 
+def _fits_16_bits(number: float) -> bool:
+    """Both bfloat16's 8 digits and float16's range."""
+    return 2**-14 <= abs(number) <= 2**15 and (math.frexp(number)[0] * 2**8).is_integer()
+
+
 def _scaled(x: Tensor, factor: Any) -> Tensor:
-    """Adding -0 changes no bit."""
+    """Adding -0 changes no bit. But a sum rounds its alpha to 16 bits, where a product does not."""
     if factor == 1:
         return x
+    if isinstance(factor, SYMBOLIC) or (x.itemsize < 4 and not _fits_16_bits(factor)):
+        return x * factor
     return _OP.overload(torch.full((), -0.0, dtype=x.dtype, device="cpu"), x, factor)
 
 
@@ -158,6 +167,14 @@ def _vmap(
     return _OP.overload(*aligned, *options), 0
 
 
+def _splits(ranks: int, *args: Any) -> Iterator[Split]:
+    *shapes, _ = args
+    result = broadcast_shape("vector_add", shapes[0], shapes[-1])
+    for dim in range(-len(result), 0):
+        if result[dim] != 1:
+            yield Split([own_dim(shape, dim) for shape in shapes], [len(result) + dim])
+
+
 _OP = Operator(
     vector_add,
     "(Tensor a, Tensor b) -> Tensor",
@@ -165,6 +182,7 @@ _OP = Operator(
     empty_outputs=_empty_output,
     aten=lambda a, b, options: torch.add(a, b, alpha=options.alpha),
     derivatives=VectorAdd,
+    splits=_splits,
     vmap=_vmap,
 )
 _NUMBER_OP: Operator = Operator(
@@ -174,5 +192,6 @@ _NUMBER_OP: Operator = Operator(
     empty_outputs=lambda a, options: _empty_output(a, options.b, options),
     aten=lambda a, options: torch.add(a, options.b, alpha=options.alpha),
     derivatives=VectorAdd,
+    splits=_splits,
     vmap=lambda info, in_dims, a, options: (_NUMBER_OP.overload(a, *options), in_dims[0]),
 )
