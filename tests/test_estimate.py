@@ -1,5 +1,6 @@
 """estimate(), its command, and the profile of an optimised model."""
 
+import copy
 import csv
 import json
 
@@ -146,6 +147,42 @@ def test_an_exported_program_needs_no_inputs_but_takes_others(whole):
     assert ascend_ops.estimate(program).time_us == whole.time_us
 
 
+def test_a_training_step_leaves_the_model_as_it_was():
+    model = network(nn.Dropout()).train()
+    model.head[0].weight.grad = torch.ones_like(model.head[0].weight)
+    before, random = copy.deepcopy(model.state_dict()), torch.get_rng_state()
+    with torch.inference_mode():
+        cost = ascend_ops.estimate(model, images(), backward=True)
+    assert [(layer.name, layer.operator) for layer in cost.layers] == [
+        ("stem.0", "conv2d"),
+        (MARKUP, "conv2d"),
+        ("head.0", "matmul"),
+        *[("head.0", "matmul, backward")] * 3,
+        (MARKUP, "conv2d_backward"),
+        ("stem.0", "conv2d_backward"),
+    ]
+    stem, inner, head = (layer.flops for layer in cost.layers[:3])
+    # The images need no gradient, and the head's bias takes a product with ones.
+    assert sum(layer.flops for layer in cost.layers) == 2 * stem + 3 * (inner + head) + 2 * 2 * 10
+    assert sum(layer.time_us for layer in cost.layers) == pytest.approx(cost.time_us)
+    assert {"stem.1", "stem.2", "head.1"} <= {each.name for each in cost.not_modelled}
+    assert "native_batch_norm_backward" in str(cost)
+    torch.testing.assert_close(model.state_dict(), before, atol=0, rtol=0)
+    assert model.training and torch.equal(torch.get_rng_state(), random)
+    assert [p.grad.min().item() for p in model.parameters() if p.grad is not None] == [1]
+
+
+def test_a_training_step_of_fused_layers_is_whole_and_follows_autocast():
+    model = nn.Sequential(nn.Conv2d(16, 32, 3), nn.ReLU(True), nn.MaxPool2d(2))
+    x = torch.empty(8, 16, 34, 34, device="meta", requires_grad=True)
+    cost = ascend_ops.estimate(model, (x,), backward=True)
+    assert [layer.operator for layer in cost.layers] == ["conv2d_with_choices", "conv2d_backward"]
+    assert cost.not_modelled == [] and cost.layers[1].flops == 2 * cost.layers[0].flops
+    with torch.autocast("cpu", torch.float16):
+        cast = ascend_ops.estimate(model, (x,), backward=True)
+    assert cast.time_us < cost.time_us and "_to_copy" in cast.not_modelled[0].reason
+
+
 def time_from_an_npu():
     return ascend_ops.estimate(network().npu(), images(device="npu")).time_us
 
@@ -158,7 +195,12 @@ def test_a_model_on_an_npu(whole):
 @pytest.mark.parametrize(
     ("changes", "kind", "message"),
     [
-        ({"backward": True}, NotImplementedError, "backward must be False"),
+        (
+            {"backward": True, "model": network().requires_grad_(False)},
+            ValueError,
+            "a result of the model must require a gradient",
+        ),
+        ({"backward": True, "model": network().to("meta")}, ValueError, "not meta"),
         ({"backward": "no"}, TypeError, "backward must be a bool"),
         ({"soc": "H100"}, ValueError, "H100"),
         ({"soc": 910}, TypeError, "soc must be a chip's name"),
@@ -179,6 +221,8 @@ def test_the_command(tmp_path, capsys):
     assert main(["estimate", str(model), "--soc", "910b4", "--html", str(page)]) == 0
     assert "Modelled on Ascend910B4" in capsys.readouterr().out
     assert "Of roofline" in Page(page).text
+    assert main(["estimate", str(model), "--backward"]) == 0
+    assert "matmul, backward" in capsys.readouterr().out
 
     torch.save({}, tmp_path / "weights.pt")
     for arguments, message in [

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL.pt2", help="an exported program")
     add("--soc", type=options.chip, default=chips.DEFAULT, help="the chip (default: %(default)s)")
+    add("--backward", action="store_true", help="model a training step: forward and gradients")
     add("--html", type=Path, metavar="FILE", help="also write the profile's page here")
 
 
@@ -31,7 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
             raise ValueError(f"--html must name a file in a directory that exists, got {page}")
         if page and page.exists() and page.samefile(arguments.model):
             raise ValueError(f"--html must not name the model itself, got {page}")
-        cost = ascend_ops.estimate(_load(arguments.model), soc=arguments.soc)
+        cost = ascend_ops.estimate(
+            _load(arguments.model), soc=arguments.soc, backward=arguments.backward
+        )
     except (RuntimeError, TypeError, ValueError) as error:
         print(f"ascend_ops estimate: {error}", file=sys.stderr)
         return 1

@@ -57,10 +57,7 @@ def compile_backend(
         return lambda inputs: program.run(_drained(inputs), weights, device)
 
     def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
-        with _compat.real_tensors():
-            training.run_passes(joint.graph, options["fast_math"])
-        joint.recompile()
-        forward, backward = _compat.partition(joint, *args, **kwargs)
+        forward, backward = training.partition(options["fast_math"], joint, *args, **kwargs)
         with _compat.real_tensors():
             tell(report_on(*(passes.annotated(half, {})[0] for half in (forward, backward))))
         return forward, backward

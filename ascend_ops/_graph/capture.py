@@ -37,13 +37,13 @@ def _quietly(level: int = logging.NOTSET) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _explained() -> Iterator[None]:
+def _explained(caller: str = "optimize") -> Iterator[None]:
     try:
         yield
     except Exception as error:
         first_line = str(error).strip().partition("\n")[0]
         raise RuntimeError(
-            f"optimize: torch.export cannot capture the model ({type(error).__name__}: "
+            f"{caller}: torch.export cannot capture the model ({type(error).__name__}: "
             f"{first_line}). If the model takes these inputs, {USE_COMPILE}"
         ) from error
 
@@ -157,6 +157,12 @@ def capture(
         with contextlib.suppress(Exception):
             attempt(1, any_batch=False)
     return found
+
+
+def with_gradients(model: nn.Module, args: tuple[Any, ...]) -> ExportedProgram:
+    """For these sizes alone, in the model's present mode."""
+    with _explained("estimate"), _quietly(logging.CRITICAL):
+        return torch.export.export(_stand_in(model), args, strict=False)
 
 
 def _without_dropouts(exported: ExportedProgram) -> ExportedProgram:

@@ -101,7 +101,8 @@ def is_layer(node: Any) -> bool:
 
 def is_view(node: Node) -> bool:
     """Whether the node may share the memory of its first argument."""
-    return node.target is operator.getitem or getattr(node.target, "is_view", False)
+    is_undeclared = node.target is operator.getitem or op(node) == "_unsafe_view"
+    return is_undeclared or getattr(node.target, "is_view", False)
 
 
 def is_input(node: Node) -> bool:

@@ -6,10 +6,12 @@ one of its node's users.
 
 import operator
 import re
+from collections.abc import Sequence
 from typing import Any
 
-from torch.fx import Graph, Node
+from torch.fx import Graph, GraphModule, Node
 
+from .. import _compat
 from . import layers, nodes, simplify
 from .gradients import use_our_operators
 from .nodes import aten, become, example, op
@@ -20,7 +22,30 @@ _FRESH = re.compile(r"(batch|group)_norm|^add_?$")
 _IN_PLACE = {aten.relu.default: aten.relu_.default, aten.add.Tensor: aten.add_.Tensor}
 
 
-def run_passes(graph: Graph, fast_math: bool) -> None:
+def partition(fast_math: bool, joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
+    """Runs the passes, and returns forward and backward. The last arguments are torch's own."""
+    with _compat.real_tensors():
+        _run_passes(joint.graph, fast_math)
+    joint.recompile()
+    return _compat.partition(joint, *args, **kwargs)
+
+
+def halves(module: GraphModule, inputs: Sequence[Any]) -> list[GraphModule]:
+    """Forward and backward as the back end would run them, or nothing if there is no backward."""
+    found: list[GraphModule] = []
+
+    def keep(*args: Any, **kwargs: Any) -> Any:
+        found.extend(partition(False, *args, **kwargs))
+        return found
+
+    def skip(_: GraphModule) -> Any:
+        return lambda inputs: None
+
+    _compat.through_aot_autograd(module, inputs, skip, keep, skip, skip)
+    return found
+
+
+def _run_passes(graph: Graph, fast_math: bool) -> None:
     nodes.annotate(graph)
     for node in graph.nodes:
         if _is_needless_copy(node):

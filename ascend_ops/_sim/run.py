@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -82,7 +82,7 @@ class Run:
         self._launches: list[Launch] = []
         self._time_us = 0.0
         self._left_to_torch: dict[tuple[str, str], None] = {}  # an ordered set
-        self._calls_are_layers = False  # as estimate() has it
+        self._layer_of: Callable[[Call, int], Work] | None = None  # estimate() makes calls layers
         self._mirrors = Mirrors(with_values=self._compute)
 
     @property
@@ -215,8 +215,8 @@ class Simulation(ChainRunner):
             executor = Executor.of_call(
                 call._replace(outputs=results), resources, mirrors.upload, mirrors.place
             )
-            if self._run._calls_are_layers:
-                layer = work.of_call(call, len(self._run._launches))
+            if self._run._layer_of:
+                layer = self._run._layer_of(call, len(self._run._launches))
                 origins += [(None, layer)] * executor.launch_count(0)
             self._launch(executor, resources, results)
         for out, result in zip(call.outputs, results, strict=True):

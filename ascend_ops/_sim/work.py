@@ -21,7 +21,7 @@ def of_step(step: Step, first_launch: int) -> Work:
 
 def of_call(call: Call, first_launch: int) -> Work:
     """For a model that calls one of our operators itself."""
-    values, out = call.arguments.values(), call.outputs[0]
+    values, out = call.arguments.values(), next(filter(Tensor.numel, call.outputs), call.outputs[0])
     tensors = [x for x in (*values, *call.outputs) if isinstance(x, Tensor)]
     size_bytes = sum(_distinct(x.shape, x.stride()) * x.itemsize for x in tensors)
     formula = flop_registry.get(getattr(torch.ops.ascend_ops, call.name))
