@@ -1,30 +1,53 @@
-"""Trains a small CNN to tell four noisy patterns apart, on the NPU if there is one."""
+"""Trains a small CNN on handwritten digits, on the NPU if there is one, beside plain torch.
+
+The data are the UCI digits of Alpaydin and Kaynak, which come with scikit-learn.
+"""
+
+import copy
 
 import torch
 import torch.nn.functional as F
+from sklearn.datasets import load_digits
 from torch import nn
-
-from ascend_ops.nn import FusedConv2dMaxPool
 
 device = "npu" if hasattr(torch, "npu") and torch.npu.is_available() else "cpu"
 
 torch.manual_seed(0)
-patterns = torch.randn(4, 1, 12, 12)
-model = nn.Sequential(
-    FusedConv2dMaxPool(1, 8, 3, padding=1, activation="relu"),
-    FusedConv2dMaxPool(8, 16, 3, padding=1, activation="relu"),
-    nn.Flatten(),
-    nn.Linear(16 * 3 * 3, 4),
-).to(device)
-optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
+digits = load_digits()
+order = torch.randperm(len(digits.target))
+images = torch.tensor(digits.images, dtype=torch.float32)[order, None] / 8 - 0.6
+labels = torch.tensor(digits.target)[order]
+TRAINED, BATCH, EPOCHS = 1440, 60, 2
 
-for step in range(1, 31):
-    labels = torch.randint(4, (16,))
-    images = patterns[labels] + torch.randn(16, 1, 12, 12) / 2
-    loss = F.cross_entropy(model(images.to(device)), labels.to(device))
-    optimizer.zero_grad()
-    loss.backward()
-    optimizer.step()
-    if step % 10 == 0:
-        print(f"step {step} on {device}: loss {loss.item():.4f}")
-assert loss.item() < 0.2
+
+def train(model, device):
+    """Returns the loss at each step, and the accuracy on the digits that were held out."""
+    x, y = images.to(device), labels.to(device)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.8)
+    losses = []
+    for start in [*range(0, TRAINED, BATCH)] * EPOCHS:
+        loss = F.cross_entropy(model(x[start : start + BATCH]), y[start : start + BATCH])
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    guesses = torch.cat([model(batch).argmax(1) for batch in x[-5 * BATCH :].split(BATCH)])
+    return torch.tensor(losses), (guesses == y[-5 * BATCH :]).float().mean().item()
+
+
+model = nn.Sequential(
+    *(nn.Conv2d(1, 16, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)),
+    *(nn.Conv2d(16, 32, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2)),
+    *(nn.Flatten(), nn.Linear(32 * 2 * 2, 10)),
+)
+torchs_losses, torchs_accuracy = train(copy.deepcopy(model), "cpu")
+fast = torch.compile(model.to(device), backend="ascend_ops", options={"report": print})
+losses, accuracy = train(fast, device)
+
+for step in range(7, len(losses), 8):
+    print(
+        f"step {step + 1:2} on {device}: loss {losses[step]:.4f}, torch {torchs_losses[step]:.4f}"
+    )
+print(f"accuracy {accuracy:.1%}, torch {torchs_accuracy:.1%}")
+assert torch.allclose(losses, torchs_losses, atol=0.01)
+assert accuracy >= max(torchs_accuracy - 0.01, 0.9)

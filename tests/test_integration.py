@@ -1,6 +1,7 @@
 """The operators under torch's compilers, modes and tools."""
 
 import io
+import re
 import subprocess
 import sys
 import warnings
@@ -10,6 +11,7 @@ import pytest
 import torch
 import torch._dynamo.testing
 from torch import nn
+from torch._functorch.aot_autograd import aot_export_module
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
@@ -166,8 +168,16 @@ def test_opcheck(permuted, place):
     checks = ["test_schema", "test_faketensor", "test_aot_dispatch_dynamic"]
     checks += ["test_autograd_registration"] * (place == "cpu")  # it knows no other device here
     ops = torch.ops.ascend_ops
+    with torch.no_grad():
+        y, choices, _ = ops.conv2d_with_choices(x, weight, bias, None, *options)
+    gradient = (y.requires_grad_(), x, weight, choices, None, *options, "auto")
     for op, args in (
         (ops.fused_conv2d_maxpool.default, (x, weight, bias, *options)),
+        (
+            ops.conv2d_with_choices.default,
+            (x, weight, bias, None, *options[:8], "silu", 0.0, False),
+        ),
+        (ops.conv2d_backward.default, (*gradient, True, True, not permuted, False)),
         (ops.vector_add.default, (x, x[0, 0].detach(), 2)),
         (ops.vector_add.Scalar, (x, 2.5)),
         (ops.transpose.default, (x, 1, 3)),
@@ -262,6 +272,31 @@ def test_profiler_names_the_operators(place):
     names = {event.key for event in profile.key_averages()}
     assert names >= NAMES
     assert not any("conv" in name or "pool" in name for name in names - NAMES)
+
+
+def test_profiler_names_the_backward_operator(place):
+    args = [x.requires_grad_() for x in inputs(place)]
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        ours(*args).sum().backward()
+    counts = {event.key: event.count for event in profile.key_averages()}
+    assert {"ascend_ops::conv2d_with_choices", "ascend_ops::conv2d_backward"} <= counts.keys()
+    assert not [name for name in counts if re.match("aten::.*(conv|pool)", name)]
+
+
+def test_a_joint_graph_is_exported_and_decomposed():
+    class Loss(Model):
+        def forward(self, x):
+            return (super().forward(x).square().sum(),)
+
+    model, x = Loss(), inputs()[0]
+    (loss,) = model(x)
+    expected = (loss, *torch.autograd.grad(loss, list(model.parameters())))
+    for table in (None, ascend_ops.decompositions()):
+        options = {"trace_joint": True, "output_loss_index": 0, "decompositions": table}
+        joint, _ = aot_export_module(model, (x,), **options)
+        assert ("ascend_ops.conv2d_backward" in joint.code) == (table is None)
+        assert ("ascend_ops" in joint.code) == (table is None)
+        assert_close(joint(*model.parameters(), x), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_flop_counter_agrees_with_torch(place):

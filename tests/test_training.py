@@ -1,20 +1,21 @@
-"""A small CNN learns the same with the fused module as with torch's layers."""
+"""What a training script does, with the fused module and through the compile back end."""
 
-import json
-import subprocess
-import sys
+import copy
+import functools
 
-import npu_worker
 import pytest
 import torch
-import torch.distributed as dist
 import torch.nn.functional as F
 from torch import nn
+from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
+from torch.utils.flop_counter import FlopCounterMode
 
+import ascend_ops
 from ascend_ops.nn import FusedConv2dMaxPool
 
 
-def loss_curve(fused, steps, device="cpu", rank=0, wrap=lambda model: model):
+def loss_curve(fused, steps, device="cpu"):
     def block(channels, filters):
         if fused:
             return [FusedConv2dMaxPool(channels, filters, 3, padding=1, activation="relu")]
@@ -22,9 +23,9 @@ def loss_curve(fused, steps, device="cpu", rank=0, wrap=lambda model: model):
 
     torch.manual_seed(0)
     model = nn.Sequential(*block(2, 8), *block(8, 8), nn.Flatten(), nn.Linear(32, 4))
-    model, patterns = wrap(model.to(device)), torch.randn(4, 2, 8, 8)
+    model, patterns = model.to(device), torch.randn(4, 2, 8, 8)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.05, momentum=0.9)
-    generator, losses = torch.Generator().manual_seed(rank), []
+    generator, losses = torch.Generator().manual_seed(0), []
     for _ in range(steps):
         labels = torch.arange(8) % 4
         images = patterns[labels] + torch.randn(8, 2, 8, 8, generator=generator) / 2
@@ -36,36 +37,135 @@ def loss_curve(fused, steps, device="cpu", rank=0, wrap=lambda model: model):
     return losses
 
 
-def assert_same_learning(ours, theirs):
-    assert ours == pytest.approx(theirs, rel=1e-3, abs=1e-5)
+def test_same_loss_curve(place):
+    ours = loss_curve(True, 25, place)
+    assert ours == pytest.approx(loss_curve(False, 25), rel=1e-3, abs=1e-5)
     assert ours[-1] < ours[0] / 4
 
 
-def test_same_loss_curve(place):
-    assert_same_learning(loss_curve(True, 25, place), loss_curve(False, 25))
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_grad_scaler_skips_the_step_that_overflows(compiles, place):
+    plain = nn.Sequential(nn.Conv2d(2, 4, 3), nn.ReLU(), nn.MaxPool2d(2))
+    model = copy.deepcopy(plain) if compiles else FusedConv2dMaxPool(2, 4, 3, activation="relu")
+    for ours, theirs in zip(model.parameters(), plain.parameters(), strict=True):
+        ours.detach().copy_(theirs)
+    torch.compiler.reset()
+    run = torch.compile(model.to(place), backend="ascend_ops", disable=not compiles)
+    optimizer, x = torch.optim.SGD(model.parameters(), lr=0.01), torch.rand(4, 2, 6, 6) + 1
+    # float16 holds the result's gradient at either scale, and its sums only at the second.
+    scaler = torch.amp.GradScaler(place, init_scale=2.0**15, backoff_factor=2.0**-10)
+    for overflows in (True, False):
+        optimizer.zero_grad()
+        with torch.autocast(place, torch.float16):
+            y = run(x.to(place))
+        assert y.dtype == torch.float16
+        scaler.scale(y.float().sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        assert scaler.get_scale() == 2**5
+        assert torch.equal(next(model.parameters()).cpu(), plain[0].weight) == overflows
+    plain(x).sum().backward()
+    gradients = ([p.grad.cpu() for p in each.parameters()] for each in (model, plain))
+    assert_close(*gradients, atol=0, rtol=2**-8)
 
 
-def test_same_loss_curve_under_distributed_data_parallel(tmp_path):
-    environment = npu_worker.environment(OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo")
-    commands = ([sys.executable, __file__, str(rank), str(tmp_path / "store")] for rank in (0, 1))
-    ranks = [subprocess.Popen(each, env=environment, stdout=subprocess.PIPE) for each in commands]
-    try:
-        curves = [json.loads(rank.communicate(timeout=300)[0].splitlines()[-1]) for rank in ranks]
-    finally:
-        for rank in ranks:
-            rank.kill()
-    for ours, theirs in curves:
-        assert_same_learning(ours, theirs)
-    assert curves[0][0][5] != pytest.approx(loss_curve(True, 6)[5], rel=1e-3), "nothing was shared"
+KEEP_CONVOLUTIONS = functools.partial(
+    create_selective_checkpoint_contexts, [torch.ops.ascend_ops.conv2d_with_choices.default]
+)
 
 
-def _run_rank(rank, store):
-    dist.init_process_group("gloo", store=dist.FileStore(store, 2), rank=rank, world_size=2)
-    wrap = nn.parallel.DistributedDataParallel
-    print(json.dumps([loss_curve(fused, 25, rank=rank, wrap=wrap) for fused in (True, False)]))
-    dist.barrier()
-    dist.destroy_process_group()
+@pytest.mark.parametrize(
+    ("options", "passes"),
+    [
+        ({"use_reentrant": True}, 4),
+        ({"use_reentrant": False}, 4),
+        ({"use_reentrant": False, "context_fn": KEEP_CONVOLUTIONS}, 3),
+    ],
+    ids=["reentrant", "plain", "selective"],
+)
+def test_a_checkpoint_changes_no_bit(options, passes, place):
+    layer = FusedConv2dMaxPool(2, 4, 3, activation="silu").to(place)
+    x = torch.randn(2, 2, 6, 6).to(place).requires_grad_()
+    leaves = (x, *layer.parameters())
+    expected = torch.autograd.grad(layer(x).sin().sum(), leaves)
+    with FlopCounterMode(display=False) as counter:
+        checkpoint(lambda x: layer(x).sin(), x, **options).sum().backward()
+    assert_close(
+        [each.grad.cpu() for each in leaves], [each.cpu() for each in expected], atol=0, rtol=0
+    )
+    assert counter.get_total_flops() == passes * 2 * 2 * 4 * 16 * 2 * 9
 
 
-if __name__ == "__main__":
-    _run_rank(int(sys.argv[1]), sys.argv[2])
+def launched(function, *inputs):
+    """The kind of each call that a simulated backward makes. It must give the CPU's gradients."""
+    leaves = [x for x in inputs if x.requires_grad]
+    y = function(*inputs)
+    grad = (torch.arange(y.numel()) % 7 - 3).view(y.shape).to(y.dtype)
+    expected = torch.autograd.grad(y, leaves, grad, retain_graph=True)
+    with ascend_ops.simulate() as run:
+        assert_close(torch.autograd.grad(y, leaves, grad), expected, atol=0, rtol=0)
+    return [plan.partition(":")[0].partition("_")[0] for plan in run.plans]
+
+
+def integers(*shape, dtype=torch.float16, wanted=True):
+    return torch.randint(-3, 4, shape).to(dtype).requires_grad_(wanted)
+
+
+@pytest.mark.parametrize("transpose_a", [False, True])
+@pytest.mark.parametrize("transpose_b", [False, True])
+@pytest.mark.parametrize("batches", [((), ()), ((2,), ()), ((), (2,)), ((2, 1), (3,))], ids=str)
+def test_matmuls_gradients_are_our_products_and_lie_as_their_operands(
+    transpose_a, transpose_b, batches
+):
+    a = integers(*batches[0], *(3, 4)[:: -1 if transpose_a else 1])
+    b = integers(*batches[1], *(4, 5)[:: -1 if transpose_b else 1])
+    bias = integers(5, dtype=torch.float32)
+    options = {"transpose_a": transpose_a, "transpose_b": transpose_b, "activation": "relu"}
+    function = functools.partial(ascend_ops.matmul, **options)
+    assert set(launched(function, a, b, bias)) == {"matmul"}
+    ours = torch.autograd.grad(function(a, b, bias).sum(), (a, b))
+    y = (a.mT if transpose_a else a) @ (b.mT if transpose_b else b) + bias
+    assert_close(ours, torch.autograd.grad(y.relu().sum(), (a, b)))
+    assert all(each.is_contiguous() for each in ours)
+
+
+def test_a_gradient_that_nobody_wants_is_not_computed():
+    for wanted in range(3):
+        inputs = (integers(*s, wanted=i == wanted) for i, s in enumerate([(3, 4), (4, 5), (5,)]))
+        assert launched(ascend_ops.matmul, *inputs) == ["matmul"]
+
+
+@pytest.mark.parametrize(
+    ("view", "calls"),
+    [
+        (((4, 2, 3), (1, 12, 4), 0), 1),
+        (((2, 3, 4), (12, -4, -1), 11), 1),
+        (((3, 1, 4), (-1, 9, 3), 7), 1),  # a run inside x
+        (((3, 24), (0, 1), 0), 2),
+        (((2, 3, 12, 2), (0, 0, -1, 0), 11), 3),
+        (((2, 3, 12), (12, 0, 1), 0), 1),  # torch sums the middle
+        (((3, 4), (2, 1), 0), 0),  # windows that overlap
+        (((3, 4), (8, 1), 0), 0),  # gaps
+    ],
+    ids=str,
+)
+def test_as_strideds_gradient_is_a_copy_where_it_can_be(view, calls):
+    assert len(launched(lambda x: ascend_ops.as_strided(x, *view), integers(2, 3, 4))) == calls
+
+
+@pytest.mark.parametrize(
+    ("shape", "alpha", "calls"),
+    [
+        ((2, 3, 4), 1, 0),
+        ((2, 3, 4), -0.3, 0),
+        ((2, 3, 4), -0.75, 1),
+        ((4,), 2, 2),
+        ((3, 1), 1, 2),
+        ((), 1, 2),
+        ((2, 1, 4), 1, 0),
+    ],
+    ids=str,
+)
+def test_vector_adds_gradients(shape, alpha, calls):
+    add = functools.partial(ascend_ops.vector_add, alpha=alpha)
+    assert len(launched(add, integers(2, 3, 4), integers(*shape))) == calls

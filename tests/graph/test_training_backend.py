@@ -149,8 +149,9 @@ def test_a_value_that_something_else_sees_stays():
         ("", seen_before_and_after),
         ("residual", input_written_between),
         ("", gradient_stopped),
-        ("relu", with_a_hook),  # forward alone
     ]
+    if torch.__version__ >= "2.13":  # before, a hook breaks the graph
+        cases.append(("relu", with_a_hook))  # in forward alone
     assert_fused(cases)
 
 
