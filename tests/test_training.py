@@ -69,9 +69,8 @@ def test_a_grad_scaler_skips_the_step_that_overflows(compiles, place):
     assert_close(*gradients, atol=0, rtol=2**-8)
 
 
-KEEP_CONVOLUTIONS = functools.partial(
-    create_selective_checkpoint_contexts, [torch.ops.ascend_ops.conv2d_with_choices.default]
-)
+def keep_convolutions():
+    return create_selective_checkpoint_contexts([torch.ops.ascend_ops.conv2d_with_choices.default])
 
 
 @pytest.mark.parametrize(
@@ -79,7 +78,7 @@ KEEP_CONVOLUTIONS = functools.partial(
     [
         ({"use_reentrant": True}, 4),
         ({"use_reentrant": False}, 4),
-        ({"use_reentrant": False, "context_fn": KEEP_CONVOLUTIONS}, 3),
+        ({"use_reentrant": False, "context_fn": keep_convolutions}, 3),
     ],
     ids=["reentrant", "plain", "selective"],
 )
