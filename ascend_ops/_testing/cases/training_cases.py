@@ -88,6 +88,10 @@ def _quick() -> Iterator[Case]:
             f"special-{activation}", (2, 1, 8, 9), 18, 1, edit=special, pool_padding=1, **bent
         )
     yield from each("gaps", (1, 2, 12, 90), 40, 1, pool=(2, 3), pool_stride=(9, 40), exact=True)
+    yield from each("many-filters", (1, 2, 2, 4), 1100, 1, exact=True)
+    yield from each(
+        "wide-codes-curved", (1, 2, 18, 19), 3, 1, pool=17, pool_stride=1, activation="gelu"
+    )
     yield from each("many-windows", (1, 2, 22, 40), 33, 1, pool=8, pool_stride=1, exact=True)
     yield from each("wide-codes", (1, 2, 19, 20), 3, 3, pool=17, pool_stride=1, exact=True)
     yield from each(

@@ -171,7 +171,8 @@ Fastest<RouteTiling> FitTile(RouteTiling t, const Chip& chip) {
   t.job_counts[0] = CeilDiv(t.filters, t.lanes);
   t.tile_counts[1] = CeilDiv(t.rows.conv + t.rows.shift, t.rows.tile);
   t.tile_counts[2] = CeilDiv(t.cols.conv + t.cols.shift, t.cols.tile);
-  // The bias's gradient can be summed from the windows if none of their places may be left out.
+  // The bias's gradient can be summed from the windows if none of their places may be left out,
+  // and no code can be negative.
   const bool totals_windows = EachWindowIsInATile(t.rows) && EachWindowIsInATile(t.cols);
   t.adds = Overlaps(t.rows) || Overlaps(t.cols) || t.code_bytes > 1 ||
            (t.total_pixels && !totals_windows);

@@ -31,7 +31,7 @@ class Slopes {
     bits_.Select(codes, codes, lowered);
   }
 
-  // It spoils the sums.
+  // It spoils the sums. Only `grad` may still be in use, as no barrier comes before the slopes.
   __aicore__ inline void OfCurve(Activation activation, const Floats& sums) const {
     if (activation == Activation::kHardswish) return OfHardswish(sums);
     if (activation == Activation::kGelu) {
