@@ -68,6 +68,10 @@ def some(keys, rng):
     return rng.sample(keys, min(len(keys), rng.choice((1, 1, 2, 3))))
 
 
+def spoilt(arguments, rng):
+    return arguments | {name: _spoil(arguments[name], rng) for name in some(arguments, rng)}
+
+
 def _describe(value):
     if isinstance(value, torch.Tensor):
         is_freed = not value.is_sparse and not value.untyped_storage().nbytes()
@@ -76,7 +80,7 @@ def _describe(value):
 
 
 def _attempt(function, arguments, rng, journal):
-    arguments |= {name: _spoil(arguments[name], rng) for name in some(arguments, rng)}
+    arguments = spoilt(arguments, rng)
     journal(f"{function}({', '.join(f'{k}={_describe(v)}' for k, v in arguments.items())})")
     try:
         if _is_good_but_slow(function, arguments):

@@ -1,6 +1,7 @@
 """Measures and caps the memory and CPU time of this process."""
 
 import contextlib
+import gc
 import re
 import resource
 import signal
@@ -17,6 +18,19 @@ def reset_peak():
     """Returns the resident bytes, from which VmHWM then counts anew."""
     Path("/proc/self/clear_refs").write_text("5")
     return status_bytes("VmRSS")
+
+
+def growth_bytes(work, count, warm_up=5):
+    """Of the process, over `count` calls of `work` that follow a warm-up."""
+
+    def resident_bytes_after(calls):
+        for _ in range(calls):
+            work()
+        gc.collect()
+        return status_bytes("VmRSS")
+
+    before = resident_bytes_after(warm_up)
+    return resident_bytes_after(count) - before
 
 
 @contextlib.contextmanager

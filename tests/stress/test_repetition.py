@@ -1,7 +1,6 @@
 """Many calls, one after another and at once."""
 
 import contextlib
-import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -27,16 +26,12 @@ def growth_bytes(op, where, count):
     """Of the process, over `count` calls that follow a warm-up."""
     call = samples.typical_call(op)
 
-    def work(calls):
-        for _ in range(calls // 50):
-            with _scope(where):  # A block keeps a record of each of its launches.
-                results = [call() for _ in range(50)]
-            assert torch.equal(_bytes(results[0]), _bytes(results[-1]))
-        gc.collect()
-        return limits.status_bytes("VmRSS")
+    def fifty_calls():
+        with _scope(where):  # A block keeps a record of each of its launches.
+            results = [call() for _ in range(50)]
+        assert torch.equal(_bytes(results[0]), _bytes(results[-1]))
 
-    before = work(max(count // 10, 50))
-    return work(count) - before
+    return limits.growth_bytes(fifty_calls, count // 50, warm_up=max(count // 500, 1))
 
 
 @pytest.mark.parametrize("op", samples.OPERATORS)

@@ -1,5 +1,6 @@
 """Tensors past 32 bits, and how cost grows with size."""
 
+import contextlib
 import time
 
 import npu_worker
@@ -12,10 +13,11 @@ from ascend_ops._testing.cases.data import Call, normal
 from ascend_ops._testing.cases.judge import check_values
 from benchmarks.planning import plan
 
-from . import limits
+from . import limits, samples
 
 WIDTH = 1024
 HUGE_ROWS = 2**31 // WIDTH + 3
+POOLED = {"padding": 1, "pool": 2, "activation": "relu"}
 
 # A call on a float16 matrix of any height and WIDTH columns. `new(*shape)` makes other tensors.
 CALLS = {
@@ -28,6 +30,17 @@ CALLS = {
     ),
     "fused_conv2d_maxpool": lambda x, new: Call(
         "fused_conv2d_maxpool", x.view(-1, 16, 8, 8), new(16, 16, 3, 3), padding=1
+    ),
+    "conv2d_with_choices": lambda x, new: Call(
+        "conv2d_with_choices", x.view(-1, 16, 8, 8), new(16, 16, 3, 3), **POOLED
+    ),
+    "conv2d_backward": lambda x, new: Call(
+        "conv2d_backward",
+        grad := x.view(-1, 16, 8, 8),
+        torch.ones_like(grad),
+        new(16, 16, 3, 3),
+        x.new_zeros(len(x), 8, 8, 16, dtype=torch.uint8),
+        **POOLED | {"pool": 3, "pool_stride": 1, "pool_padding": 1},
     ),
 }
 each_operator = pytest.mark.parametrize("op", CALLS)
@@ -64,7 +77,7 @@ def check_far_rows(op):
     for row, values in zip(far, x, strict=True):
         row.copy_(values)
     result = call.map_tensors(lambda each: far if each is x else each.npu())()
-    check_values(call, result.cpu(), "npu")
+    check_values(call, samples.on_cpu(result), "npu")
 
 
 @pytest.mark.long
@@ -99,13 +112,12 @@ def cost(op, rows, options):
     torch.set_num_threads(1)
     resident_bytes, seconds = limits.reset_peak(), []
     call = CALLS[op](torch.ones(rows, WIDTH, dtype=torch.float16), random)
+    cap_bytes = 512 * limits.MIB + (4 if options is None else 20) * call.args[0].nbytes
     for _ in range(3 if options is None else 1):
         start = time.process_time()
-        if options is None:
+        scope = contextlib.nullcontext() if options is None else ascend_ops.simulate(**options)
+        with limits.memory_cap(cap_bytes), scope:
             call()
-        else:
-            with ascend_ops.simulate(**options):
-                call()
         seconds.append(time.process_time() - start)
     return min(seconds), limits.status_bytes("VmHWM") - resident_bytes
 
