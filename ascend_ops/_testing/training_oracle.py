@@ -56,7 +56,7 @@ def conv2d_with_choices(
     options = {"pool": 1, **options}
     result = forward.fused_conv2d_maxpool(x, weight, bias, hardware=hardware, **options)
     linear = {k: v for k, v in options.items() if k in (*CONV_SIZES, "residual")}
-    wide = {k: v.double() if torch.is_tensor(v) else v for k, v in linear.items()}
+    wide: Any = {k: v.double() if torch.is_tensor(v) else v for k, v in linear.items()}
     z = forward.unfused_conv2d(
         x.double(), weight.double(), None if bias is None else bias.double(), **wide
     )
