@@ -40,7 +40,7 @@ def model_with(forward, **attributes):
 
 
 class Calls(TorchDispatchMode):
-    """Collects the arguments of each call of the operator."""
+    """Collects the arguments of each call of the operator, or of its form for training."""
 
     def __enter__(self):
         self.seen = []
@@ -48,7 +48,7 @@ class Calls(TorchDispatchMode):
         return self.seen
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if "fused_conv2d_maxpool" in str(func):
+        if "fused_conv2d_maxpool" in str(func) or "conv2d_with_choices" in str(func):
             self.seen.append(args)
         return func(*args, **(kwargs or {}))
 

@@ -42,7 +42,7 @@ def test_on_the_simulated_device(tmp_path):
     assert done.returncode == 0, done.stderr
     report = (tmp_path / "ascend_ops-verify.md").read_text()
     for text in (done.stdout, report):
-        assert "6 checks on a SIMULATED Ascend910B4: 6 passed" in text
+        assert "8 checks on a SIMULATED Ascend910B4: 8 passed" in text
     assert torch.__version__ in report
     assert "add-25600-float16" in report
     assert "Speed-up" not in report

@@ -41,8 +41,8 @@ class _Job(NamedTuple):
 
     def expected(self) -> tuple[Tensor, Any]:
         """The values, and the error allowed: None if they must be equal."""
-        values, _, tolerance = getattr(oracle, self.op)(*self.tensors, **self.options)
-        return values, tolerance
+        expected = getattr(oracle, self.op)(*self.tensors, **self.options)
+        return expected.values, expected.tolerance
 
 
 _AnyJob = _Job | NetworkJob
