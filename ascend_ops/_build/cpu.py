@@ -1,6 +1,5 @@
 """Builds the native CPU kernels, once for each instruction set of the target's architecture."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -44,10 +43,5 @@ def add_kernels(graph: Graph, output: Path, extra_flags: Sequence[str] = ()) -> 
         if source not in vectorized
     ]
     for name, own_flags in instruction_set_flags().items():
-        for folder, together in itertools.groupby(vectorized, lambda source: source.parent):
-            # A folder is one unit: the intrinsics' header takes as long as most sources.
-            *others, last = together
-            included = [word for source in others for word in ("-include", str(source))]
-            unit = f"{name}/{folder.relative_to(CSRC)}.o"
-            objects.append(graph.compile(last, [*flags, *own_flags, *included], unit))
+        objects += graph.compile_by_folder(vectorized, [*flags, *own_flags], name)
     graph.link(objects, ["-pthread", "-ldl", *extra_flags], output)

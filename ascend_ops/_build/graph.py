@@ -1,5 +1,6 @@
 """Incremental builds, by Ninja. Only installing needs them: what is built later is built once."""
 
+import itertools
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from pathlib import Path
 import ninja
 
 from . import host
+from .layout import CSRC
 
 
 def _escaped(text: object) -> str:
@@ -41,6 +43,18 @@ class Graph:
         output = self.directory / name
         command = [*host.compiler(), "-fPIC", *flags, "-MMD", "-MF", f"{output}.d", stage]
         return self.add(output, [*command, str(source), "-o", str(output)], [source], f"{output}.d")
+
+    def compile_by_folder(
+        self, sources: Iterable[Path], flags: Sequence[str], name: str
+    ) -> list[Path]:
+        """Each folder is one unit, as most sources take less time than the headers they share."""
+        objects = []
+        for folder, together in itertools.groupby(sources, lambda source: source.parent):
+            *others, last = together
+            included = [word for source in others for word in ("-include", str(source))]
+            unit = f"{name}/{folder.relative_to(CSRC)}.o"
+            objects.append(self.compile(last, [*flags, *included], unit))
+        return objects
 
     def link(self, objects: Sequence[Path], flags: Sequence[str], output: Path) -> Path:
         """`objects` may hold libraries too. They are linked in this order."""

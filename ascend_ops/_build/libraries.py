@@ -43,7 +43,7 @@ def _add_simulator(graph: Graph, flags: Sequence[str], output: Path) -> Path:
     flags = [*flags, "-O3", "-fno-semantic-interposition", "-fno-trapping-math"]
     # The library's exit handler must outlive any dlclose.
     linking = ["-pthread", "-ldl", "-lrt", "-Wl,-z,nodelete", "-Wl,-Bsymbolic-functions"]
-    return graph.link([_add_object(graph, source, flags) for source in sources], linking, output)
+    return graph.link(graph.compile_by_folder(sources, flags, "host"), linking, output)
 
 
 def _add_kernel(graph: Graph, source: Path, flags: Sequence[str], architecture: str) -> Path:

@@ -11,7 +11,6 @@ namespace {
 using AscendC::RoundMode;
 using Op = VectorOp;
 
-constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
 constexpr DTypes kPaddedTypes =
     kFloats | DTypes{DType::kInt16, DType::kUInt16, DType::kInt32, DType::kUInt32};
 

@@ -7,11 +7,7 @@ namespace ascend_sim {
 namespace {
 
 using AscendC::ReduceType;
-using Kind = NormKind;
 using Op = VectorOp;
-
-constexpr uint64_t kBlockFloats = 8;
-constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
 
 // With the gamma and beta of the rows from `first` on, which the scalar unit reads.
 void ScaleEachRow(VectorUnit& unit, const NormCall& op, const Matrix& x, uint64_t first,
@@ -29,12 +25,13 @@ class RowNorm {
   RowNorm(VectorUnit& unit, const NormCall& op, bool is_basic_block)
       : unit_(unit),
         op_(op),
-        sums_padding_(op.kind == Kind::kLayer || op.kind == Kind::kGroup || is_basic_block),
+        sums_padding_(op.kind == NormKind::kLayer || op.kind == NormKind::kGroup || is_basic_block),
         width_(op.channels * op.pitch) {
     const bool is_half = op.dst.dtype == DType::kHalf;
     const bool has_half_gamma = (op.gamma && op.gamma->dtype == DType::kHalf) ||
                                 (op.beta && op.beta->dtype == DType::kHalf);
-    const uint64_t spare_width = op.kind == Kind::kGiven && !has_half_gamma ? kBlockFloats : width_;
+    const uint64_t spare_width =
+        op.kind == NormKind::kGiven && !has_half_gamma ? kBlockFloats : width_;
     const uint64_t row_floats = spare_width + kBlockFloats + is_half * width_;
     step_ = std::clamp<uint64_t>(unit.WorkLeft() / sizeof(float) / row_floats, 1, op.rows);
     spare_ = Dense(unit.Take(DType::kFloat, step_ * spare_width), step_, spare_width);
@@ -51,7 +48,7 @@ class RowNorm {
         unit_.Apply(Op::kMul, x, x, op_.alpha);
         unit_.Apply(Op::kAdd, x, x, Widened(Own(*op_.residual)));
       }
-      if (op_.kind != Kind::kRms) unit_.Apply(Op::kSub, x, x, Statistic(op_.mean, x, false));
+      if (op_.kind != NormKind::kRms) unit_.Apply(Op::kSub, x, x, Statistic(op_.mean, x, false));
       const Matrix deviation = Statistic(op_.variance, x, true);
       unit_.Apply(Op::kAdd, deviation, deviation, op_.epsilon);
       unit_.Apply(Op::kSqrt, deviation, deviation);
@@ -60,7 +57,7 @@ class RowNorm {
       unit_.Apply(Op::kDiv, rstd, rstd, deviation);
       if (op_.rstd) unit_.Pack(Advanced(*op_.rstd, first_), rstd);
       unit_.Apply(Op::kMul, x, x, rstd);
-      if (op_.kind == Kind::kGroup) {
+      if (op_.kind == NormKind::kGroup) {
         ScaleEachRow(unit_, op_, Channels(x), first_ * op_.channels, op_.groups * op_.channels);
       } else {
         if (op_.gamma) unit_.Apply(Op::kMul, x, x, Widened(Row(*op_.gamma, width_)));
@@ -85,10 +82,10 @@ class RowNorm {
   // The mean of x or of its squares, as a block for each row. It goes to `tensor`, if there is one.
   Matrix Statistic(const TensorRef* tensor, const Matrix& x, bool squares) {
     const uint64_t room_rows = spare_.Bytes() / kBlockBytes;
-    if (op_.kind == Kind::kGiven)
+    if (op_.kind == NormKind::kGiven)
       return unit_.Spread(spare_.start, room_rows, Advanced(*tensor, first_), rows_);
     const Matrix folds = spare_.Rows(0, rows_);
-    if (op_.kind == Kind::kGroup && squares) unit_.FillEnds(Channels(x), op_.columns, 0);
+    if (op_.kind == NormKind::kGroup && squares) unit_.FillEnds(Channels(x), op_.columns, 0);
     if (squares) unit_.Apply(Op::kMul, folds, x, x);
     unit_.ReduceRows(ReduceType::SUM, small_,
                      (squares ? folds : x).Columns(0, sums_padding_ ? width_ : op_.columns), folds);
@@ -145,13 +142,13 @@ void CheckShape(Call& call, const NormCall& op, NormPromises promises) {
   call.RequireRange("a row's length", op.columns, 1, op.pitch);
   call.Require(op.pitch % ElemsPerBlock(op.dst.dtype) == 0, "a row has ", op.pitch,
                " elements, and must be padded to a multiple of 32 B");
-  if (op.kind == Kind::kDeep) call.RequireRange("hLength", op.pitch, 1, kLongestDeepNormRow);
+  if (op.kind == NormKind::kDeep) call.RequireRange("hLength", op.pitch, 1, kLongestDeepNormRow);
   call.Require(promises.rows == -1 || promises.rows == static_cast<int64_t>(op.rows),
                "config's aLength is ", promises.rows, ", and para's is ", op.rows);
   call.Require(!promises.is_basic_block || SuitsBasicBlocks(op.rows, op.pitch),
                "isBasicBlock does not suit ", op.rows, " rows of ", op.pitch,
                ". They come in eights, and hold a multiple of 64 below 2048");
-  call.Require(!promises.is_basic_block || op.kind != Kind::kDeep || op.columns == op.pitch,
+  call.Require(!promises.is_basic_block || op.kind != NormKind::kDeep || op.columns == op.pitch,
                "with isBasicBlock a row cannot be padded");
 }
 
@@ -167,11 +164,11 @@ void Norm(const NormCall& op, NormPromises promises, const TensorRef* work, Site
   call.RequireDType(dtype, kFloats);
   CheckShape(call, op, promises);
   const uint64_t width = op.channels * op.pitch;
-  const bool is_batch = op.kind == Kind::kBatch,
-             is_separate = op.kind == Kind::kLayerWithRstd || op.kind == Kind::kGiven;
-  const uint64_t scales = is_batch                  ? op.rows
-                          : op.kind == Kind::kGroup ? op.groups * op.channels
-                                                    : width;
+  const bool is_batch = op.kind == NormKind::kBatch,
+             is_separate = op.kind == NormKind::kLayerWithRstd || op.kind == NormKind::kGiven;
+  const uint64_t scales = is_batch                      ? op.rows
+                          : op.kind == NormKind::kGroup ? op.groups * op.channels
+                                                        : width;
   const auto declare = [&](const char* name, const TensorRef* tensor, uint64_t elems) {
     if (!tensor) return;
     call.RequireDType(tensor->dtype, {dtype, DType::kFloat});
@@ -191,12 +188,12 @@ void Norm(const NormCall& op, NormPromises promises, const TensorRef* work, Site
   declare("rstd", op.rstd, op.rows);
   for (const char* statistic : {"the mean", "the variance", "rstd"})
     unit.Share(statistic, "inputX", Sharing::kForbidden);
-  const DType gamma_type = op.kind == Kind::kGiven && op.gamma ? op.gamma->dtype
-                           : op.kind == Kind::kGiven           ? DType::kFloat
-                                                               : dtype;
+  const DType gamma_type = op.kind == NormKind::kGiven && op.gamma ? op.gamma->dtype
+                           : op.kind == NormKind::kGiven           ? DType::kFloat
+                                                                   : dtype;
   unit.OpenWork(work, NormWork(op.kind, op.rows, width, BytesPerElement(dtype),
                                BytesPerElement(gamma_type), op.reuses_source));
-  if (is_batch || op.kind == Kind::kGroup) unit.Fence(AscendC::HardEvent::V_S);
+  if (is_batch || op.kind == NormKind::kGroup) unit.Fence(AscendC::HardEvent::V_S);
   is_batch ? NormalizeColumns(unit, op) : RowNorm(unit, op, promises.is_basic_block).Run();
   if (op.reuses_source && dtype == DType::kFloat && op.src.address != op.dst.address)
     unit.Spoil(op.src, op.rows * width);

@@ -10,8 +10,6 @@ using AscendC::HardEvent;
 using AscendC::ReduceType;
 using Op = VectorOp;
 
-constexpr uint64_t kBlockFloats = 8;
-
 // No call multiplies across lanes, so the scalar unit takes the last eight factors.
 void MultiplyRows(VectorUnit& unit, const TensorRef& dst, const Matrix& src) {
   const uint64_t lanes = ElemsPerRepeat(DType::kFloat);

@@ -12,8 +12,7 @@ using AscendC::SoftMaxShapeInfo;
 using Kind = SoftMaxKind;
 using Op = VectorOp;
 
-constexpr uint64_t kFoldFloats = 64, kBlockFloats = 8;
-constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
+constexpr uint64_t kFoldFloats = 64;
 
 void RequireWholeBlocks(Call& call, SoftMaxShapeInfo shape, DType dtype) {
   call.Require(shape.srcK % ElemsPerBlock(dtype) == 0, "srcK is ", shape.srcK,

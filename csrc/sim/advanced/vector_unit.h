@@ -8,6 +8,9 @@
 
 namespace ascend_sim {
 
+constexpr uint64_t kBlockFloats = 8;
+constexpr DTypes kFloats = {DType::kHalf, DType::kFloat};
+
 // Rows of elements in UB. Each starts on a block.
 struct Matrix {
   TensorRef start;

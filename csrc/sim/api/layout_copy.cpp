@@ -6,7 +6,7 @@
 namespace ascend_sim {
 namespace {
 
-constexpr uint64_t kMostBursts = 4095;
+constexpr uint64_t kRowsPerCopy = 4095;
 
 // Rows of `elems` each, whose starts lie the given numbers of elements apart.
 void CopyRows(const TensorRef& dst, uint64_t dst_pitch, const TensorRef& src, uint64_t src_pitch,
@@ -17,8 +17,8 @@ void CopyRows(const TensorRef& dst, uint64_t dst_pitch, const TensorRef& src, ui
                ? pitch * elem_bytes - bytes
                : pitch * elem_bytes / kBlockBytes - CeilDiv(bytes, kBlockBytes);
   };
-  for (uint64_t row = 0; row < rows; row += kMostBursts) {
-    const AscendC::DataCopyExtParams params(std::min(kMostBursts, rows - row), bytes,
+  for (uint64_t row = 0; row < rows; row += kRowsPerCopy) {
+    const AscendC::DataCopyExtParams params(std::min(kRowsPerCopy, rows - row), bytes,
                                             gap(src, src_pitch), gap(dst, dst_pitch), 0);
     const TensorRef to = Advanced(dst, row * dst_pitch), from = Advanced(src, row * src_pitch);
     if (dst.buffer == Buffer::GM) {

@@ -6,14 +6,14 @@
 namespace ascend_sim {
 namespace {
 
-constexpr int64_t kMostExtent = 32767;
+constexpr int64_t kMostPixels = 32767;
 constexpr int64_t kMostStride = 63;
 constexpr int32_t kPadding = -1;
 
 FeatureMap MakeFeatureMap(Call& call, uint16_t height, uint16_t width, const uint8_t* pads,
                           int64_t least) {
-  call.RequireRange("l1H", height, least, kMostExtent);
-  call.RequireRange("l1W", width, least, kMostExtent);
+  call.RequireRange("l1H", height, least, kMostPixels);
+  call.RequireRange("l1W", width, least, kMostPixels);
   return {height, width, pads[0], pads[1], pads[2], pads[3]};
 }
 
@@ -219,7 +219,7 @@ void Load3d(const TensorRef& dst, const TensorRef& src, Load3dParams params, boo
   call.Require(!params.enSmallK, "enSmallK must be false");
   call.RequireSupport(!params.fMatrixCtrl,
                       "fMatrixCtrl is true, which the vendor's page rules out");
-  call.RequireRange("mStartPt", params.mStartPt, 0, kMostExtent);
+  call.RequireRange("mStartPt", params.mStartPt, 0, kMostPixels);
   call.RequireRange("strideW", params.strideW, 0, kMostStride);
   call.RequireRange("strideH", params.strideH, 0, kMostStride);
   std::optional<FeatureMap>& map = call.core.registers.feature_map;

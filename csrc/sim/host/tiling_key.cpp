@@ -2,6 +2,7 @@
 
 #include "sim/base/text.h"
 #include "sim/include/ascendc/host_api/tiling/template_argument.h"
+#include "sim/include/ascendc/host_api/tiling/tiling_key.h"
 
 namespace ascend_sim {
 namespace {

@@ -29,19 +29,10 @@
 #include <array>
 #include <vector>
 
+#include "ascendc/host_api/tiling/tiling_key.h"
 #include "graph/c_types.h"
 
 namespace ascend_sim {
-
-struct TemplateParameter {
-  const char* name;
-  int bits;
-  bool is_indexed;  // the key holds a value's place among `values`, which begin with their mode
-  std::vector<uint64_t> values;
-};
-
-uint64_t EncodeTilingKey(const std::vector<TemplateParameter>& parameters,
-                         const std::vector<uint64_t>& arguments);
 
 struct AnyNumber {
   template <typename T>
