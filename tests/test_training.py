@@ -168,3 +168,11 @@ def test_as_strideds_gradient_is_a_copy_where_it_can_be(view, calls):
 def test_vector_adds_gradients(shape, alpha, calls):
     add = functools.partial(ascend_ops.vector_add, alpha=alpha)
     assert len(launched(add, integers(2, 3, 4), integers(*shape))) == calls
+
+
+@pytest.mark.parametrize("shape", [(1, 4), (4,)], ids=str)
+def test_the_gradients_of_a_sum_accumulate_apart(shape, place):
+    a, b = (torch.zeros(each, device=place, requires_grad=True) for each in ((1, 4), shape))
+    for _ in range(2):
+        (ascend_ops.vector_add(a, b) * 3).sum().backward()
+    assert a.grad.cpu().flatten().tolist() == b.grad.cpu().flatten().tolist() == [6] * 4

@@ -132,7 +132,9 @@ class VectorAdd(Derivatives):
             if not ctx.needs_input_grad[index]:
                 return None
             if on_ascend(grads[0]) and grads[0].is_floating_point():
-                return _scaled(summed_to(grads[0], ctx.shapes[index]), factor)
+                # Both operands would keep a view of the same memory as their own `.grad`.
+                sums = grads[0].numel() != ctx.shapes[index].numel()
+                return _scaled(summed_to(grads[0], ctx.shapes[index]) if sums else grads[0], factor)
             factor = factor.conjugate() if isinstance(factor, complex) else factor
             grad = grads[0] if factor == 1 else grads[0] * factor
             return grad.real if grad.is_complex() and not ctx.is_complex[index] else grad
