@@ -268,3 +268,16 @@ def test_a_simulation_is_told_what_torch_did():
         fast(torch.randn(2, 36)).sum().backward()
     assert len(run.plans) == 2 + 3 + 2
     assert "threshold_backward" in run.profile.html()
+
+
+def test_a_parameter_that_is_only_written_gets_no_gradient():
+    def forward(m, x):
+        with torch.no_grad():
+            m.teacher.weight.lerp_(m.student.weight, 0.25)
+            m.student.bias.mul_(2)
+            target = m.teacher(x)
+        return m.student(x) - target
+
+    model = Net(forward, student=conv(4, 4), teacher=conv(4, 4))
+    check(model)
+    assert model.teacher.weight.grad is None
