@@ -40,7 +40,8 @@ _MORE = {
     "platform/platform_info.h": "platform/platform_info_def",
     "graph/tensor.h": "graph/operator",
     "register/op_impl_registry.h": """register/op_impl_kernel_registry runtime/continuous_vector
-        exe_graph/runtime/continuous_vector exe_graph/runtime/storage_format""",
+        exe_graph/runtime/continuous_vector exe_graph/runtime/storage_format
+        register/device_op_impl_registry""",
 }
 _KERNEL, _HOST = "kernel_operator.h", "tiling/tiling_api.h"
 

@@ -17,16 +17,8 @@ from typing import NamedTuple
 from . import cache, cann, host
 from .declarations import Declaration, Outline
 from .layout import CSRC
-from .program import (
-    WORKSPACE_MACRO,
-    Recipe,
-    explaining_errors,
-    line_directive,
-    mended_text,
-    mended_tree,
-    users_files,
-    within,
-)
+from .mending import line_directive, mended, mended_text
+from .program import WORKSPACE_MACRO, Recipe, explaining_errors, users_files
 from .simulator import AS_CXX_FLAGS
 from .translate import decoded, encoded, translate
 
@@ -133,10 +125,8 @@ def build_for_device(units: Sequence[Unit], entries: Sequence[Entry], recipe: Re
             for unit, text, compiled in zip(units, texts, objects, strict=True):
                 whole = Path(compiled).with_suffix(".asc")
                 whole.write_bytes(encoded(text.replace("#pragma once", "")))
-                folders = [path.absolute().parent for path in (unit.source, *recipe.preludes)]
-                if tree := mended_tree(unit.expanded, unit.source):
-                    folders[:0] = [within(tree, path) for path in (*folders, *recipe.include_dirs)]
-                beside = [f"-I{path}" for path in folders]
+                own, folders = mended([unit.source, *recipe.preludes], recipe.include_dirs)
+                beside = [f"-I{path}" for path in (*(each.parent for each in own), *folders)]
                 command = [compiling[0], *beside, *compiling[1:], "-c", "-x", "asc", str(whole)]
                 with explaining_errors(unit.source, with_notes=False):
                     host.run([*command, "-o", compiled])
@@ -166,9 +156,10 @@ def build_for_device(units: Sequence[Unit], entries: Sequence[Entry], recipe: Re
 
 def _skimmed(source: Path, recipe: Recipe) -> str:
     """The preprocessor's output, whatever the simulator lacks: bisheng judges the source."""
+    recipe, readable = recipe.readable(source)
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as absent:
-        flags = [*AS_CXX_FLAGS, *recipe.preprocessing_flags(source), f"-idirafter{absent}"]
-        command = [*host.compiler(), *flags, "-E", str(source.absolute())]
+        flags = [*AS_CXX_FLAGS, *recipe.preprocessing_flags, f"-idirafter{absent}"]
+        command = [*host.compiler(), *flags, "-E", str(readable)]
         while True:
             done = subprocess.run(command, capture_output=True, env=os.environ | {"LC_ALL": "C"})
             missing = re.search(

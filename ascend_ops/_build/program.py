@@ -1,7 +1,5 @@
 """Compiles users' Ascend C against the simulator."""
 
-import json
-import os
 import re
 import sys
 import tempfile
@@ -12,6 +10,7 @@ from pathlib import Path
 
 from . import aliases, cache, chips, host, launch_headers, layout
 from .declarations import Outline
+from .mending import mended
 from .simulator import LANGUAGE_FLAGS, architecture_flag, expanded_source
 from .translate import encoded, translate
 
@@ -23,8 +22,6 @@ WORKSPACE_MACRO = "HAVE_WORKSPACE"
 _LIBRARY = "ascend_ops_sim"
 # What a kernel could wreck the process with. The simulator wraps each.
 _WATCHED_FUNCTIONS = ("memcpy", "memmove", "memset", "printf", "exit", "_exit", "_Exit")
-# A comment that is not UTF-8, and whose last character ends in the byte of a backslash.
-_FALSE_CONTINUATION = re.compile(r"^(?=.*//)(?=.*[\udc80-\udcff])(.*[^\0-\x7f])\\[ \t]*$", re.M)
 # What to add when the compiler's words match.
 _NOTES = {
     r"\bAscendC\W.*(?:not|no) |(?:not|no) .*\bAscendC\b|fatal error: .*\.h\b": (
@@ -78,7 +75,8 @@ class Recipe:
     def _language_flags(self) -> list[str]:
         return [*LANGUAGE_FLAGS, *(["-O0", "-g"] if self.debug else ["-O1", "-g1"])]
 
-    def preprocessing_flags(self, source: Path) -> list[str]:
+    @property
+    def preprocessing_flags(self) -> list[str]:
         return [
             *self._language_flags,
             architecture_flag(chips.architecture(self.soc)),
@@ -87,23 +85,19 @@ class Recipe:
             # As system headers, ours stay out of warnings.
             *("-isystem", str(layout.CSRC / "sim" / "include")),
             *aliases.flags(),
-            *("-iquote", str(source.absolute().parent)),  # for a mended copy
             *(word for path in self.preludes for word in ("-include", str(path.absolute()))),
         ]
 
+    def readable(self, source: Path) -> tuple["Recipe", Path]:
+        """This recipe and the source, or both for mended copies of the user's files."""
+        (source, *preludes), folders = mended([source, *self.preludes], self.include_dirs)
+        return replace(self, include_dirs=folders, preludes=preludes), source
+
     def expanded(self, source: Path) -> str:
         """The preprocessor's output."""
-        flags = [*self.preprocessing_flags(source), "-Wcomment"]
+        recipe, readable = self.readable(source)
         with explaining_errors(source):
-            text = expanded_source(readable(source), flags)
-            if tree := mended_tree(text, source):
-                own = [path.absolute() for path in (source, *self.preludes)]
-                copy, *preludes = (within(tree, path) for path in own)
-                folders = [within(tree, path) for path in self.include_dirs]
-                # The originals serve what a swallowed line would have included.
-                folders += [*(path.parent for path in own), *self.include_dirs]
-                recipe = replace(self, include_dirs=folders, preludes=preludes)
-                text = expanded_source(copy, recipe.preprocessing_flags(copy))
+            text = expanded_source(readable, [*recipe.preprocessing_flags, "-Wcomment"])
         if self.defines_macro(WORKSPACE_MACRO):
             return Outline(text).with_workspaces(-2 if self.defines_macro("HAVE_TILING") else -1)
         return text
@@ -191,50 +185,10 @@ def generated(name: str, text: str) -> Path:
     return cache.cached("source", [name, data], write) / name
 
 
-def line_directive(path: Path | str, line: int = 1) -> str:
-    return f"#line {line} {json.dumps(os.fspath(path), ensure_ascii=False)}\n"
-
-
-def mended_text(source: Path) -> tuple[str, bool]:
-    """A source in which no comment swallows the next line, and whether any did."""
-    text = source.read_text("utf-8-sig", "surrogateescape")
-    if text.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise host.BuildError(f"{source} is in UTF-16, which compilers do not read: use UTF-8")
-    text, count = _FALSE_CONTINUATION.subn(r"\1", text)
-    return line_directive(source.absolute()) + text, count > 0
-
-
-def readable(source: Path) -> Path:
-    """The file itself, or a mended copy of it."""
-    text, is_mended = mended_text(source)
-    if not is_mended:
-        return source.absolute()
-    print(f"{source}: warning: bisheng may misread its comments: use UTF-8", file=sys.stderr)
-    return generated(source.name, text)
-
-
 def users_files(expanded: str) -> list[Path]:
     """Those that the preprocessor read, without the system's headers."""
     names = set(re.findall(r'^# 1 "(.*)"(?: 1)?$', expanded, re.M))
     return sorted(path for path in map(Path, names) if path.is_file())
-
-
-def within(tree: Path, path: Path) -> Path:
-    return tree / os.path.abspath(path).lstrip("/")
-
-
-def mended_tree(expanded: str, source: Path) -> Path | None:
-    """If a header of `source` needs mending: a folder with all its files, at their whole paths."""
-    texts = {path: mended_text(path) for path in users_files(expanded)}
-    if not any(is_mended and path != source.absolute() for path, (_, is_mended) in texts.items()):
-        return None
-
-    def write(directory: Path) -> None:
-        for path, (text, _) in texts.items():
-            within(directory, path).parent.mkdir(parents=True, exist_ok=True)
-            within(directory, path).write_bytes(encoded(text))
-
-    return cache.cached("source", [encoded(text) for text, _ in texts.values()], write)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import re
 import shutil
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -16,6 +17,7 @@ from ascend_ops._backends import diversion
 from ascend_ops._build import standins
 from ascend_ops._kernels.project import marks
 from ascend_ops._kernels.project.definition import snake_case
+from ascend_ops._kernels.project.kernel_file import kernel_file
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "AddCustom"
 ASSORTED = Path(__file__).parent / "projects" / "Assorted"
@@ -296,16 +298,48 @@ def test_a_kernel_includes_its_neighbours_header_and_the_host_asks_for_the_chip(
 def test_files_as_people_save_them(tmp_path):
     folder = tmp_path / "我的 算子"
     edited(folder, "op_kernel/add_custom.cpp", "Add(out", "OPERATION(out")
-    for path in folder.glob("*/*.cpp"):
-        text = path.read_text().replace("#include", "// 東籠 乗\n#include").replace("\n", "\r\n")
-        path.write_bytes(text.encode("gbk"))
-    header = folder / "op_host" / "add_custom_tiling.h"
-    header.write_text(header.read_text(), "utf-8-sig")
+    for path in folder.glob("*/*"):
+        text = re.sub(r"(?m)^(?=#include|BEGIN_)", "// 東籠 乗\n", path.read_text())
+        path.write_text(text, "gbk", newline="\r\n")
+    registering = '#include "register/device_op_impl_registry.h"\nDEVICE_IMPL_OP_OPTILING(Other);'
+    (folder / "op_host" / "sink.cpp").write_text(registering, "utf-8-sig")
+    (folder / "op_kernel" / "add_custom.cpp").rename(folder / "op_kernel" / "加 法.cpp")
+    rule = 'npu_op_kernel_sources(all OP_TYPE AddCustom KERNEL_FILE "加 法.cpp")\r\n'
+    (folder / "op_kernel" / "CMakeLists.txt").write_text(rule, "utf-8-sig")
     x, y = torch.randn(2, 9)
     with simulate():
         assert torch.equal(
             load_project(folder, defines={"OPERATION": "Mul"}).add_custom(x, y), x * y
         )
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        (["OP_TYPE Other KERNEL_FILE k.cpp"], "my_op.cpp"),
+        (["KERNEL_DIR ./a"], "a/my_op.cpp"),
+        (
+            ["KERNEL_DIR a", "OP_TYPE MyOp # KERNEL_DIR b\n KERNEL_DIR a KERNEL_FILE k.cpp"],
+            "a/k.cpp",
+        ),
+        (["OP_TYPE MyOp COMPUTE_UNIT Ascend950 KERNEL_FILE k.cpp"], "my_op.cpp"),
+        (
+            [
+                "OP_TYPE MyOp KERNEL_FILE my_op.cpp",
+                "OP_TYPE MyOp COMPUTE_UNIT Ascend950 Ascend910B KERNEL_FILE k.cpp",
+            ],
+            "k.cpp",
+        ),
+    ],
+)
+def test_cmake_may_name_the_kernels_file(tmp_path, rules, expected):
+    (tmp_path / "a").mkdir()
+    for name in ("my_op.cpp", "k.cpp", "a/my_op.cpp", "a/k.cpp"):
+        (tmp_path / name).touch()
+    lists = "".join(f"npu_op_kernel_sources(all {rule})\n" for rule in rules)
+    (tmp_path / "CMakeLists.txt").write_text(lists)
+    definition = SimpleNamespace(type="MyOp", name="my_op", kernel_file="my_op")
+    assert kernel_file(tmp_path, definition, "Ascend910B1") == tmp_path / expected
 
 
 @pytest.mark.long

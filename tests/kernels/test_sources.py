@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import ascend_ops
 from ascend_ops.__main__ import main
 from ascend_ops._build.declarations import Outline
-from ascend_ops._build.program import DEBUG_VARIABLE, GDB
+from ascend_ops._build.kernel_library import Unit
+from ascend_ops._build.program import DEBUG_VARIABLE, GDB, Recipe
 
 # Without kernel_operator.h each of these compiles in a moment.
 FILL = """\
@@ -48,10 +49,21 @@ def filled(kernel, *arguments):
 )
 def test_files_as_people_save_them(tmp_path, encoding, newline, comment):
     folder = tmp_path / "我的 it's $(a)"
-    write(folder / "number.h", f'// {comment}\n#include "../digits/ten.h"', encoding, newline)
-    write(tmp_path / "digits" / "ten.h", "#define NUMBER 4 * 10", encoding, newline)
-    text = FILL.replace("{comment}", comment)
-    source = write(folder / "-核 函数.cpp", text, encoding, newline)
+    source = folder / "-核 函数.cpp"
+    for path, lines in {
+        folder / "number.h": ['#include "../digits/forty.h"'],
+        tmp_path / "digits/forty.h": [
+            "#ifndef NUMBER",
+            '#define NEXT "ten.h"',
+            "#include NEXT",
+            "#endif",
+        ],
+        tmp_path / "digits/ten.h": ["#define NUMBER 4 * 10", '#include "../digits/forty.h"'],
+    }.items():
+        write(path, "".join(f"// {comment}\n{line}\n" for line in lines), encoding, newline)
+    write(source, FILL.replace("{comment}", comment), encoding, newline)
+    for_a_card = Unit(source, Recipe(), is_simulated=False)
+    assert [kernel.name for kernel in for_a_card.outline.kernels] == ["fill"]
     with ascend_ops.simulate(profile=folder / "概 况"):
         lib = ascend_ops.load_kernel(source, defines={"EXTRA": 2})
         assert filled(lib.fill, 0) == 42

@@ -20,6 +20,7 @@ from .call import Call
 from .definition import Definition, Json
 from .entry import Variant, build_library, row_macros
 from .host import HostProgram, host_sources
+from .kernel_file import kernel_file
 from .launch import launch, reshaped
 
 _MOST_BLOCKS = 65535
@@ -45,7 +46,7 @@ class _Project:
         sources = tuple(dict.fromkeys([*host_sources(folder, soc), *self._shared]))
         with self._lock:
             if sources not in self._hosts:
-                program = HostProgram(folder, sources, self._recipe.user_flags)
+                program = HostProgram(folder, sources, self._recipe)
                 self._hosts[sources] = _Host(program, program.describe(soc))
             return self._hosts[sources]
 
@@ -66,7 +67,7 @@ class _Project:
         data = _checked_data(definition.name, tiling, structs)
         names = [each.name for each in (*definition.inputs, *definition.outputs)]
         variant = Variant(
-            self._kernel_source(definition),
+            kernel_file(self.root / "op_kernel", definition, target.soc),
             definition.kernel_name,
             (*names, *(["shape_out"] if reshaped(call.outputs) else [])),
             tuple(row_macros(definition, call.row)),
@@ -88,16 +89,6 @@ class _Project:
                 definition = Definition(op_type, host.described["operators"][op_type], soc)
                 self._definitions[op_type, soc] = definition, host
             return self._definitions[op_type, soc]
-
-    def _kernel_source(self, definition: Definition) -> Path:
-        folder, name = self.root / "op_kernel", f"{definition.kernel_file}.cpp"
-        for path in (folder / name, folder / definition.name / name):
-            if path.is_file():
-                return path
-        raise FileNotFoundError(
-            f"{definition.name}: the kernel of {definition.type} must be in {folder / name}, "
-            "which does not exist"
-        )
 
 
 def _checked_data(caller: str, tiling: Json, structs: Sequence[Json]) -> bytes:

@@ -144,9 +144,13 @@ class Definition:
         return rows
 
 
+def config_names(soc: str) -> Sequence[str]:
+    """What AddConfig and CANN's CMake rules may call a chip."""
+    return next(names for start, names in _CONFIGS.items() if chips.resolve(soc).startswith(start))
+
+
 def _config(op_type: str, configs: Json, soc: str) -> Json:
-    chip = chips.resolve(soc)
-    names = next(names for start, names in _CONFIGS.items() if chip.startswith(start))
+    chip, names = chips.resolve(soc), config_names(soc)
     for name in names:
         if name in configs:
             return dict(configs[name])

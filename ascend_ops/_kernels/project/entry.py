@@ -7,7 +7,8 @@ from pathlib import Path
 
 from ..._build import cache
 from ..._build.host import BuildError
-from ..._build.program import Recipe, generated, line_directive, readable
+from ..._build.mending import line_directive
+from ..._build.program import Recipe, generated
 from ..._text import counted
 from ..library import Library
 from . import dtypes
@@ -55,7 +56,7 @@ def build_library(variant: Variant, tilings: Sequence[Json], recipe: Recipe) -> 
     marks = Marks(scan.expanded(variant.source))
     glue = generated("operator.h", prelude(variant, "", tiling_structs(tilings, marks)))
     entry = generated(f"{variant.name}_entry.cpp", entry_point(variant, marks))
-    return Library([entry], folders, recipe.defines, [glue, readable(variant.source)])
+    return Library([entry], folders, recipe.defines, [glue, variant.source])
 
 
 def _among_neighbours(source: Path) -> Path:

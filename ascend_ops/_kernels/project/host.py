@@ -13,17 +13,20 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..._build import aliases, cache, chips, host, layout
-from ..._build.program import explaining_errors, generated, readable
+from ..._build.program import Recipe, explaining_errors, generated
 
 INCLUDE = layout.CSRC / "sim" / "include"
 # CANN puts these on the path too, so that one header has several names.
 _INCLUDE_DIRS = [INCLUDE / name for name in ("", "op_common", "op_common/op_host", "tiling")]
 _INCLUDE_DIRS += [INCLUDE / "exe_graph"]
 _FLAGS = ["-std=c++17", "-O0", "-g1", "-fno-strict-aliasing", "-DASCEND_SIM_OP_HOST"]
+# A tiling function for the AI CPU runs on the host here, like any other.
+_FLAGS += ["-DDEVICE_IMPL_OP_OPTILING=IMPL_OP_OPTILING"]
 # Folders of op_host/ that hold the code of one architecture.
 _ARCHITECTURE_FOLDERS = {"dav-2201": ("arch22", "arch32"), "dav-3510": ("arch35",)}
 _MAIN = """\
@@ -102,14 +105,13 @@ def host_sources(folder: Path, soc: str) -> list[Path]:
 
 
 class HostProgram:
-    def __init__(self, folder: Path, sources: Sequence[Path], user_flags: Sequence[str]) -> None:
+    def __init__(self, folder: Path, sources: Sequence[Path], recipe: Recipe) -> None:
         self._folder = folder
         layout.built_library("ascend_ops_sim")
-        flags = [*user_flags, f"-I{folder}", *(f"-isystem{path}" for path in _INCLUDE_DIRS)]
-        flags += aliases.flags()
+        recipe = replace(recipe, include_dirs=[*recipe.include_dirs, folder])
         sources = [*sources, generated("main.cpp", _MAIN)]
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            objects = list(pool.map(lambda source: str(_object(source, flags)), sources))
+            objects = list(pool.map(lambda source: str(_object(source, recipe)), sources))
         # At fixed addresses, for addr2line.
         linking = [*objects, "-no-pie", *host.library_flags(layout.LIB, "ascend_ops_sim")]
         linker = ["env", "LC_ALL=C", *host.compiler(), *linking]
@@ -167,13 +169,14 @@ class HostProgram:
         return what
 
 
-def _object(source: Path, flags: Sequence[str]) -> Path:
+def _object(source: Path, recipe: Recipe) -> Path:
     """Cached by its preprocessed text, so that an edit compiles one file."""
     compiler = [*host.compiler(), *_FLAGS]
+    recipe, readable = recipe.readable(source)
+    flags = [*recipe.user_flags, *(f"-isystem{path}" for path in _INCLUDE_DIRS), *aliases.flags()]
     with tempfile.TemporaryDirectory(prefix="ascend_ops-") as scratch, explaining_errors(source):
         expanded = Path(scratch, "expanded.ii")
-        preprocessing = [*flags, f"-iquote{source.parent}", "-E", str(readable(source))]
-        host.run([*compiler, *preprocessing, "-o", str(expanded)])
+        host.run([*compiler, *flags, "-E", str(readable), "-o", str(expanded)])
 
         def build(directory: Path) -> None:
             warnings = host.run([*compiler, "-c", str(expanded), "-o", str(directory / "host.o")])
