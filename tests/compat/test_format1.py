@@ -1,12 +1,15 @@
 """Files and programs made with the first release. `stored.py` wrote format1/ from that release."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import npu_worker
 import pytest
 import torch
 from torch.testing import assert_close
+
+import ascend_ops
 
 from . import stored
 
@@ -21,19 +24,37 @@ def from_state_dict(path):
     return model
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch.jit's
-@pytest.mark.parametrize(
-    ("name", "load"),
-    [
-        ("state_dict.pt", from_state_dict),
-        ("fx.pt", lambda path: torch.load(path, weights_only=False)),
-        ("exported.pt2", lambda path: torch.export.load(path).module()),
-        ("traced.pt", torch.jit.load),
-    ],
-    ids=lambda each: each if isinstance(each, str) else "",
-)
-def test_a_stored_model_gives_the_same_values(name, load):
-    assert_close(load(FILES / name)(VALUES["x"]), VALUES["model"])
+LOADERS = {
+    "state_dict.pt": from_state_dict,
+    "fx.pt": lambda path: torch.load(path, weights_only=False),
+    "exported.pt2": lambda path: torch.export.load(path).module(),
+    "traced.pt": torch.jit.load,
+}
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch.jit's
+
+
+@pytest.mark.parametrize("name", LOADERS)
+def test_a_stored_model_gives_the_same_values(name):
+    assert_close(LOADERS[name](FILES / name)(VALUES["x"]), VALUES["model"])
+
+
+@pytest.mark.parametrize("scope", [nullcontext, ascend_ops.simulate], ids=["cpu", "sim"])
+@pytest.mark.parametrize("name", [*LOADERS, "module.pt"])
+def test_a_stored_model_trains(name, scope):
+    model = LOADERS.get(name, LOADERS["fx.pt"])(FILES / name)
+    exact = from_state_dict(FILES / "state_dict.pt").double()  # which torch computes
+    exact = exact.block if name == "module.pt" else exact
+    expected = trained(exact, VALUES["x"].double())
+    with scope():
+        assert_close(trained(model, VALUES["x"]), expected, check_dtype=False)
+
+
+def trained(model, x):
+    """The gradients, and the result after a step along them."""
+    x = x.clone().requires_grad_()
+    model(x).square().mean().backward()
+    torch.optim.SGD(model.parameters(), lr=0.1).step()
+    return x.grad, {name: each.grad for name, each in model.named_parameters()}, model(x)
 
 
 def test_a_pickled_module_is_whole():

@@ -62,6 +62,19 @@ def test_a_state_dict_that_may_or_may_not_be_folded_warns():
         fused.load_state_dict(NormAlsoAlone(bias=True).state_dict())
 
 
+def assert_trains(model, name):
+    """Its input gets the gradient of the unfused layers, and a step lowers the loss."""
+    fused, original = ascend_ops.fuse(build(name)), build(name)
+    fused.load_state_dict(STORED[name]["state"])
+    original.load_state_dict(fused.state_dict())
+    inputs = [X.clone().requires_grad_() for _ in range(2)]
+    losses = [each(x).square().mean() for each, x in zip((model, original), inputs, strict=True)]
+    torch.autograd.backward(losses)
+    assert_close(*(x.grad for x in inputs))
+    torch.optim.SGD(model.parameters(), lr=1e-3).step()
+    assert model(X).square().mean() < losses[0]
+
+
 @pytest.mark.parametrize("name", PICKLED)
 def test_pickled_model(name):
     model = torch.load(FILES / "pickled.pt", weights_only=False)[name]
@@ -69,14 +82,18 @@ def test_pickled_model(name):
     assert_close(model(X), STORED[name]["y"])
     if name != "untraceable":  # where fuse warns that it found nothing
         assert_close(ascend_ops.fuse(model)(X), STORED[name]["y"])
+    assert_trains(model, name)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch.jit's
 def test_traced_model():
-    assert_close(torch.jit.load(FILES / "traced.pt")(X), STORED["rewritten"]["y"])
+    model = torch.jit.load(FILES / "traced.pt")
+    assert_close(model(X), STORED["rewritten"]["y"])
+    assert_trains(model, "rewritten")
 
 
 @pytest.mark.skipif(torch.__version__ < "2.13", reason="torch opens no newer torch's archive")
 def test_exported_model():
     model = torch.export.load(FILES / "exported.pt2").module()
     assert_close(model(X), STORED["functional"]["y"])
+    assert_trains(model, "functional")
