@@ -227,7 +227,7 @@ def test_the_command(tmp_path, capsys):
     torch.save({}, tmp_path / "weights.pt")
     for arguments, message in [
         ([page], "MODEL must be a file from torch.export.save"),
-        ([tmp_path / "weights.pt"], "MODEL must be a file from torch.export.save"),
+        ([tmp_path / "weights.pt"], "weights.pt: torch.save or torch.jit wrote it"),
         ([tmp_path / "absent.pt2"], "No such file"),
         ([model, "--html", model], "--html must not name the model itself"),
         ([model, "--html", tmp_path / "absent" / "page.html"], "a directory that exists"),

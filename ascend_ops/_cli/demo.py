@@ -56,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     torch.manual_seed(0)
     stem = _stem_parameters()
+    print("MERE and MARE are the mean and the largest relative error against float64.")
     network = NetworkJob()
     jobs = [*_jobs(*stem), network]
     has_npu = npu.has_npu()

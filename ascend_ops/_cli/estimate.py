@@ -49,8 +49,13 @@ def _load(path: Path) -> torch.export.ExportedProgram:
     with path.open("rb") as file:  # torch would warn of a name that does not end in .pt2
         if not zipfile.is_zipfile(file):
             raise ValueError(rule)
-        file.seek(0)
         try:
+            # Of these torch would log a long traceback, and take them for corrupt.
+            if any(
+                name.split("/")[1:] == ["data.pkl"] for name in zipfile.ZipFile(file).namelist()
+            ):
+                raise ValueError("torch.save or torch.jit wrote it. Export the model first")
+            file.seek(0)
             return torch.export.load(file)
         except Exception as error:  # a damaged archive can raise anything
             raise ValueError(f"{rule}: {error}") from None
