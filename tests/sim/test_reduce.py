@@ -77,6 +77,14 @@ def test_nan_is_not_even_unequal_on_dav2201():
     assert result.tensor(torch.float32)[:4].tolist() == [7, 2, 7, 7]
 
 
+@pytest.mark.parametrize(
+    ("kib", "mode", "kinds"), [(184, 2, {"uninitialized"}), (183, 2, set()), (184, 0, set())]
+)
+def test_select_spoils_the_top_of_ub_on_dav2201(kib, mode, kinds):
+    rows = torch.ones(2, COUNT)
+    assert run("softmax", "parked", kib * 1024, mode, inputs=[rows], strict=0).kinds == kinds
+
+
 def test_a_softmax_through_queues():
     x = torch.randn(5, 301)
     result = run("softmax", "softmax", 301, inputs=[x], out_bytes=x.nbytes, blocks=5, strict=0)

@@ -64,6 +64,13 @@ bool Holds(const Call& call, CMPMODE mode, DType dtype, const uint8_t* left, con
   return by_mode[static_cast<int>(mode)];
 }
 
+// On dav-2201, Select first duplicates its scalar or the address of its bits into the system's part
+// of UB, and loads the CmpMask register from there.
+void SpoilSystemUb(Call& call, uint64_t bytes) {
+  LocalBuffer& ub = call.core.Local(Buffer::UB, call.arch);
+  FillJunk(ub.At(ub.bytes() - kSystemUbBytes), bytes);
+}
+
 }  // namespace
 
 void CompareLanes(const TensorRef* dst, const TensorRef& src0, SecondSource src1, CMPMODE mode,
@@ -139,8 +146,13 @@ void SelectLanes(const TensorRef& dst, const TensorRef* bits, const TensorRef& s
     const uint64_t bytes = CeilDiv(last_repeat * bits_per_repeat + pass.lanes.back().end, 8);
     choices = bits ? call.Read({"selMask", *bits}, {0, bytes}) : Memory{CompareMask(call)};
   }
+  // The forms without a count or a mask leave the register to their caller.
+  const bool loads_register = lanes.sets_mask && !call.Is3510();
+  const bool duplicates = loads_register && mode != SELMODE::VSEL_CMPMASK_SPR;
   if (passes.empty() || !call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
 
+  constexpr uint64_t kDuplicates = 32;
+  if (duplicates) SpoilSystemUb(call, kDuplicates * (src1.tensor ? sizeof(uint32_t) : elem_bytes));
   const Memory out = call.Scratch(2, kRepeatBytes);
   for (size_t i = 0; i < passes.size(); ++i) {
     const Pass& pass = passes[i];
