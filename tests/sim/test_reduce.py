@@ -85,6 +85,17 @@ def test_select_spoils_the_top_of_ub_on_dav2201(kib, mode, kinds):
     assert run("softmax", "parked", kib * 1024, mode, inputs=[rows], strict=0).kinds == kinds
 
 
+def test_select_pays_for_its_hidden_duplicate():
+    rows = torch.ones(2, COUNT)
+
+    def vector_us(mode):
+        (launch,) = run("softmax", "parked", 64 * 1024, mode, inputs=[rows], strict=0).launches
+        return launch["pipes"]["vector"]["vec"]
+
+    move_cycles, cycles_per_us = 13, 1850
+    assert (vector_us(2) - vector_us(0)) * cycles_per_us == pytest.approx(move_cycles, abs=1)
+
+
 def test_a_softmax_through_queues():
     x = torch.randn(5, 301)
     result = run("softmax", "softmax", 301, inputs=[x], out_bytes=x.nbytes, blocks=5, strict=0)

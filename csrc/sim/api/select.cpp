@@ -149,6 +149,7 @@ void SelectLanes(const TensorRef& dst, const TensorRef* bits, const TensorRef& s
   // The forms without a count or a mask leave the register to their caller.
   const bool loads_register = lanes.sets_mask && !call.Is3510();
   const bool duplicates = loads_register && mode != SELMODE::VSEL_CMPMASK_SPR;
+  call.instruction.vector.preludes = loads_register + duplicates;
   if (passes.empty() || !call.Issue(InstructionKind::kElementwise, PIPE_V)) return;
 
   constexpr uint64_t kDuplicates = 32;

@@ -71,6 +71,7 @@ enum class InstructionKind : uint8_t {
 struct VectorDetail {
   uint64_t repeats = 0;
   uint64_t elems = 0;
+  uint32_t preludes = 0;  // moves of one repeat that the vendor's call makes first, and waits for
 };
 
 // For Mmad; Fixpipe (m, n); and Load3D (m, k, and the feature map's geometry).

@@ -75,7 +75,8 @@ double IssueCycles(const Instruction& instruction, const Parameters& parameters)
     case InstructionKind::kUnlock:
       return issue.flag;
     default:
-      return instruction.operands.empty() ? issue.other : issue.vector;
+      if (instruction.operands.empty()) return issue.other;
+      return issue.vector + instruction.vector.preludes * (issue.vector + issue.flag);
   }
 }
 

@@ -133,7 +133,8 @@ Cost RememberedConflicts(const Instruction& instruction, const Parameters& param
 Cost VectorCost(const Instruction& instruction, const Parameters& parameters) {
   const auto& p = parameters.vector;
   const VectorDetail& vector = instruction.vector;
-  const double start = OnlyMoves(instruction) ? p.move_start : p.arithmetic_start;
+  const double start = vector.preludes * (p.move_start + 1) +
+                       (OnlyMoves(instruction) ? p.move_start : p.arithmetic_start);
   const Region& first = instruction.operands[0].region;
   switch (instruction.kind) {
     case InstructionKind::kGather:
