@@ -20,6 +20,7 @@ from ..cases.conv_cases import conv_call
 from ..cases.data import FLOATS, Call, normal, random_bits
 from ..cases.matmul_cases import TRANSPOSES, matmul_call
 from ..cases.npu import Npu
+from ..cases.training_cases import backward, with_choices
 from ..network import NetworkJob
 
 ASSUMPTIONS: dict[str, Callable[[], None]] = {}
@@ -195,6 +196,17 @@ def load3d_padding() -> None:
 
 
 @_assumption
+def load3d_transposes() -> None:
+    """Load3D transposes any window of a padded image in every dtype, even one past its last row."""
+    views = ("channels_last", "contiguous", "contiguous")
+    options: dict[str, Any] = {"exact": True, "views": views, "op": "conv2d", "padding": 1}
+    # No tile holds all the taps of the larger filter, so some windows start within it.
+    for dtype, (size, stride) in itertools.product(FLOATS, ((3, 1), (9, 2))):
+        forward = conv_call((2, 24, 21, 19), 21, size, dtype, stride=stride, **options)
+        _check(backward(forward, exact=True, wants_x=False, wants_bias=False), exact=True)
+
+
+@_assumption
 def layers_follow_each_other() -> None:
     """A launch sees all that the one before it stored, in room that an earlier layer had used."""
     job = NetworkJob(side=32)
@@ -227,6 +239,16 @@ def select_keeps_bits() -> None:
         passed = _on_npu(Call("conv2d_backward", *tensors, activation="relu", **wanted))()[3].cpu()
         if not torch.equal(judge.as_bytes(passed), judge.as_bytes(grad.masked_fill(flat, 0))):
             raise AssertionError(f"conv2d_backward changed the bits of a {dtype} gradient")
+
+
+@_assumption
+def select_in_place() -> None:
+    """Select may write over either source, and takes inf as its scalar."""
+    values = torch.tensor([-math.inf, -1, 1, math.inf, math.nan])
+    windows = torch.cartesian_prod(*[values] * 4).view(1, 1, -1, 2)
+    for activation in ("relu", "leaky_relu"):
+        call = Call("fused_conv2d_maxpool", windows, torch.ones(40, 1, 1, 1), activation=activation)
+        _check(with_choices(call))
 
 
 @_assumption
