@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from .. import training_oracle
 from ..oracle import CONV_SIZES
 from . import conv2d_cases, conv_cases
 from .conv_cases import POOL_3, RELU, SAME_RELU, STEM, cases
-from .data import FLOATS, Call, Case, as_view, label, normal, small_integers
+from .data import FLOATS, Call, Case, as_view, label, normal, small_integers, whole_storage
 
 # One in this many of the convolutions' own cases is quick. The rest run with --long.
 _QUICK_SHARE = 24
@@ -38,10 +38,19 @@ def backward(call: Call, exact: bool = False, view: str = "contiguous", **wanted
     return Call("conv2d_backward", as_view(grad, view), *call.args[:2], *tensors, **options)
 
 
+def _in_sixteenths(make: Callable[[], Call]) -> Call:
+    """So that pixels which sum the same terms in another order tie in float32 too."""
+    call = make()
+    for each in call.tensors:
+        whole_storage(each).mul_(16).round_().div_(16)
+    return call
+
+
 def _pair(case: Case) -> Iterator[Case]:
     name = case.name.partition("-")[2] if case.name.startswith("conv-") else case.name
     view = "channels_last" if "last" in name else "contiguous"
-    yield replace(case, name=f"choices-{name}", make=lambda: with_choices(case.make()))
+    forward = partial(_in_sixteenths, case.make) if "all-overlapping" in name else case.make
+    yield replace(case, name=f"choices-{name}", make=lambda: with_choices(forward()))
     make = lambda: backward(case.make(), case.exact, view)  # noqa: E731
     yield replace(case, name=f"backward-{name}", make=make)
 
