@@ -23,11 +23,9 @@ def parser_for(docstring: str | None, dtypes: str) -> argparse.ArgumentParser:
     return parser
 
 
-def chosen(
-    parser: argparse.ArgumentParser, names: Sequence[str], more: bool, also: Sequence[Workload] = ()
-) -> list[Workload]:
-    """A whole name means that shape alone. `more` adds other networks' convolutions, and `also`."""
-    every = [*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS, *also]
+def chosen(parser: argparse.ArgumentParser, names: Sequence[str], more: bool) -> list[Workload]:
+    """A whole name means that shape alone. `more` adds other convolutions, and gradients."""
+    every = [*workloads.WITH_GRADIENTS, *workloads.OTHER_CONVOLUTIONS]
     found = {} if names else {each.name: each for each in (every if more else workloads.WORKLOADS)}
     for name in names:
         named = [each for each in every if each.name == name]

@@ -31,8 +31,7 @@ from . import common
 
 _CHIPS = (chips.DEFAULT, "Ascend950PR_9589")  # one of each architecture
 _WORKLOADS = {
-    each.name: each
-    for each in (*workloads.WORKLOADS, *workloads.OTHER_CONVOLUTIONS, *workloads.GRADIENTS)
+    each.name: each for each in (*workloads.WITH_GRADIENTS, *workloads.OTHER_CONVOLUTIONS)
 }
 
 
@@ -113,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: list[str] | None = None) -> None:
     parser = _parser()
     arguments = parser.parse_args(argv)
-    chosen = common.chosen(parser, arguments.names, arguments.more, workloads.GRADIENTS)
+    chosen = common.chosen(parser, arguments.names, arguments.more)
     dtypes = arguments.dtype or FLOATS
     jobs = [
         (workload, dtype, soc)

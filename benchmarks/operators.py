@@ -11,7 +11,6 @@ same contiguous result.
 import argparse
 import platform
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +24,6 @@ from ascend_ops._backends.npu import has_npu
 from ascend_ops._build import chips, standins
 from ascend_ops._cli import options
 from ascend_ops._testing import measure
-from ascend_ops._testing.cases import workloads
 from ascend_ops._testing.cases.data import label
 from ascend_ops._testing.cases.workloads import Workload
 from ascend_ops._text import table
@@ -42,7 +40,7 @@ def measure_pair(
 ) -> list[benchmark.Measurement]:
     """One measurement for each of the sides."""
     call = workload.call(dtype, device)
-    works = dict(zip(SIDES, (partial(workloads.stock, call), call), strict=True))
+    works = dict(zip(SIDES, (workload.stock_work(call), call), strict=True))
     row = {"label": workload.op, "sub_label": label(workload.name, dtype)}
     return benchmark.Measurement.merge(
         measure.wall(works[side], device, seconds / _ROUNDS, description=side, **row)
@@ -91,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = common.parser_for(__doc__, dtypes="float16 on an NPU, float32 on the CPU")
     add = parser.add_argument
     add("--device", choices=("cpu", "npu"), help="default: a real NPU if there is one")
-    add("--more", action="store_true", help="add the convolutions of other networks")
+    add("--more", action="store_true", help="add other networks' convolutions, and gradients")
     add("--seconds", type=options.seconds, default=1, help="the least for each time (default: 1)")
     add("--soc", type=options.chip, help="the chip for the table of modelled times")
     add("--no-model", action="store_true", help="leave that table out")

@@ -53,6 +53,7 @@ def test_a_backward_workload_follows_its_forward_call():
     (backward,) = (each for each in workloads.GRADIENTS if each.name == "backward-small")
     call = backward.call(torch.float32)
     judge.check_values(call, call(), "cpu")
+    torch.testing.assert_close(backward.stock_work(call)()[2], call()[2], atol=1e-3, rtol=1e-5)
     assert backward.flops == 2 * forward.flops
     assert backward.output_bytes(torch.float16) == forward.input_bytes(torch.float16)
 

@@ -36,6 +36,10 @@ class Workload:
             tensors[1] *= math.prod(self.shapes[1][1:]) ** -0.5
         return Call(self.op, *(x.to(device) for x in tensors), **self.options)
 
+    def stock_work(self, call: Call) -> Callable[[], Any]:
+        """What to time beside `call`."""
+        return lambda: stock(call)
+
     def empty_call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
         """The call on untouched memory, for when the values don't matter."""
         tensors = (torch.empty(shape, dtype=dtype, device=device) for shape in self.shapes)
@@ -82,6 +86,16 @@ class Backward(Workload):
 
     def call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
         return self._after(self.forward.call(dtype, device), lambda each: each)
+
+    def stock_work(self, call: Call) -> Callable[[], Any]:
+        """torch's backward, through a forward pass that is made here."""
+        grad, x, weight = call.args[:3]
+        inputs = [x.detach().requires_grad_(self.options.get("wants_x", True))]
+        inputs += [each.detach().requires_grad_() for each in (weight, x.new_zeros(len(weight)))]
+        inputs = inputs[: len(self.shapes)]
+        result = stock(Call(CONVOLUTION, *inputs, **self.forward.options))
+        wanted = [each for each in inputs if each.requires_grad]
+        return lambda: torch.autograd.grad(result, wanted, grad, retain_graph=True)
 
     def empty_call(self, dtype: torch.dtype, device: str = "cpu") -> Call:
         forward = self.forward.empty_call(dtype, "meta")
@@ -239,6 +253,7 @@ STRIDED_COPIES = [
     )
 ]
 WORKLOADS = [*CONVOLUTIONS, POINTWISE, *TRANSPOSES, *ADDS, *MATMULS, *STRIDED_COPIES]
+WITH_GRADIENTS = [*WORKLOADS, *GRADIENTS]
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

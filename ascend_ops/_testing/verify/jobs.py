@@ -6,7 +6,6 @@ import os
 import platform
 import re
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -21,7 +20,7 @@ from .assumptions import ASSUMPTIONS
 
 _DRIVER_RECORD = Path("/usr/local/Ascend/driver/version.info")
 _CASES = {case.name: case for case in CASES}
-_WORKLOADS = {workload.name: workload for workload in workloads.WORKLOADS}
+_WORKLOADS = {workload.name: workload for workload in workloads.WITH_GRADIENTS}
 
 
 def versions() -> dict[str, str]:
@@ -94,7 +93,7 @@ def modelled(name: str, dtype: torch.dtype, soc: str) -> dict[str, float | None]
 def measured(name: str, dtype: torch.dtype, side: str) -> dict[str, float]:
     """`side` is "ours" or "stock". A simulated device goes through the motions, for no figure."""
     call = _WORKLOADS[name].call(dtype, "npu")
-    work = call if side == "ours" else partial(workloads.stock, call)
+    work = call if side == "ours" else _WORKLOADS[name].stock_work(call)
     # Both sides compute float32 in full.
     npu.runtime().conv.allow_hf32 = npu.runtime().matmul.allow_hf32 = False
     if standins.are_in_use():

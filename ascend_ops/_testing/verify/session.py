@@ -51,7 +51,9 @@ class Session:
             :: _QUICK_STEP if quick else 1
         ]:
             add("parity", case.name, partial(only, jobs.parity, case.name))
-        for workload in workloads.smallest_of_each_operator() if quick else workloads.WORKLOADS:
+        for workload in (
+            workloads.smallest_of_each_operator() if quick else workloads.WITH_GRADIENTS
+        ):
             for dtype in dtypes:
                 add("timing", label(workload.name, dtype), partial(self._timing, workload, dtype))
         for name in () if quick else probes.PROBES:
