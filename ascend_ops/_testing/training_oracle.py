@@ -76,6 +76,8 @@ def conv2d_with_choices(
     last_nan = torch.where(values.isnan(), places, -1).amax(-1, True)
     place = torch.where(last_nan >= 0, last_nan, first_best.amin(-1, True))
     chosen, error = sums.gather(-1, place), errors.amax(-1, True)
+    # torch's GELU may round equal sums differently, by where they lie.
+    place = torch.where(exists & (sums == chosen) & (last_nan < 0), places, place).amin(-1, True)
 
     steepest = max(1.5, abs(options.get("negative_slope", 0)))
     near = 2 * steepest * error + (
