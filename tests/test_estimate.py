@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_profiler import Page
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
 import ascend_ops
@@ -181,6 +182,17 @@ def test_a_training_step_of_fused_layers_is_whole_and_follows_autocast():
     with torch.autocast("cpu", torch.float16):
         cast = ascend_ops.estimate(model, (x,), backward=True)
     assert cast.time_us < cost.time_us and "_to_copy" in cast.not_modelled[0].reason
+
+
+def test_a_training_step_sees_through_a_checkpoint_and_a_write_to_its_input():
+    class Model(nn.Conv2d):
+        def forward(self, x):
+            return checkpoint(super().forward, x.relu_(), use_reentrant=True)
+
+    x = torch.randn(1, 8, 4, 4, requires_grad=True) * 1
+    cost = ascend_ops.estimate(Model(8, 8, 1), (x,), backward=True)
+    assert [layer.operator for layer in cost.layers] == ["conv2d", "conv2d_backward"]
+    assert x.min() < 0
 
 
 def time_from_an_npu():

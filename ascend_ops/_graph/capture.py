@@ -7,12 +7,14 @@ import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import Tensor, nn
 from torch.export import Dim, ExportedProgram
 from torch.export.graph_signature import InputKind, OutputKind
 from torch.fx import Graph, Node
+from torch.utils.checkpoint import CheckpointFunction
 
 from .. import _compat
 from . import layers, nodes, passes
@@ -161,7 +163,9 @@ def capture(
 
 def with_gradients(model: nn.Module, args: tuple[Any, ...]) -> ExportedProgram:
     """For these sizes alone, in the model's present mode."""
-    with _explained("estimate"), _quietly(logging.CRITICAL):
+    # Export would record a reentrant checkpoint as a part without gradients.
+    inlined = mock.patch.object(CheckpointFunction, "apply", lambda part, _, *args: part(*args))
+    with _explained("estimate"), _quietly(logging.CRITICAL), inlined:
         return torch.export.export(_stand_in(model), args, strict=False)
 
 

@@ -194,7 +194,8 @@ def _as_on_an_npu(x: Any) -> Any:
     if not isinstance(x, Tensor):
         return x
     plain = x.clone() if x.is_inference() else x.detach()
-    return plain.contiguous().requires_grad_(x.requires_grad)
+    leaf = plain.contiguous().requires_grad_(x.requires_grad)
+    return leaf if x.is_leaf else leaf.clone()  # which the model may write to
 
 
 def _inputs_as_traced(program: ExportedProgram) -> Any:
