@@ -12,10 +12,17 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils import _python_dispatch, _pytree
+from torch.utils.checkpoint import CheckpointPolicy
 
-# torch.library.register_autograd makes torch.func.grad raise and jvp return zeros. A single-level
-# function at the Autograd key behaves like a built-in formula under every transform.
-AutogradFormula = _SingleLevelFunction
+
+class AutogradFormula(_SingleLevelFunction):
+    """At the Autograd key, this behaves like a built-in formula under every transform.
+
+    torch.library.register_autograd makes torch.func.grad raise and jvp return zeros.
+    """
+
+    _compiled_autograd_key = staticmethod(torch.autograd.Function._compiled_autograd_key)
+
 
 TRACER_KEY = _C._dispatch_key_parse("Tracer")  # torch.jit.trace's, which the enum lacks
 
@@ -80,6 +87,21 @@ def in_forward_mode() -> bool:
 
 def forward_mode_enabled() -> contextlib.AbstractContextManager[Any]:
     return forward_ad._set_fwd_grad_enabled(True)
+
+
+def wanted_gradients(ctx: Any) -> list[bool]:
+    """`ctx.needs_input_grad`, less those that this backward pass was not asked for."""
+    if torch.compiler.is_compiling():
+        return list(ctx.needs_input_grad)
+    edges = (node for node, _ in ctx.next_functions if node is not None)
+    return [needed and _will_run(next(edges)) for needed in ctx.needs_input_grad]
+
+
+def _will_run(node: Any) -> bool:
+    try:
+        return _C._will_engine_execute_node(node)
+    except RuntimeError:  # torch.autograd.grad asked for this leaf, or no pass is running
+        return True
 
 
 def below_autograd(op: Any, keys: Any, *args: Any) -> Any:
@@ -255,6 +277,7 @@ def through_aot_autograd(module: Any, inputs: Any, *steps: Callable[..., Any]) -
 
     def partition_fn(joint: Any, *args: Any, **kwargs: Any) -> Any:
         _drop_gradients_of_writes(joint.graph, inputs)
+        _keep_what_is_overwritten(joint.graph)
         return partition_joint(joint, *args, **kwargs)
 
     inference, partition_joint, forward, backward = steps
@@ -271,12 +294,25 @@ def _drop_gradients_of_writes(joint: Any, inputs: Any) -> None:
 
     If it has no other, eager torch leaves it None, and an optimizer then leaves it alone.
     """
-    (output,) = joint.find_nodes(op="output")
     for tangent in joint.find_nodes(op="placeholder"):
         result = getattr(tangent.meta.get("desc"), "output", None)
         index = getattr(getattr(result, "mutated_input", None), "idx", None)
         if index is not None and inputs[index].is_leaf:
-            output.replace_input_with(tangent, None)
+            joint.output_node().replace_input_with(tangent, None)
+
+
+def _keep_what_is_overwritten(joint: Any) -> None:
+    """A checkpoint would read a buffer again after forward has written it, as BatchNorm's."""
+    results = joint.output_node().meta["desc"]
+    written = [getattr(result, "mutated_input", None) for result in tree_leaves(results)]
+    for source in joint.find_nodes(op="placeholder"):
+        readers = [user for user in source.users if "recompute" in user.meta]
+        if readers and source.meta["desc"] in written:
+            with joint.inserting_before(min(readers)):
+                copy = joint.call_function(torch.ops.aten.clone.default, (source,))
+            copy.meta.update(min(readers).meta, recompute=CheckpointPolicy.MUST_SAVE)
+            set_traced_value(copy, source.meta["val"].clone())
+            source.replace_all_uses_with(copy, readers.__contains__)
 
 
 def partition(joint: Any, *args: Any, **kwargs: Any) -> Any:

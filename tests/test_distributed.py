@@ -107,6 +107,7 @@ def dtensor_matmul():
     assert_sharded(linear, shapes, [0, None, None], 0, [0, "sum", "sum"])
     assert_sharded(linear, shapes, [None, 0, 0], 1, ["sum", 0, 0])
     assert_sharded(linear, [(4, 3, 8), *shapes[1:]], [0, None, None], 0, [0, "sum", "sum"])
+    assert_sharded(linear, [(3, 4, 8), *shapes[1:]], [0, None, None], 0)  # an uneven batch
     assert_sharded(ascend_ops.matmul, [(6, 8), (8, 4)], [1, 0], "sum")
     assert_sharded(
         functools.partial(ascend_ops.matmul, transpose_a=True), [(8, 6), (8,)], [1, None], 0

@@ -134,6 +134,27 @@ def test_a_gradient_that_nobody_wants_is_not_computed():
         assert launched(ascend_ops.matmul, *inputs) == ["matmul"]
 
 
+@pytest.mark.parametrize("function", [ascend_ops.matmul, ascend_ops.conv2d])
+@pytest.mark.parametrize("asked", [0, 1])
+def test_nor_is_one_that_this_pass_does_not_ask_for(function, asked):
+    leaves = integers(2, 2, 3, 3), integers(2, 2, 3, 3)
+    for inputs in (leaves, [each * 1 for each in leaves]):
+        with FlopCounterMode(display=False) as forward:
+            y = function(*inputs)
+        with FlopCounterMode(display=False) as backward:
+            torch.autograd.grad(y.sum(), inputs[asked])
+        assert backward.get_total_flops() == forward.get_total_flops() > 0
+
+
+def test_compiled_autograd_follows_an_eager_forward_pass():
+    x, weight = (integers(*shape, dtype=torch.float32) for shape in ((1, 2, 4, 4), (2, 2, 3, 3)))
+    loss = ascend_ops.fused_conv2d_maxpool(x, weight, activation="relu").sum()
+    expected = torch.autograd.grad(loss, (x, weight), retain_graph=True)
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda: loss.backward(), backend="eager")()
+    assert_close((x.grad, weight.grad), expected)
+
+
 @pytest.mark.parametrize(
     ("view", "calls"),
     [

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.utils.flop_counter import register_flop_formula
 
+from .._compat import wanted_gradients
 from . import conv_aten, conv_choices, conv_definition
 from .arguments import Bool, Int, Pair, Real, refuse, require_same_device
 from .conv_aten import batched, each
@@ -165,12 +166,12 @@ class _Bilinear(Derivatives):
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         (grad, x, weight, choices), options = ctx.saved_tensors, ctx.options
         changes = [each if want else None for each, want in zip(grads, options.wanted, strict=True)]
-        of_grad = None
-        if ctx.needs_input_grad[0]:
+        of_grad, needed = None, wanted_gradients(ctx)
+        if needed[0]:
             of_grad = conv_aten.change_of_sums(x, weight, changes, options)
             of_grad = conv_choices.picked(of_grad, choices, grad.shape, options)
-        wants_x = ctx.needs_input_grad[1] and options.wants_weight
-        wants_weight = ctx.needs_input_grad[2] and options.wants_x
+        wants_x = needed[1] and options.wants_weight
+        wants_weight = needed[2] and options.wants_x
         factors = grads[0] if wants_weight else x, grads[1] if wants_x else weight
         wanted = (wants_x, wants_weight, False, False)
         return of_grad, *call(grad, *factors, choices, None, options, wanted)[:2], None, None

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.utils.flop_counter import register_flop_formula
 
+from .._compat import wanted_gradients
 from . import conv2d_backward, conv_aten, conv_choices, conv_definition
 from .arguments import refuse
 from .conv_aten import batched, each
@@ -105,7 +106,7 @@ class _Chosen(Derivatives):
             sums, options = None, options._replace(activation=None)
         if grad is None:
             return None, None, None, None
-        wanted = ctx.needs_input_grad[:4]
+        wanted = wanted_gradients(ctx)[:4]
         computed = (*wanted[:3], wanted[3] and options.activation is not None)
         results = conv2d_backward.call(grad, x, weight, choices, sums, options, computed)
         return *results[:3], results[3] if computed[3] else grad if wanted[3] else None

@@ -46,14 +46,14 @@ class Derivatives(_compat.AutogradFormula):
     @classmethod
     def setup_context(cls, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         *tensors, ctx.options, _ = inputs
-        ctx.device_type = as_tuple(output)[0].device.type
+        ctx.device_type, ctx.gradients = as_tuple(output)[0].device.type, cls.gradients
         cls.save(ctx, output, *tensors)
 
-    @classmethod
-    def backward(cls, ctx: Any, *grads: Tensor) -> Any:
+    @staticmethod  # Compiled autograd takes no other kind of method.
+    def backward(ctx: Any, *grads: Tensor) -> Any:
         # backward() may be called under autocast, and must keep the forward pass's dtype.
         with _autocast_off(ctx.device_type):
-            return *cls.gradients(ctx, *grads), None, None
+            return *ctx.gradients(ctx, *grads), None, None
 
     @classmethod
     def jvp(cls, ctx: Any, *tangents: Any) -> Any:

@@ -9,12 +9,13 @@ from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 from torch.utils.flop_counter import register_flop_formula
 
+from .._compat import wanted_gradients
 from . import arguments
 from .arguments import Bool, OptionalDtype, one_of, refuse
 from .broadcast import own_dim
 from .definition import Operator
 from .dispatcher import Derivatives, on_ascend
-from .sharding import SUMMED, Split
+from .sharding import SUMMED, Split, without_uneven_shards
 
 NAME = "matmul"
 
@@ -207,8 +208,8 @@ class Matmul(Derivatives):
 
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        (grad,) = grads
-        (a, b, output), options = ctx.saved_tensors, ctx.options
+        grad, a, b, output = map(without_uneven_shards, (*grads, *ctx.saved_tensors))
+        options = ctx.options
         if output is not None:
             grad = torch.ops.aten.threshold_backward(grad, output, 0)
         # The engine rounds each gradient to its input's dtype.
@@ -216,24 +217,25 @@ class Matmul(Derivatives):
         left, right = _as_matrices(a.to(dtype), b.to(dtype), options)
         grad = grad.to(dtype).reshape(_product_shape(left, right))
         grad_a = grad_b = grad_bias = None
+        wanted = wanted_gradients(ctx)
         # Each is computed as its operand lies, or autograd would copy it to make it so.
-        if ctx.needs_input_grad[0]:
+        if wanted[0]:
             is_swapped = options.transpose_a and a.dim() > 1
             if left.dim() == 2 and right.dim() > 2:
-                factors = (right.mH, grad.mT) if is_swapped else (grad.mT, right.mH)
-                grad_a = _inner_product(*factors, a.shape if is_swapped else left.shape)
+                first, second = (right.mH, grad.mT) if is_swapped else (grad.mT, right.mH)
+                grad_a = _inner_product(first, second, a.shape if is_swapped else left.shape)
             elif is_swapped:
                 grad_a = _product(right.conj(), grad.mT, a.shape)
             else:
                 grad_a = _product(grad, right.mH, left.shape)
             grad_a = grad_a.reshape(a.shape)
-        if ctx.needs_input_grad[1]:
+        if wanted[1]:
             if options.transpose_b and b.dim() > 1:
                 grad_b = _inner_product(grad, left.conj(), right.mT.shape)
             else:
                 grad_b = _inner_product(left.conj(), grad, right.shape)
             grad_b = grad_b.reshape(b.shape)
-        if ctx.needs_input_grad[2]:
+        if wanted[2]:
             grad_bias = column_sums(_stacked(grad), _sum_dtype(dtype)).squeeze(0)
         return grad_a, grad_b, grad_bias
 

@@ -46,6 +46,17 @@ def on_whole(function: Callable[[Tensor], Tensor], x: Any) -> Tensor:
     return type(x).from_local(function(x.full_tensor()), x.device_mesh, run_check=False)
 
 
+def without_uneven_shards(x: Any) -> Any:
+    """Gathers those, as DTensor cannot reshape them."""
+    if not isinstance(x, _dtensor_class()):
+        return x
+    from torch.distributed.tensor import Replicate
+
+    pairs = zip(x.placements, x.device_mesh.shape, strict=True)
+    even = [Replicate() if p.is_shard() and x.shape[p.dim] % ranks else p for p, ranks in pairs]
+    return x.redistribute(placements=even)
+
+
 def _dtensor_class() -> Any:
     return getattr(sys.modules.get("torch.distributed.tensor"), "DTensor", ())
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import torch
 from torch import Tensor
 
+from .._compat import wanted_gradients
 from . import arguments
 from .arguments import SYMBOLIC, Kind, Scalar
 from .broadcast import Layout, broadcast_shape, own_dim, result_strides
@@ -127,9 +128,11 @@ class VectorAdd(Derivatives):
 
     @staticmethod
     def gradients(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        wanted = wanted_gradients(ctx)
+
         # The engine sums over broadcast dimensions and casts to each input's dtype.
         def gradient(index: int, factor: Any) -> Tensor | None:
-            if not ctx.needs_input_grad[index]:
+            if not wanted[index]:
                 return None
             if on_ascend(grads[0]) and grads[0].is_floating_point():
                 # Both operands would keep a view of the same memory as their own `.grad`.

@@ -281,3 +281,11 @@ def test_a_parameter_that_is_only_written_gets_no_gradient():
     model = Net(forward, student=conv(4, 4), teacher=conv(4, 4))
     check(model)
     assert model.teacher.weight.grad is None
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoint_may_hold_layers_that_write_their_buffers(reentrant):
+    block = nn.Sequential(nn.utils.parametrizations.spectral_norm(conv(4, 4)), nn.BatchNorm2d(4))
+    model = Net(lambda m, x: checkpoint(m.block, x, use_reentrant=reentrant).relu(), block=block)
+    plain, x = nn.Sequential(copy.deepcopy(block), nn.ReLU()), torch.randn(2, 4, 6, 6)
+    assert_close(step(compiled(model)[0], x), step(plain, x), atol=1e-4, rtol=1e-4)
