@@ -146,6 +146,22 @@ def test_nor_is_one_that_this_pass_does_not_ask_for(function, asked):
         assert backward.get_total_flops() == forward.get_total_flops() > 0
 
 
+@pytest.mark.parametrize(
+    "function",
+    [ascend_ops.transpose, lambda x: ascend_ops.matmul(x, x), lambda x: ascend_ops.conv2d(x, x)],
+)
+def test_an_undefined_gradient_stays_so(function):
+    """As for a head that the loss ignores under DDP, whose weights must then not decay."""
+
+    class Ignored(torch.autograd.Function):
+        forward = staticmethod(lambda _, y: y.sum())
+        backward = staticmethod(lambda *_: None)
+
+    x = integers(1, 1, 2, 2)
+    Ignored.apply(function(x)).backward()
+    assert x.grad is None
+
+
 def test_compiled_autograd_follows_an_eager_forward_pass():
     x, weight = (integers(*shape, dtype=torch.float32) for shape in ((1, 2, 4, 4), (2, 2, 3, 3)))
     loss = ascend_ops.fused_conv2d_maxpool(x, weight, activation="relu").sum()

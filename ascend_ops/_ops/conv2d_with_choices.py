@@ -104,8 +104,6 @@ class _Chosen(Derivatives):
                 total if grad is None else total + conv_choices.through_curve(grad, sums, options)
             )
             sums, options = None, options._replace(activation=None)
-        if grad is None:
-            return None, None, None, None
         wanted = wanted_gradients(ctx)[:4]
         computed = (*wanted[:3], wanted[3] and options.activation is not None)
         results = conv2d_backward.call(grad, x, weight, choices, sums, options, computed)

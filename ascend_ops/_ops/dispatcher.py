@@ -47,10 +47,14 @@ class Derivatives(_compat.AutogradFormula):
     def setup_context(cls, ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         *tensors, ctx.options, _ = inputs
         ctx.device_type, ctx.gradients = as_tuple(output)[0].device.type, cls.gradients
+        # Zeros stand in only for a missing tangent, or for the gradient of one result of several.
+        ctx.set_materialize_grads(isinstance(output, tuple) or _compat.in_forward_mode())
         cls.save(ctx, output, *tensors)
 
     @staticmethod  # Compiled autograd takes no other kind of method.
     def backward(ctx: Any, *grads: Tensor) -> Any:
+        if all(grad is None for grad in grads):
+            return (None,) * len(ctx.needs_input_grad)
         # backward() may be called under autocast, and must keep the forward pass's dtype.
         with _autocast_off(ctx.device_type):
             return *ctx.gradients(ctx, *grads), None, None
