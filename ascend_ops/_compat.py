@@ -12,7 +12,6 @@ from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils import _python_dispatch, _pytree
-from torch.utils.checkpoint import CheckpointPolicy
 
 
 class AutogradFormula(_SingleLevelFunction):
@@ -260,7 +259,7 @@ def real_tensors() -> contextlib.AbstractContextManager[Any]:
 
 
 def through_aot_autograd(module: Any, inputs: Any, *steps: Callable[..., Any]) -> Any:
-    """Makes functional ATen graphs of a module's graph.
+    """Makes ATen graphs of a module's graph, which are functional up to their writes to inputs.
 
     The steps compile one for inference, `partition` one for training, and compile its forward and
     its backward half. A compiled function takes one list, which it may empty.
@@ -275,44 +274,15 @@ def through_aot_autograd(module: Any, inputs: Any, *steps: Callable[..., Any]) -
 
         return compiler
 
-    def partition_fn(joint: Any, *args: Any, **kwargs: Any) -> Any:
-        _drop_gradients_of_writes(joint.graph, inputs)
-        _keep_what_is_overwritten(joint.graph)
-        return partition_joint(joint, *args, **kwargs)
-
-    inference, partition_joint, forward, backward = steps
+    inference, partition_fn, forward, backward = steps
     return aot_autograd(
         inference_compiler=boxed(inference),
         partition_fn=partition_fn,
         fw_compiler=boxed(forward),
         bw_compiler=boxed(backward),
+        # Otherwise `p.data = ...` is refused, and a parameter that is only written gets a gradient.
+        keep_inference_input_mutations=True,
     )(module, inputs)
-
-
-def _drop_gradients_of_writes(joint: Any, inputs: Any) -> None:
-    """A leaf that is written under no_grad becomes a result, whose gradient of zeros it gets.
-
-    If it has no other, eager torch leaves it None, and an optimizer then leaves it alone.
-    """
-    for tangent in joint.find_nodes(op="placeholder"):
-        result = getattr(tangent.meta.get("desc"), "output", None)
-        index = getattr(getattr(result, "mutated_input", None), "idx", None)
-        if index is not None and inputs[index].is_leaf:
-            joint.output_node().replace_input_with(tangent, None)
-
-
-def _keep_what_is_overwritten(joint: Any) -> None:
-    """A checkpoint would read a buffer again after forward has written it, as BatchNorm's."""
-    results = joint.output_node().meta["desc"]
-    written = [getattr(result, "mutated_input", None) for result in tree_leaves(results)]
-    for source in joint.find_nodes(op="placeholder"):
-        readers = [user for user in source.users if "recompute" in user.meta]
-        if readers and source.meta["desc"] in written:
-            with joint.inserting_before(min(readers)):
-                copy = joint.call_function(torch.ops.aten.clone.default, (source,))
-            copy.meta.update(min(readers).meta, recompute=CheckpointPolicy.MUST_SAVE)
-            set_traced_value(copy, source.meta["val"].clone())
-            source.replace_all_uses_with(copy, readers.__contains__)
 
 
 def partition(joint: Any, *args: Any, **kwargs: Any) -> Any:

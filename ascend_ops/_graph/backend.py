@@ -3,18 +3,19 @@
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch.fx import GraphModule
+from torch.fx import Graph, GraphModule
 
 from .. import _compat
 from . import passes, training
 from .report import OptimizationReport, report_on
 from .schedule import schedule
 from .weights import Weights
+from .writes import Writes
 
 _log = logging.getLogger("ascend_ops")
 _DROPOUTS = (
@@ -51,15 +52,15 @@ def compile_backend(
     def for_inference(graph_module: GraphModule) -> Callable[[list[Any]], Any]:
         weights = Weights()
         with _compat.real_tensors(), torch.no_grad():
-            graph, device = passes.annotated(graph_module, {})
+            graph, device, writes = _functional(graph_module)
             program, report = passes.run_passes(graph, device, weights, options["fast_math"])
         tell(report)
-        return lambda inputs: program.run(_drained(inputs), weights, device)
+        return writes.around(lambda inputs: program.run(inputs, weights, device))
 
     def partition(joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
         forward, backward = training.partition(options["fast_math"], joint, *args, **kwargs)
         with _compat.real_tensors():
-            tell(report_on(*(passes.annotated(half, {})[0] for half in (forward, backward))))
+            tell(report_on(*(_functional(half)[0] for half in (forward, backward))))
         return forward, backward
 
     for each in module.modules():  # a checkpoint's part is a module of its own
@@ -69,19 +70,18 @@ def compile_backend(
     return _compat.through_aot_autograd(module, example_inputs, for_inference, partition, *halves)
 
 
+def _functional(module: GraphModule) -> tuple[Graph, torch.device, Writes]:
+    graph, device = passes.annotated(module, {})
+    return graph, device, Writes(graph)
+
+
 def _for_training(half: GraphModule, is_backward: bool) -> Callable[[list[Any]], Any]:
     weights = Weights()
     with _compat.real_tensors(), torch.no_grad():
-        graph, device = passes.annotated(half, {})
+        graph, device, writes = _functional(half)
         training.spare_copies(graph, is_backward)
         program = schedule(graph, weights, device)
-    return lambda inputs: program.run(_drained(inputs), weights, device)
-
-
-def _drained(inputs: list[Any]) -> Iterator[Any]:
-    """Empties the caller's list, so that a saved tensor is freed once backward has read it."""
-    yield from inputs
-    inputs.clear()
+    return writes.around(lambda inputs: program.run(inputs, weights, device))
 
 
 def _drop_idle_dropouts(module: GraphModule) -> None:

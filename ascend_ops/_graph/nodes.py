@@ -115,10 +115,14 @@ def base_of(node: Node) -> Node:
     return node
 
 
+def writes_an_input(node: Node) -> bool:
+    return op(node) in ("copy_", "set_")
+
+
 def escapes(node: Node) -> bool:
     """Whether its memory is still needed once the inputs are written, or by the caller."""
     return any(
-        user.op == "output" or op(user) == "copy_" or (is_view(user) and escapes(user))
+        user.op == "output" or writes_an_input(user) or (is_view(user) and escapes(user))
         for user in node.users
     )
 

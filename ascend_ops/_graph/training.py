@@ -16,6 +16,7 @@ from . import layers, nodes, simplify
 from .gradients import use_our_operators
 from .nodes import aten, become, example, op
 from .report import is_ours
+from .writes import keep_old_values
 
 # torch's operators that never return memory which something else holds.
 _FRESH = re.compile(r"(batch|group)_norm|^add_?$")
@@ -24,6 +25,7 @@ _IN_PLACE = {aten.relu.default: aten.relu_.default, aten.add.Tensor: aten.add_.T
 
 def partition(fast_math: bool, joint: GraphModule, *args: Any, **kwargs: Any) -> Any:
     """Runs the passes, and returns forward and backward. The last arguments are torch's own."""
+    keep_old_values(joint.graph)
     with _compat.real_tensors():
         _run_passes(joint.graph, fast_math)
     joint.recompile()

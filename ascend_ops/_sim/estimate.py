@@ -178,7 +178,7 @@ class _Pass(Interpreter):
         if report.is_ours(n) or (is_view and self.env[n.all_input_nodes[0]] is not None):
             self._simulation._layer_of = functools.partial(self._layer_of, n.meta["label"])
             return super().run_node(n)
-        if left := report.skipped(n):
+        if not nodes.writes_an_input(n) and (left := report.skipped(n)):
             leave_to_torch(*left)
         if (x := nodes.example(n)) is None:
             return None if isinstance(value := nodes.traced_value(n), (tuple, list)) else value

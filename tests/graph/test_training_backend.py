@@ -283,6 +283,20 @@ def test_a_parameter_that_is_only_written_gets_no_gradient():
     assert model.teacher.weight.grad is None
 
 
+def test_forward_may_give_a_parameter_new_data():
+    def forward(m, x):
+        m.layer.weight.data = m.layer.weight.data.renorm(2, 0, 0.3)
+        m.layer.bias.data.clamp_(min=0)
+        return m.layer(x)
+
+    model = Net(forward, layer=conv(4, 4))
+    _, (report,) = check(model)
+    assert model.layer.weight.flatten(1).norm(dim=1).tolist() == pytest.approx([0.3] * 4)
+    assert model.layer.bias.min() == 0
+    left = {reason.partition(":")[0] for _, reason in report.skipped}
+    assert "renorm" in left and not left & {"copy_", "set_"}
+
+
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_a_checkpoint_may_hold_layers_that_write_their_buffers(reentrant):
     block = nn.Sequential(nn.utils.parametrizations.spectral_norm(conv(4, 4)), nn.BatchNorm2d(4))
