@@ -5,6 +5,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import _C, Tensor, nn
@@ -123,6 +124,16 @@ def applying_formula() -> Iterator[Callable[[Callable[[], Any]], Any]]:
 
     with enable_single_level_autograd_function():
         yield with_modes
+
+
+def around_custom_functions(call: Callable[..., Any]) -> contextlib.AbstractContextManager[Any]:
+    """Each `torch.autograd.Function` goes to `call(its class, its real apply, *its arguments)`."""
+
+    def apply(cls: Any, *args: Any, **kwargs: Any) -> Any:
+        real = functools.partial(super(_SingleLevelFunction, cls).apply, **kwargs)
+        return real(*args) if issubclass(cls, AutogradFormula) else call(cls, real, *args)
+
+    return mock.patch.object(_SingleLevelFunction, "apply", classmethod(apply))
 
 
 def forget_kernels(op: Any) -> None:

@@ -195,6 +195,25 @@ def test_a_training_step_sees_through_a_checkpoint_and_a_write_to_its_input():
     assert x.min() < 0
 
 
+class Spike(torch.autograd.Function):
+    forward = staticmethod(lambda _, x: (x > 0).float())
+    backward = staticmethod(lambda _, grad: grad)
+
+
+def test_a_training_step_follows_a_surrogate_gradient_and_refuses_a_mask():
+    class Model(nn.Conv2d):
+        def forward(self, x):
+            return self.then(super().forward(x))
+
+    model, x = Model(8, 8, 1), torch.randn(1, 8, 4, 4)
+    model.then = Spike.apply
+    cost = ascend_ops.estimate(model, (x,), backward=True)
+    assert [layer.operator for layer in cost.layers] == ["conv2d", "conv2d_backward"]
+    model.then = lambda y: y[y > 0]
+    with pytest.raises(ValueError, match="may depend on a tensor's values, as that of index does"):
+        ascend_ops.estimate(model, (x,), backward=True)
+
+
 def time_from_an_npu():
     return ascend_ops.estimate(network().npu(), images(device="npu")).time_us
 

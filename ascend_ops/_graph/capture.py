@@ -7,7 +7,6 @@ import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 import torch
 from torch import Tensor, nn
@@ -163,10 +162,20 @@ def capture(
 
 def with_gradients(model: nn.Module, args: tuple[Any, ...]) -> ExportedProgram:
     """For these sizes alone, in the model's present mode."""
-    # Export would record a reentrant checkpoint as a part without gradients.
-    inlined = mock.patch.object(CheckpointFunction, "apply", lambda part, _, *args: part(*args))
-    with _explained("estimate"), _quietly(logging.CRITICAL), inlined:
+    linked = _compat.around_custom_functions(_passing_gradients)
+    with _explained("estimate"), _quietly(logging.CRITICAL), linked:
         return torch.export.export(_stand_in(model), args, strict=False)
+
+
+def _passing_gradients(function: type, apply: Any, *args: Any) -> Any:
+    """Export records a custom function's forward alone, through which no gradient may pass."""
+    if function is CheckpointFunction:
+        return args[0](*args[2:])
+    link = sum(x.sum() for x in args if isinstance(x, Tensor) and x.requires_grad)
+    return _compat.tree_map(
+        lambda y: (y + 0 * link).to(y.dtype) if isinstance(y, Tensor) and y.requires_grad else y,
+        apply(*args),
+    )
 
 
 def _without_dropouts(exported: ExportedProgram) -> ExportedProgram:

@@ -146,6 +146,10 @@ def _training_step(model: Any, inputs: Any) -> Callable[[Run], Any]:
     held, given = {**model.state_dict, **model.constants}, iter(leaves)
     specs = model.graph_signature.input_specs
     flat = [_as_on_an_npu(held[spec.target]) if spec.target else next(given) for spec in specs]
+    for node in model.graph.nodes:
+        if node.meta.get("unbacked_bindings"):
+            rule = "no size or number may depend on a tensor's values"
+            raise ValueError(f"estimate: with backward, {rule}, as that of {node.name} does")
     halves = training.halves(model.graph_module, flat)
     if not halves:
         raise ValueError("estimate: with backward, a result of the model must require a gradient")
