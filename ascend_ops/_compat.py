@@ -285,15 +285,30 @@ def through_aot_autograd(module: Any, inputs: Any, *steps: Callable[..., Any]) -
 
         return compiler
 
-    inference, partition_fn, forward, backward = steps
+    def partition_fn(joint: Any, *args: Any, **kwargs: Any) -> Any:
+        _drop_gradients_of_writes(joint.graph, inputs)
+        return partition_joint(joint, *args, **kwargs)
+
+    inference, partition_joint, forward, backward = steps
     return aot_autograd(
         inference_compiler=boxed(inference),
         partition_fn=partition_fn,
         fw_compiler=boxed(forward),
         bw_compiler=boxed(backward),
-        # Otherwise `p.data = ...` is refused, and a parameter that is only written gets a gradient.
-        keep_inference_input_mutations=True,
+        keep_inference_input_mutations=True,  # or `p.data = ...` is refused
     )(module, inputs)
+
+
+def _drop_gradients_of_writes(joint: Any, inputs: Any) -> None:
+    """A leaf that is written through `.data` becomes a result, whose gradient of zeros it gets.
+
+    If it has no other, eager torch leaves it None, and an optimizer then leaves it alone.
+    """
+    for tangent in joint.find_nodes(op="placeholder"):
+        result = getattr(tangent.meta.get("desc"), "output", None)
+        index = getattr(getattr(result, "mutated_input", None), "idx", None)
+        if index is not None and inputs[index].is_leaf:
+            joint.output_node().replace_input_with(tangent, None)
 
 
 def partition(joint: Any, *args: Any, **kwargs: Any) -> Any:

@@ -272,6 +272,7 @@ def test_a_simulation_is_told_what_torch_did():
 
 def test_a_parameter_that_is_only_written_gets_no_gradient():
     def forward(m, x):
+        m.teacher.bias.data.mul_(0.5)
         with torch.no_grad():
             m.teacher.weight.lerp_(m.student.weight, 0.25)
             m.student.bias.mul_(2)
@@ -280,7 +281,7 @@ def test_a_parameter_that_is_only_written_gets_no_gradient():
 
     model = Net(forward, student=conv(4, 4), teacher=conv(4, 4))
     check(model)
-    assert model.teacher.weight.grad is None
+    assert model.teacher.weight.grad is None and model.teacher.bias.grad is None
 
 
 def test_forward_may_give_a_parameter_new_data():
