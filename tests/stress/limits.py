@@ -1,6 +1,7 @@
 """Measures and caps the memory and CPU time of this process."""
 
 import contextlib
+import ctypes
 import gc
 import re
 import resource
@@ -16,6 +17,7 @@ def status_bytes(field):
 
 def reset_peak():
     """Returns the resident bytes, from which VmHWM then counts anew."""
+    ctypes.CDLL(None).malloc_trim(0)  # Or what earlier work freed would be reused unseen.
     Path("/proc/self/clear_refs").write_text("5")
     return status_bytes("VmRSS")
 

@@ -6,6 +6,7 @@ import random
 
 import npu_worker
 import pytest
+import torch
 
 import ascend_ops
 from ascend_ops._testing.cases.judge import check_values
@@ -35,6 +36,8 @@ def make_bad_calls(op, route, place, count, journal_path):
             scope = ascend_ops.simulate(chip) if place == "sim" else contextlib.nullcontext()
             with scope, limits.time_cap(cpu_seconds=10):
                 refused += ROUTES[route](rng.choice(calls), rng, journal)
+                if place == "torch_npu":  # Or one later call would pay for all the queued work.
+                    torch.npu.synchronize()
             assert limits.status_bytes("VmHWM") < resident_bytes + 512 * limits.MIB
         with ascend_ops.simulate() if place == "sim" else contextlib.nullcontext():
             check_values(good.map_tensors(lambda x: x.cpu()), samples.on_cpu(good()), "npu")

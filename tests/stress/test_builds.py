@@ -21,9 +21,9 @@ def test_eight_processes_build_at_once_after_a_killed_build(tmp_path):
         return subprocess.Popen(command, env=environment, start_new_session=True)
 
     with start() as killed:
-        while not list(tmp_path.glob("*.partial-*/*")):
+        while not list(tmp_path.glob("program-*.partial-*/*")):
             assert killed.poll() is None, "the build ended before it could be killed"
             time.sleep(0.01)
         os.killpg(killed.pid, signal.SIGKILL)
     assert [process.wait() for process in [start() for _ in range(8)]] == [0] * 8
-    assert len([path for path in tmp_path.iterdir() if path.is_dir()]) == 1
+    assert len([path for path in tmp_path.glob("program-*") if path.is_dir()]) == 1

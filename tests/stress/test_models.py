@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import time
 
 import pytest
@@ -25,7 +26,10 @@ def residual_network(depth):
     blocks = [
         nn.Sequential(conv(CHANNELS, CHANNELS), nn.BatchNorm2d(CHANNELS)) for _ in range(depth)
     ]
-    return Net(forward, blocks=nn.ModuleList(blocks), head=conv(CHANNELS, CHANNELS))
+    model = Net(forward, blocks=nn.ModuleList(blocks), head=conv(CHANNELS, CHANNELS))
+    for _, norm in blocks:  # Or the values of a deep one overflow.
+        norm.weight.data /= depth
+    return model
 
 
 def images(batch, side):
@@ -36,20 +40,21 @@ def _scope(where):
     return ascend_ops.simulate() if where == "sim" else contextlib.nullcontext()
 
 
-def run_capped(where, depth, batch, side):
-    """The cap does not grow with the depth, as layers reuse each other's room."""
+def run_capped(depth, batch, side):
+    """The caps do not grow with the depth, as layers reuse each other's room."""
     model, x = residual_network(depth), images(batch, side)
-    with limits.memory_cap(512 * limits.MIB + (6 if where == "cpu" else 16) * x.nbytes):
+    with limits.memory_cap(512 * limits.MIB + 6 * x.nbytes):
         fast = ascend_ops.optimize(model, (x[:2],))
-        with _scope(where):
-            result = fast(x)
+        on_cpu = fast(x)
+    with limits.memory_cap(512 * limits.MIB + 16 * x.nbytes):
         estimate = ascend_ops.estimate(fast, (x,))
+        with ascend_ops.simulate():
+            simulated = fast(x)
     assert (fast.report.share, len(estimate.layers)) == (1, depth + 1)
-    for index in (0, batch - 1):
+    for result, index in itertools.product((on_cpu, simulated), (0, batch - 1)):
         assert_as_accurate(result[index, None], model, x[index, None])
 
 
-@pytest.mark.parametrize("where", ["cpu", "sim"])
 @pytest.mark.parametrize(
     ("depth", "batch", "side"),
     [
@@ -59,8 +64,8 @@ def run_capped(where, depth, batch, side):
         pytest.param(4, 2, 710, marks=pytest.mark.long, id="large-images"),
     ],
 )
-def test_optimize_and_estimate(where, depth, batch, side, child):
-    child.call(run_capped, where, depth, batch, side)
+def test_optimize_and_estimate(depth, batch, side, child):
+    child.call(run_capped, depth, batch, side)
 
 
 def seconds_to_prepare(depth):

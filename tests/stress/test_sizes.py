@@ -134,6 +134,6 @@ def test_ten_times_the_size_costs_about_ten_times_as_much(op, rows, options, chi
     (seconds, memory), (more_seconds, more_memory) = (
         child.call(cost, op, each, options) for each in (rows, 10 * rows)
     )
-    print(f"{more_seconds / seconds:.1f} times the CPU time, {more_memory / memory:.1f} the memory")
+    print(f"{seconds:.2f} and {more_seconds:.2f} s, {memory >> 20} and {more_memory >> 20} MiB")
     # What grew with the square would cost 100 times as much.
     assert more_seconds < 20 * seconds and more_memory < 20 * max(memory, rows * WIDTH * 4)
