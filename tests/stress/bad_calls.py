@@ -104,7 +104,9 @@ def _is_good_but_slow(function, arguments):
     except REFUSALS:
         return False
     inputs = [x.numel() for x in on_meta.values() if torch.is_tensor(x)]
-    return elems < 2**36 and max([elems, *inputs]) > 2**16
+    pool = arguments.get("pool", 1)
+    window = math.prod(pool) if isinstance(pool, (tuple, list)) else pool**2
+    return elems < 2**36 and (max([elems, *inputs]) > 2**16 or elems * window > 2**20)
 
 
 def through_python(call, rng, journal):

@@ -12,7 +12,10 @@ from ascend_ops._testing.cases.judge import check
 
 @pytest.mark.parametrize("name", strategies.CALLS)
 @pytest.mark.parametrize("kind", ["cpu", "sim"])
-def test_random_calls(name, kind, size):
+def test_random_calls(name, kind, size, monkeypatch):
+    # The judge takes layouts from torch, whose AVX2 kernels crash on one of the long run's calls.
+    if size(False, True):
+        monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX")  # read at the first convolution
     if kind == "cpu":
         choices, count = map(backends.Cpu, native.instruction_sets()), size(10, 10_000)
     else:
