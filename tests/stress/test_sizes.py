@@ -137,3 +137,25 @@ def test_ten_times_the_size_costs_about_ten_times_as_much(op, rows, options, chi
     print(f"{seconds:.2f} and {more_seconds:.2f} s, {memory >> 20} and {more_memory >> 20} MiB")
     # What grew with the square would cost 100 times as much.
     assert more_seconds < 20 * seconds and more_memory < 20 * max(memory, rows * WIDTH * 4)
+
+
+def errors_until_memory_suffices():
+    x, weight, errors = torch.ones(160, 16, 56, 56), torch.ones(16, 16, 3, 3), []
+    with ascend_ops.simulate(compute=False):
+        ascend_ops.conv2d(x[:1], weight)
+    for cap_mib in range(100, 1000, 2):
+        try:
+            with (
+                limits.memory_cap(cap_mib * limits.MIB),
+                ascend_ops.simulate("910B1", False, False),
+            ):
+                ascend_ops.conv2d(x, weight, padding=1, residual=x)
+            return errors
+        except (torch.OutOfMemoryError, ascend_ops.KernelError) as error:
+            errors.append(str(error))
+
+
+@pytest.mark.long
+def test_a_simulation_that_runs_out_of_memory_says_so(child):
+    errors = child.call(errors_until_memory_suffices)
+    assert errors and all("cannot allocate" in x or "too little memory" in x for x in errors)

@@ -78,6 +78,7 @@ int Execution::ResidentBlocks() const {
 }
 
 LaunchRecord Execution::Run() {
+  for (PooledCore& pooled : pool) pooled.is_taken = false;
   LaunchRecord record{launch_.kernel.name, launch_.block_dim};
   if (!AcceptsLaunch()) return record;
   const FaultGuard guard(settings_.core_timeout_s * FaultGuard::kTicksPerSecond);
@@ -98,7 +99,7 @@ LaunchRecord Execution::Run() {
       break;
     }
   }
-  for (PooledCore& pooled : pool) pooled.is_taken = false;
+  if (is_out_of_memory_) throw std::bad_alloc();
   std::fflush(stdout);  // for the C library's printf
   record.instructions = instructions_;
   return record;
@@ -184,7 +185,14 @@ void Execution::Issue(const Instruction& instruction) {
     if (launch_.kernel.is_strict) Stop(core, FindingKind::kDeadlock, core.held.Deadlock().message);
   }
   if (!launch_.kernel.is_strict) FollowPolling(core);
-  for (const auto& observer : observers_) observer->OnInstruction(instruction);
+  try {
+    for (const auto& observer : observers_) observer->OnInstruction(instruction);
+    return;
+  } catch (const std::bad_alloc&) {
+    // Unwinding the kernel would make its destructors wait for flags, which looks like a deadlock.
+    is_stopped_ = is_out_of_memory_ = true;
+  }
+  core.fiber.Abandon();
 }
 
 void Execution::CheckTime(Core& core) {

@@ -80,6 +80,7 @@ class Execution {
   uint64_t progress_ = 0;  // counts what may end a poll
   bool has_polled_ = false;
   bool is_stopped_ = false;
+  bool is_out_of_memory_ = false;
 };
 
 }  // namespace ascend_sim

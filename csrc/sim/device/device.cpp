@@ -168,7 +168,11 @@ bool Run(const Launch& launch, Stream& stream) {
   }
   observers.push_back(
       timing::MakeModel(settings, CurrentTimeline(), launch.kernel.name, stream.is_replaying));
-  RecordLaunch(Execution(launch, settings, findings, std::move(observers)).Run());
+  try {
+    RecordLaunch(Execution(launch, settings, findings, std::move(observers)).Run());
+  } catch (const std::bad_alloc&) {  // The observers have freed theirs by now.
+    findings.Add(FindingKind::kUnsupported, "the host has too little memory for this launch");
+  }
   return !findings.any();
 }
 
