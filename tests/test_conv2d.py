@@ -162,3 +162,9 @@ def test_flops_are_those_of_torch():
     with FlopCounterMode(display=False) as counter:
         block(*inputs())
     assert counter.get_total_flops() == 2 * 2 * 6 * 10 * 9 * 4 * 2 * 3
+
+
+def test_a_batch_of_single_values_with_gaps_gives_torchs_layout():
+    x, weight = torch.randn(36).as_strided((3, 1, 1, 1), (12, 1, 12, 12)), torch.randn(2, 1, 1, 1)
+    assert ascend_ops.conv2d(x, weight, padding=1).stride() == (18, 9, 3, 1)
+    assert F.conv2d(x, weight, padding=1).stride() == (18, 9, 3, 1)

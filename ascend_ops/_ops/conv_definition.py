@@ -174,6 +174,8 @@ def _looks_channels_last(x: Tensor) -> bool:
     least = strides[1]
     if least == 0 or strides[3] < least:
         return False
+    if shape[0] > 1 and shape[1:] == (1, 1, 1):  # torch judges a dense copy, which has both layouts
+        return False
     for dim in (1, 3, 2, 0):
         if shape[dim] == 0 or strides[dim] < least or (dim == 0 and least == strides[1]):
             return False

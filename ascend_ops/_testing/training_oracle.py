@@ -162,7 +162,9 @@ def conv2d_backward(
 ) -> list[Expectation]:
     """One ulp plus c * S, as docs/training.md states it."""
     dtype, conv = x.dtype, {name: options[name] for name in CONV_SIZES if name in options}
-    x, weight, bias = x.double(), weight.double(), torch.zeros(len(weight), dtype=torch.float64)
+    # torch's backward refuses a weight whose dimensions of size 1 have unusual strides.
+    x, weight = (t.double().clone(memory_format=torch.contiguous_format) for t in (x, weight))
+    bias = torch.zeros(len(weight), dtype=torch.float64)
 
     def gradients(of_sums: Tensor, x: Tensor, weight: Tensor) -> list[Tensor]:
         def convolve(*tensors: Tensor) -> Tensor:
