@@ -32,8 +32,10 @@ class Writes:
             written = [inputs[index] for _, index in self._writes]
             results = run(_drained(inputs))
             own = len(results) - len(written)
+            # A value may be another input, which is about to get new data itself.
+            values = [value.detach() for value in results[own:]]
             with torch.no_grad():
-                for (write, _), x, value in zip(self._writes, written, results[own:], strict=True):
+                for (write, _), x, value in zip(self._writes, written, values, strict=True):
                     write(x, value)
             return results[:own]
 

@@ -304,3 +304,18 @@ def test_a_checkpoint_may_hold_layers_that_write_their_buffers(reentrant):
     model = Net(lambda m, x: checkpoint(m.block, x, use_reentrant=reentrant).relu(), block=block)
     plain, x = nn.Sequential(copy.deepcopy(block), nn.ReLU()), torch.randn(2, 4, 6, 6)
     assert_close(step(compiled(model)[0], x), step(plain, x), atol=1e-4, rtol=1e-4)
+
+
+def test_one_buffer_may_take_the_data_that_another_gives_up():
+    def forward(m, x):
+        y = m.layer(x)
+        m.older.data = m.last.data
+        m.last.data = y * 2
+        return y
+
+    model, x = Net(forward, layer=conv(4, 4)), torch.randn(2, 4, 6, 6)
+    for name in ("last", "older"):
+        model.register_buffer(name, torch.ones_like(x))
+    with torch.no_grad():
+        y = compiled(model)[0](x)
+    assert_close((model.last, model.older), (y * 2, torch.ones_like(x)))
